@@ -1,0 +1,1 @@
+export { type ErrorCode, SkillmountError } from '../support/error.ts';

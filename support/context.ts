@@ -1,0 +1,90 @@
+import { statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { isAbsolute, join, resolve } from 'node:path';
+import { explain, MISSING, SkillmountError, unless } from './error.ts';
+import { readIfExists } from './files.ts';
+import type { Settings } from './settings.ts';
+
+export type Env = Record<string, string | undefined>;
+
+export type ProgressEvent =
+  /** A source or share is being downloaded. `detail` is a short line for people, such as `Receiving objects: 40%`. */
+  | { type: 'fetch'; source: string; detail?: string }
+  /** A skill has been verified and is in the cache. */
+  | { type: 'cached'; name: string; digest: string }
+  | { type: 'warning'; message: string };
+
+/** What every library function accepts. */
+export interface Options {
+  /** The folder to act in. Default: the process's. */
+  cwd?: string;
+  /** skillmount's home. Default: `$SKILLMOUNT_HOME`, else `$XDG_DATA_HOME/skillmount`. */
+  home?: string;
+  /** The environment for skillmount and for git. Default: the process's. */
+  env?: Env;
+  /** Stops the call, which then rejects with the signal's reason. */
+  signal?: AbortSignal;
+  onProgress?: (event: ProgressEvent) => void;
+  /** Whether git and ssh may ask for a password on the terminal. Default: no. */
+  interactive?: boolean;
+}
+
+/** The options with their defaults, and this machine's paths and settings. */
+export interface Context {
+  cwd: string;
+  env: Env;
+  home: string;
+  mountPoint: string;
+  settingsFile: string;
+  settings: Settings;
+  /** How long a remote may stay silent, in milliseconds. */
+  timeout: number;
+  interactive: boolean;
+  signal: AbortSignal | undefined;
+  report(event: ProgressEvent): void;
+  warn(message: string): void;
+}
+
+/** The frame of every library function: builds the context, and lets only our error type or an abort out. */
+export async function withContext<T>(options: Options, action: (context: Context) => T | Promise<T>): Promise<T> {
+  try {
+    options.signal?.throwIfAborted();
+    return await action(await openContext(options));
+  } catch (error) {
+    options.signal?.throwIfAborted();
+    throw explain(error);
+  }
+}
+
+async function openContext(options: Options): Promise<Context> {
+  const { env = process.env, signal, interactive = false, onProgress: report = () => {} } = options;
+  const cwd = resolve(options.cwd ?? '.');
+  if (!unless(MISSING, () => statSync(cwd))?.isDirectory()) {
+    throw new SkillmountError('usage', `${cwd} is not a folder`, 'check the path given to -C');
+  }
+  const named = options.home ?? env.SKILLMOUNT_HOME;
+  const home = named ? resolve(expandTilde(named, env)) : join(xdgFolder(env, 'DATA'), 'skillmount');
+  const settingsFile = join(xdgFolder(env, 'CONFIG'), 'skillmount', 'config.yaml');
+  const bytes = readIfExists(settingsFile);
+  const settings = bytes ? (await import('./settings.ts')).parseSettings(bytes, settingsFile, env) : {};
+  const mountPoint = resolve(env.SKILLMOUNT_MOUNT_POINT || settings.mount_point || join(home, 'mnt'));
+  const timeout = 1000 * Number(env.SKILLMOUNT_TIMEOUT || 30);
+  if (!(timeout > 0 && timeout <= 86_400_000)) {
+    throw new SkillmountError('usage', 'SKILLMOUNT_TIMEOUT is not a number of seconds', 'set it to one, such as 120');
+  }
+  const warn = (message: string) => report({ type: 'warning', message });
+  return { cwd, env, home, mountPoint, settingsFile, settings, timeout, interactive, signal, report, warn };
+}
+
+export function userHome(env: Env): string {
+  return env.HOME || homedir();
+}
+
+export function xdgFolder(env: Env, kind: 'DATA' | 'CONFIG'): string {
+  const folder = env[`XDG_${kind}_HOME`];
+  return folder && isAbsolute(folder) ? folder : join(userHome(env), kind === 'DATA' ? '.local/share' : '.config');
+}
+
+export function expandTilde(path: string, env: Env): string {
+  return /^~($|[/\\])/.test(path) ? join(userHome(env), path.slice(1)) : path;
+}

@@ -1,0 +1,104 @@
+import {
+  chmodSync,
+  closeSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  realpathSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  type Stats,
+  unlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { MISSING, unless } from './error.ts';
+
+export function readIfExists(file: string): Buffer | undefined {
+  return unless(MISSING, () => readFileSync(file));
+}
+
+export function listIfExists(folder: string): string[] {
+  return unless(MISSING, () => readdirSync(folder)) ?? [];
+}
+
+export function lstatIfExists(path: string): Stats | undefined {
+  return unless(MISSING, () => lstatSync(path, { throwIfNoEntry: false }));
+}
+
+export function unlinkIfExists(path: string): void {
+  unless(MISSING, () => unlinkSync(path));
+}
+
+export function removeIfEmpty(folder: string): void {
+  unless([...MISSING, 'ENOTEMPTY', 'EEXIST'], () => rmdirSync(folder));
+}
+
+/** The real path of `path`, of which the last parts need not exist yet. */
+export function realPath(path: string): string {
+  return unless(MISSING, () => realpathSync.native(path)) ?? join(realPath(dirname(path)), basename(path));
+}
+
+/** Whether `path` is `folder` or lies below it, going by the names alone. */
+export function isWithin(folder: string, path: string): boolean {
+  const route = relative(folder, path);
+  return route !== '..' && !route.startsWith(`..${sep}`) && !isAbsolute(route);
+}
+
+/** A relative path with forward slashes, as git and our files spell it. */
+export function slashed(path: string): string {
+  return path.replaceAll(sep, '/');
+}
+
+export interface WriteOptions {
+  mode?: number;
+  /** Survive a power cut too. For what cannot be worked out again. */
+  flush?: boolean;
+  /** Where the new content waits for its rename. The default is a name of this process's own, beside the file. */
+  temporary?: string;
+}
+
+/** Gives `file` this content by one rename, so that no reader sees half. Leaves it alone if it has it already. */
+export function replaceFile(file: string, content: string | Buffer, options: WriteOptions = {}): void {
+  if (readIfExists(file)?.equals(Buffer.from(content))) return;
+  const { temporary = `${file}.${process.pid}.tmp`, mode, flush } = options;
+  try {
+    writeFileSync(temporary, content, { mode, flush });
+    renameSync(temporary, file);
+  } catch (error) {
+    rmSync(temporary, { force: true });
+    throw error;
+  }
+}
+
+/** Removes a tree although its folders are read-only. Never follows a link. */
+export function removeTree(path: string): void {
+  const stats = lstatIfExists(path);
+  if (!stats?.isDirectory()) {
+    unlinkIfExists(path);
+    return;
+  }
+  if ((stats.mode & 0o700) !== 0o700) chmodSync(path, 0o700);
+  for (const entry of readdirSync(path, { withFileTypes: true })) {
+    (entry.isDirectory() ? removeTree : unlinkSync)(join(path, entry.name));
+  }
+  rmdirSync(path);
+}
+
+/** A file's content in pieces that the caller may keep. */
+export function* readChunks(file: string): Generator<Buffer> {
+  const fd = openSync(file, 'r');
+  try {
+    for (let size = 8 * 1024; ; size = 256 * 1024) {
+      const chunk = Buffer.allocUnsafe(size);
+      const length = readSync(fd, chunk);
+      if (length > 0) yield chunk.subarray(0, length);
+      if (length < size) return;
+    }
+  } finally {
+    closeSync(fd);
+  }
+}

@@ -1,0 +1,25 @@
+import { SkillmountError } from './error.ts';
+
+const KiB = 1024;
+const MiB = 1024 * KiB;
+
+export const LIMITS = {
+  setSkills: { max: 10_000, label: '10,000 skills a set' },
+  skillFiles: { max: 20_000, label: '20,000 files a skill' },
+  skillBytes: { max: 512 * MiB, label: '512 MiB a skill' },
+  fileBytes: { max: 100 * MiB, label: '100 MiB a file' },
+  pathSegments: { max: 32, label: '32 path segments' },
+  projectFileBytes: { max: 16 * MiB, label: '16 MiB a manifest or lock' },
+  frontmatterBytes: { max: MiB, label: '1 MiB of frontmatter' },
+  requestBodyBytes: { max: 16 * KiB, label: '16 KiB a request body' },
+  indexBytes: { max: 32 * MiB, label: '32 MiB an index' },
+  sourceEntries: { max: 500_000, label: '500,000 files and folders a source' },
+} as const;
+
+/** Refuses `amount` if it is past the limit, naming both the limit and `subject`. */
+export function checkLimit(limit: keyof typeof LIMITS, amount: number, subject: string): void {
+  const { max, label } = LIMITS[limit];
+  if (amount > max) {
+    throw new SkillmountError('limit', `${subject} is past the limit of ${label}`, 'make it smaller, or leave it out');
+  }
+}

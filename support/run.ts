@@ -1,0 +1,78 @@
+import { spawn } from 'node:child_process';
+import type { Readable } from 'node:stream';
+import type { Env } from './context.ts';
+import { hasCode, SkillmountError, unless } from './error.ts';
+
+export interface RunOptions {
+  cwd?: string;
+  env: Env;
+  signal?: AbortSignal;
+  input?: string;
+  /** Takes standard output as it arrives, in place of collecting it. If it throws, the program is stopped. */
+  consume?: (stdout: Readable) => Promise<void>;
+  onStderr?: (text: string) => void;
+  /** Stop the program after this many milliseconds without output. */
+  idleTimeout?: number;
+  /** Give it a session of its own: it has no terminal to prompt on, and a signal to our group does not reach it. */
+  detached?: boolean;
+}
+
+export interface RunResult {
+  /** The exit code, or -1 after a signal. */
+  status: number;
+  stdout: Buffer;
+  stderr: string;
+  timedOut: boolean;
+}
+
+/** Runs a program to its end, without a shell. A failing exit code is the caller's to judge. */
+export async function run(program: string, args: readonly string[], options: RunOptions): Promise<RunResult> {
+  const { cwd, env, signal, input, consume, idleTimeout, detached } = options;
+  signal?.throwIfAborted();
+  const stdin = input === undefined ? 'ignore' : 'pipe';
+  const child = spawn(program, args, { cwd, env, detached, windowsHide: true, stdio: [stdin, 'pipe', 'pipe'] });
+  const stop = () => {
+    const { pid } = child;
+    if (pid) unless(['ESRCH', 'EPERM', 'EINVAL'], () => process.kill(detached ? -pid : pid));
+    // A grandchild may hold the pipes open.
+    child.stdout?.destroy();
+    child.stderr?.destroy();
+  };
+
+  const chunks: Buffer[] = [];
+  let stderr = '';
+  let timedOut = false;
+  const onIdle = () => {
+    timedOut = true;
+    stop();
+  };
+  const timer = idleTimeout ? setTimeout(onIdle, idleTimeout) : undefined;
+  signal?.addEventListener('abort', stop);
+  // A program that ends without reading its input says why through its exit code.
+  child.stdin?.on('error', () => {}).end(input);
+  child.stderr?.setEncoding('utf8').on('data', (text: string) => {
+    timer?.refresh();
+    stderr = (stderr + text).slice(-65_536);
+    options.onStderr?.(text);
+  });
+  if (!consume) {
+    child.stdout?.on('data', (chunk: Buffer) => {
+      timer?.refresh();
+      chunks.push(chunk);
+    });
+  }
+
+  try {
+    const closed = new Promise<number | null>((resolve, reject) => child.on('close', resolve).on('error', reject));
+    const [status] = await Promise.all([closed, child.stdout && consume?.(child.stdout)]);
+    signal?.throwIfAborted();
+    return { status: status ?? -1, stdout: Buffer.concat(chunks), stderr, timedOut };
+  } catch (error) {
+    stop();
+    if (child.pid !== undefined || !hasCode(error, 'ENOENT')) throw error;
+    throw new SkillmountError('unsupported', `${program} is not on PATH`, `install ${program}`, { cause: error });
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', stop);
+  }
+}

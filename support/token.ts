@@ -1,0 +1,47 @@
+import { createHmac, randomBytes } from 'node:crypto';
+import { linkSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { unless } from './error.ts';
+import { readIfExists, unlinkIfExists } from './files.ts';
+import { decode } from './text.ts';
+
+export function tokenFile(home: string): string {
+  return join(home, 'token');
+}
+
+export function readToken(home: string): string | undefined {
+  const bytes = readIfExists(tokenFile(home));
+  return (bytes && decode(bytes).trim()) || undefined;
+}
+
+/** This machine's token, made on first use. */
+export function ensureToken(home: string): string {
+  const existing = readToken(home);
+  if (existing) return existing;
+  // A link fails if the name is taken, so of two first users one wins, and both read its token.
+  writeToken(home, (temporary, file) => unless(['EEXIST'], () => linkSync(temporary, file)));
+  return readToken(home) ?? rotateToken(home);
+}
+
+/** Replaces the token, and with it every set token. */
+export function rotateToken(home: string): string {
+  return writeToken(home, renameSync);
+}
+
+/** A token for one set: `<set digest>.<signature>`. The server keeps no list, and checks one by deriving it again. */
+export function deriveSetToken(token: string, set: string): string {
+  return `${set}.${createHmac('sha256', token).update(`set ${set}`).digest('hex').slice(0, 32)}`;
+}
+
+function writeToken(home: string, put: (from: string, to: string) => void): string {
+  const token = randomBytes(24).toString('hex');
+  const temporary = `${tokenFile(home)}.${process.pid}.tmp`;
+  mkdirSync(home, { recursive: true, mode: 0o700 });
+  try {
+    writeFileSync(temporary, `${token}\n`, { mode: 0o600, flush: true });
+    put(temporary, tokenFile(home));
+  } finally {
+    unlinkIfExists(temporary);
+  }
+  return token;
+}
