@@ -1,0 +1,135 @@
+import { createHash, hash } from 'node:crypto';
+import { closeSync, constants, fstatSync, lstatSync, openSync, readdirSync, readSync } from 'node:fs';
+import { join } from 'node:path';
+import { setImmediate as breathe } from 'node:timers/promises';
+import { MISSING, unless } from '../support/error.ts';
+import { listIfExists, lstatIfExists } from '../support/files.ts';
+import { isWindows } from '../support/platform.ts';
+import { type FileEntry, foldersOf, type SetEntry, setDigest, skillDigest } from './digest.ts';
+import { FOLDER_MODE, fileMode, pathOf, readSkillIndex, type StoreView } from './store.ts';
+
+export interface Damage {
+  /** Within the tree that was inspected. Empty for the tree itself. */
+  path: string;
+  kind: 'missing' | 'changed' | 'extra' | 'mode';
+}
+
+export interface InspectOptions {
+  /** A WebDAV mount makes modes up, and Windows has none to speak of. */
+  ignoreModes?: boolean;
+  signal?: AbortSignal;
+}
+
+/** Re-hashes a set, and names all that differs from what its digest promises. */
+export async function inspectSet(
+  view: StoreView,
+  skills: readonly SetEntry[],
+  options: InspectOptions = {},
+): Promise<Damage[]> {
+  const folder = pathOf(view, 'sets', setDigest(skills));
+  const damage = inspectSetFolder(folder, skills, options);
+  if (damage[0]?.kind === 'missing') return damage;
+  let rested = Date.now();
+  for (const { name, digest } of skills) {
+    for (const { path, kind } of inspectSkill(view, digest, join(folder, name), options)) {
+      damage.push({ path: path ? `${name}/${path}` : name, kind });
+    }
+    // Synchronous reads are several times faster, but the caller may have other work.
+    if (Date.now() - rested > 20) rested = await breathe(Date.now());
+    options.signal?.throwIfAborted();
+  }
+  return damage;
+}
+
+/** Checks a set's own folder, without looking inside its skills. */
+export function inspectSetFolder(folder: string, skills: readonly SetEntry[], options: InspectOptions = {}): Damage[] {
+  const stats = lstatIfExists(folder);
+  if (!stats?.isDirectory()) return [{ path: '', kind: 'missing' }];
+  const names = new Set(skills.map(({ name }) => name));
+  const damage = listIfExists(folder).flatMap((path): Damage[] => (names.has(path) ? [] : [{ path, kind: 'extra' }]));
+  if (checksModes(options) && (stats.mode & 0o777) !== FOLDER_MODE) damage.push({ path: '', kind: 'mode' });
+  return damage;
+}
+
+/** Re-hashes one copy of a skill. An intact copy proves itself, so the index is read only to name what is wrong. */
+export function inspectSkill(view: StoreView, digest: string, folder: string, options: InspectOptions = {}): Damage[] {
+  if (!lstatIfExists(folder)?.isDirectory()) return [{ path: '', kind: 'missing' }];
+  const found: Scan = { files: [], folders: [], others: [] };
+  scan(folder, '', found);
+  const expected = skillDigest(found.files) === digest ? found.files : readSkillIndex(view, digest);
+  return expected ? difference(expected, found, checksModes(options)) : [{ path: '', kind: 'changed' }];
+}
+
+interface Scan {
+  files: (FileEntry & { mode: number })[];
+  folders: { path: string; mode: number }[];
+  /** Links, devices and whatever cannot be read. */
+  others: string[];
+}
+
+const UNREADABLE = [...MISSING, 'EACCES', 'ELOOP'];
+
+function scan(root: string, folder: string, found: Scan): void {
+  const absolute = `${root}/${folder}`;
+  found.folders.push({ path: folder, mode: (unless(UNREADABLE, () => lstatSync(absolute).mode) ?? 0) & 0o777 });
+  for (const entry of unless(UNREADABLE, () => readdirSync(absolute, { withFileTypes: true })) ?? []) {
+    const path = folder ? `${folder}/${entry.name}` : entry.name;
+    const file = entry.isFile() && unless(UNREADABLE, () => hashFile(root, path));
+    if (file) found.files.push(file);
+    else if (entry.isDirectory()) scan(root, path, found);
+    else found.others.push(path);
+  }
+}
+
+const buffer = Buffer.allocUnsafeSlow(256 * 1024);
+
+function hashFile(root: string, path: string): Scan['files'][number] {
+  const fd = openSync(`${root}/${path}`, constants.O_RDONLY | constants.O_NOFOLLOW);
+  try {
+    const { mode, size } = fstatSync(fd);
+    const next = () => buffer.subarray(0, readSync(fd, buffer, 0, buffer.length, null));
+    const entry = { path, hash: '', executable: (mode & 0o100) !== 0, size, mode: mode & 0o777 };
+    let chunk = next();
+    if (chunk.length === size) {
+      entry.hash = hash('sha256', chunk);
+    } else {
+      const running = createHash('sha256');
+      for (; chunk.length > 0; chunk = next()) running.update(chunk);
+      entry.hash = running.digest('hex');
+    }
+    return entry;
+  } finally {
+    closeSync(fd);
+  }
+}
+
+function difference(expected: readonly FileEntry[], found: Scan, modes: boolean): Damage[] {
+  const damage: Damage[] = [];
+  const folders = new Set(['', ...foldersOf(expected)]);
+  const unseen = new Map(expected.map((file) => [file.path, file]));
+  for (const { path, mode } of found.folders) {
+    if (!folders.has(path)) damage.push({ path, kind: 'extra' });
+    else if (modes && mode !== FOLDER_MODE) damage.push({ path, kind: 'mode' });
+  }
+  for (const { path, hash, mode } of found.files) {
+    const file = unseen.get(path);
+    unseen.delete(path);
+    if (!file) damage.push({ path, kind: 'extra' });
+    else if (file.hash !== hash) damage.push({ path, kind: 'changed' });
+    else if (modes && mode !== fileMode(file)) damage.push({ path, kind: 'mode' });
+  }
+  for (const path of found.others) damage.push({ path, kind: unseen.delete(path) ? 'changed' : 'extra' });
+  for (const path of unseen.keys()) damage.push({ path, kind: 'missing' });
+  return damage;
+}
+
+function checksModes({ ignoreModes = isWindows }: InspectOptions): boolean {
+  return !ignoreModes;
+}
+
+/** Damage in a few words, for a message. */
+export function describeDamage([first, ...rest]: readonly Damage[]): string {
+  const words = { missing: 'is missing', changed: 'has changed', extra: 'does not belong', mode: 'has the wrong mode' };
+  if (!first) return 'nothing is wrong';
+  return `${first.path || 'its folder'} ${words[first.kind]}${rest.length > 0 ? `, and ${rest.length} more` : ''}`;
+}

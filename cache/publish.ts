@@ -1,0 +1,69 @@
+// A tree is built under a scratch name and appears by one rename, after its index. Nothing is flushed to disk: that
+// takes ten times as long, and what a power cut truncates is found and repaired by the re-hash before every use.
+import { chmodSync, existsSync, linkSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { hasCode } from '../support/error.ts';
+import { ownedName } from '../support/owner.ts';
+import { type FileEntry, foldersOf, formatSetIndex, formatSkillIndex, type SetEntry, sha256 } from './digest.ts';
+import type { Draft } from './draft.ts';
+import { damaged } from './read.ts';
+import { FOLDER_MODE, has, markUsed, pathOf, readIndex, readSkillIndex, type Store, withScratch } from './store.ts';
+
+/** Moves a finished draft into the store. False if that digest is there already, and the draft is still whole. */
+export function publishSkill(store: Store, draft: Draft): boolean {
+  const digest = writeIndex(store, formatSkillIndex(draft.files));
+  if (has(store, 'skills', digest)) return false;
+  for (const folder of foldersOf(draft.files)) chmodSync(join(draft.folder, folder), FOLDER_MODE);
+  return moveIn(draft.folder, pathOf(store, 'skills', digest));
+}
+
+/** Makes a set out of cached skills, as real folders of hard links: skills reach their siblings by `../`. */
+export async function publishSet(store: Store, skills: readonly SetEntry[]): Promise<void> {
+  const set = writeIndex(store, formatSetIndex(skills));
+  if (has(store, 'sets', set)) return;
+  await withScratch(store, (scratch) => {
+    const tree = join(scratch, 'set');
+    mkdirSync(tree);
+    for (const { name, digest } of skills) {
+      const files = readSkillIndex(store, digest);
+      if (!files) throw damaged(pathOf(store, 'index', digest));
+      linkTree(pathOf(store, 'skills', digest), join(tree, name), files);
+    }
+    moveIn(tree, pathOf(store, 'sets', set));
+  });
+}
+
+/** Stores an index under its digest, replacing a damaged one, and gives the digest. */
+export function writeIndex(store: Store, index: string): string {
+  const digest = sha256(index);
+  if (readIndex(store, digest) === undefined) {
+    const temporary = join(store.scratch, ownedName());
+    writeFileSync(temporary, index);
+    chmodSync(temporary, 0o444);
+    renameSync(temporary, pathOf(store, 'index', digest));
+  } else {
+    markUsed(store, digest);
+  }
+  return digest;
+}
+
+function linkTree(from: string, to: string, files: readonly FileEntry[]): void {
+  const folders = [to, ...foldersOf(files).map((folder) => join(to, folder))];
+  for (const folder of folders) mkdirSync(folder);
+  for (const { path } of files) linkSync(`${from}/${path}`, `${to}/${path}`);
+  for (const folder of folders) chmodSync(folder, FOLDER_MODE);
+}
+
+function moveIn(tree: string, target: string): boolean {
+  // A read-only folder cannot be renamed across parents, so the top one is closed last.
+  chmodSync(tree, 0o755);
+  try {
+    renameSync(tree, target);
+  } catch (error) {
+    // Another process published the same content first.
+    if (hasCode(error, 'ENOTEMPTY', 'EEXIST', 'EPERM') && existsSync(target)) return false;
+    throw error;
+  }
+  chmodSync(target, FOLDER_MODE);
+  return true;
+}

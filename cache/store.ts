@@ -1,0 +1,109 @@
+import { chmodSync, existsSync, mkdirSync, utimesSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { MISSING, UNWRITABLE, unless } from '../support/error.ts';
+import { listIfExists, readIfExists, removeTree } from '../support/files.ts';
+import { keepAlive, ownedName } from '../support/owner.ts';
+import { DIGEST, type FileEntry, parseSetIndex, parseSkillIndex, type SetEntry, sha256 } from './digest.ts';
+
+export type Area = 'skills' | 'sets' | 'index';
+
+/** Anything laid out as the share: the local store, or what the mount point shows. Enough for reading. */
+export interface StoreView {
+  root: string;
+}
+
+export interface Store extends StoreView {
+  home: string;
+  /** Scratch folders. On the store's file system, so that publishing is a rename. */
+  scratch: string;
+  mutexes: string;
+  claims: string;
+  /** What a repair took out of the store and could not have fetched again. */
+  setAside: string;
+}
+
+export function storeOf(home: string): Store {
+  const at = (name: string) => join(home, 'store', name);
+  return {
+    home,
+    root: at('v1'),
+    scratch: at('tmp'),
+    mutexes: at('mutexes'),
+    claims: at('claims'),
+    setAside: at('set-aside'),
+  };
+}
+
+/** Makes the store's folders. The home keeps other users out; below it a mount or container must be able to read. */
+export function initStore(store: Store): void {
+  if (existsSync(store.claims)) return;
+  const areas = (['skills', 'sets', 'index'] as const).map((area) => join(store.root, area));
+  makeFolder(store.home, 0o700);
+  for (const folder of [store.root, ...areas, store.scratch, store.mutexes, store.claims]) makeFolder(folder, 0o755);
+}
+
+/** As `mkdir -p`, whatever the umask. Node's own reports a read-only file system as ENOENT. */
+export function makeFolder(folder: string, mode: number): void {
+  if (!existsSync(dirname(folder))) makeFolder(dirname(folder), 0o755);
+  unless(['EEXIST'], () => {
+    mkdirSync(folder, mode);
+    chmodSync(folder, mode);
+  });
+}
+
+export function pathOf(view: StoreView, area: Area, digest: string): string {
+  return join(view.root, area, digest);
+}
+
+export function has(view: StoreView, area: Area, digest: string): boolean {
+  return existsSync(pathOf(view, area, digest));
+}
+
+export function listDigests(view: StoreView, area: Area): string[] {
+  return listIfExists(join(view.root, area)).filter((name) => DIGEST.test(name));
+}
+
+/** An index's text. One that does not hash to its digest counts as missing. */
+export function readIndex(view: StoreView, digest: string): string | undefined {
+  const bytes = readIfExists(pathOf(view, 'index', digest));
+  return bytes && sha256(bytes) === digest ? bytes.toString() : undefined;
+}
+
+/** A skill's files. Nothing if the index is missing, damaged or a set's. */
+export function readSkillIndex(view: StoreView, digest: string): FileEntry[] | undefined {
+  const index = readIndex(view, digest);
+  return index === undefined ? undefined : unless(['integrity'], () => parseSkillIndex(index, digest));
+}
+
+/** A set's skills. Nothing if the index is missing, damaged or a skill's. */
+export function readSetIndex(view: StoreView, digest: string): SetEntry[] | undefined {
+  const index = readIndex(view, digest);
+  return index === undefined ? undefined : unless(['integrity'], () => parseSetIndex(index, digest));
+}
+
+/** Notes that a skill or set was placed, fetched or served just now. `gc` reads this back as its index's mtime. */
+export function markUsed(store: Store, digest: string): void {
+  const now = new Date();
+  unless([...MISSING, ...UNWRITABLE], () => utimesSync(pathOf(store, 'index', digest), now, now));
+}
+
+/** Runs `action` with an empty folder that is removed afterwards, by `gc` if this process is killed. */
+export async function withScratch<T>(store: Store, action: (folder: string) => T | Promise<T>): Promise<T> {
+  initStore(store);
+  const folder = join(store.scratch, ownedName());
+  mkdirSync(folder, 0o700);
+  const stop = keepAlive(folder);
+  try {
+    return await action(folder);
+  } finally {
+    stop();
+    // A program that was just stopped may still be writing there. `gc` takes what is left.
+    unless([...MISSING, 'ENOTEMPTY'], () => removeTree(folder));
+  }
+}
+
+export function fileMode({ executable }: { executable: boolean }): number {
+  return executable ? 0o555 : 0o444;
+}
+
+export const FOLDER_MODE = 0o555;
