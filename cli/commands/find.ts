@@ -1,0 +1,5 @@
+import type { Command } from 'commander';
+
+export function defineFind(program: Command): void {
+  program.command('find');
+}

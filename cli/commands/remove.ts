@@ -1,0 +1,5 @@
+import type { Command } from 'commander';
+
+export function defineRemove(program: Command): void {
+  program.command('remove');
+}

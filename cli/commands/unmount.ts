@@ -1,0 +1,5 @@
+import type { Command } from 'commander';
+
+export function defineUnmount(program: Command): void {
+  program.command('unmount');
+}

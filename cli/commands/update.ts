@@ -1,0 +1,5 @@
+import type { Command } from 'commander';
+
+export function defineUpdate(program: Command): void {
+  program.command('update');
+}

@@ -1,0 +1,5 @@
+import type { Command } from 'commander';
+
+export function defineVerify(program: Command): void {
+  program.command('verify');
+}

@@ -1,0 +1,74 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import manifest from '../package.json' with { type: 'json' };
+import { hasCode, SkillmountError } from '../support/error.ts';
+import { examples, Interrupted } from './action.ts';
+import { defineAdd } from './commands/add.ts';
+import { defineContainerArgs } from './commands/container-args.ts';
+import { defineDoctor } from './commands/doctor.ts';
+import { defineExec } from './commands/exec.ts';
+import { defineExport } from './commands/export.ts';
+import { defineFetch } from './commands/fetch.ts';
+import { defineFind } from './commands/find.ts';
+import { defineGc } from './commands/gc.ts';
+import { defineHook } from './commands/hook.ts';
+import { defineImport } from './commands/import.ts';
+import { defineList } from './commands/list.ts';
+import { defineMount } from './commands/mount.ts';
+import { definePlace } from './commands/place.ts';
+import { defineRemove } from './commands/remove.ts';
+import { defineServe } from './commands/serve.ts';
+import { defineService } from './commands/service.ts';
+import { defineStatus } from './commands/status.ts';
+import { defineToken } from './commands/token.ts';
+import { defineUnmount } from './commands/unmount.ts';
+import { defineUnplace } from './commands/unplace.ts';
+import { defineUpdate } from './commands/update.ts';
+import { defineVerify } from './commands/verify.ts';
+import { clearProgress, printable, printError } from './output.ts';
+
+const program = new Command('skillmount')
+  .description('Pinned, read-only skills for coding agents: one cache, one share, one link per worktree.')
+  .version(manifest.version)
+  .option('-C <dir>', 'run as if started in <dir>')
+  .option('--json', 'print the result as JSON')
+  .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
+  .configureOutput({ outputError: (text, write) => write(text.split('\n').map(printable).join('\n')) })
+  .showHelpAfterError('hint: add --help to see the options and examples')
+  .exitOverride()
+  .addHelpText(
+    'after',
+    examples(
+      'skillmount add anthropics/skills --skill pdf docx   pin two skills',
+      'git add -A && git commit -m "Pin skills"            the pins count once they are on the base branch',
+      'skillmount place                                    link them into this worktree',
+    ),
+  );
+
+const groups = {
+  'Project:': [defineAdd, defineRemove, defineList, defineUpdate, defineFind, defineImport],
+  'Worktree:': [definePlace, defineUnplace, defineStatus, defineExec, defineHook, defineContainerArgs],
+  'Machine:': [defineServe, defineMount, defineUnmount, defineToken, defineService, defineDoctor],
+  'Cache:': [defineFetch, defineExport, defineVerify, defineGc],
+};
+for (const [heading, commands] of Object.entries(groups)) {
+  program.commandsGroup(heading);
+  for (const define of commands) define(program);
+}
+
+program.parseAsync().catch((error: unknown) => {
+  clearProgress();
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  } else if (error instanceof Interrupted) {
+    process.kill(process.pid, error.signal);
+  } else if (error instanceof SkillmountError) {
+    printError(error, program.opts().json === true);
+    process.exitCode = error.code === 'usage' ? 2 : 1;
+  } else {
+    throw error;
+  }
+});
+
+// The reader has gone, as in `skillmount list | head`.
+process.on('uncaughtExceptionMonitor', (error) => hasCode(error, 'EPIPE') && process.exit());

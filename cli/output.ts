@@ -1,0 +1,69 @@
+// Everything that the command prints goes through here, so that text from a skill or a repository stays text.
+import type { ProgressEvent } from '../support/context.ts';
+
+/** Control characters, and the invisible ones that reorder or hide text. Tabs stay: a diff needs them. */
+const UNSAFE = /[^\t -~\u00a0-\u{10ffff}]|[\u2028-\u202e\u2066-\u2069\u{e0001}-\u{e007f}]/gu;
+
+/** Shows each unsafe character as its JSON escape, so the same function serves lines and JSON. */
+export function printable(text: string): string {
+  return text.replace(UNSAFE, (character) =>
+    character
+      .split('')
+      .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
+      .join(''),
+  );
+}
+
+export function printLines(lines: readonly string[], stream: NodeJS.WriteStream = process.stdout): void {
+  clearProgress();
+  if (lines.length > 0) stream.write(`${lines.map(printable).join('\n')}\n`);
+}
+
+export function printResult<T>(result: T, json: boolean, describe: (result: T) => string[]): void {
+  printLines(json ? [JSON.stringify(result)] : describe(result));
+}
+
+export function printError(error: { code: string; message: string; hint: string }, json: boolean): void {
+  const { code, message, hint } = error;
+  const lines = json
+    ? [JSON.stringify({ error: { code, message, hint } })]
+    : `error: ${message}\nhint: ${hint}`.split('\n');
+  printLines(lines, process.stderr);
+}
+
+export function printEvent(event: ProgressEvent, json: boolean): void {
+  if (event.type === 'warning') {
+    printLines([json ? JSON.stringify({ warning: event.message }) : `warning: ${event.message}`], process.stderr);
+  } else if (event.type === 'fetch' && process.stderr.isTTY) {
+    const line = printable(`Fetching ${event.source}${event.detail ? `: ${event.detail}` : ''}`);
+    process.stderr.write(`\r${line.slice(0, (process.stderr.columns || 80) - 1)}\x1b[K`);
+    showingProgress = true;
+  }
+}
+
+let showingProgress = false;
+
+export function clearProgress(): void {
+  if (showingProgress) process.stderr.write('\r\x1b[K');
+  showingProgress = false;
+}
+
+/** Rows with their columns lined up. */
+export function table(rows: readonly string[][], indent = ''): string[] {
+  const widths: number[] = [];
+  for (const row of rows) {
+    for (const [at, cell] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, cell.length);
+  }
+  return rows.map((row) => (indent + row.map((cell, at) => cell.padEnd(widths[at] ?? 0)).join('  ')).trimEnd());
+}
+
+/** Prose on one line, cut to `width`. */
+export function summary(text: string, width = 80): string {
+  const characters = [...text.trim().split(/\s+/).join(' ')];
+  return characters.length > width ? `${characters.slice(0, width - 1).join('')}…` : characters.join('');
+}
+
+/** The first digits of a digest or a commit. */
+export function short(id: string): string {
+  return id.replace(/^sha256:/, '').slice(0, 12);
+}

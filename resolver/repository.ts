@@ -1,0 +1,37 @@
+import { basename, dirname, resolve } from 'node:path';
+import type { Context } from '../support/context.ts';
+import { SkillmountError } from '../support/error.ts';
+import { git, gitFailure } from '../support/git.ts';
+
+/** One checkout of the user's repository. All paths are absolute and real. */
+export interface Worktree {
+  root: string;
+  /** This worktree's own git folder. In the main checkout it is `commonDir`. */
+  gitDir: string;
+  /** The git folder that all worktrees of the repository share. */
+  commonDir: string;
+}
+
+export async function openWorktree(context: Context, cwd = context.cwd): Promise<Worktree> {
+  const args = ['rev-parse', '--path-format=absolute', '--show-toplevel', '--git-dir', '--git-common-dir'];
+  const result = await git(context, args, { cwd, accept: 'any' });
+  if (/not a git repository|must be run in a work tree/.test(result.stderr)) {
+    throw new SkillmountError(
+      'not-found',
+      `${cwd} is not in a git worktree`,
+      'run this in your project, or name it with -C <dir>',
+    );
+  }
+  if (result.status !== 0) throw gitFailure(result, cwd);
+  const [root = '', gitDir = '', commonDir = ''] = result.stdout.toString().split('\n');
+  // An older git repeats an option that it does not know.
+  if (root.startsWith('--'))
+    throw new SkillmountError('unsupported', 'this git is too old', 'install git 2.31 or newer');
+  return { root: resolve(root), gitDir: resolve(gitDir), commonDir: resolve(commonDir) };
+}
+
+/** The folder that stands for the repository whichever worktree asks: the main checkout, where there is one. */
+export function mainCheckout({ root, gitDir, commonDir }: Worktree): string {
+  if (gitDir === commonDir) return root;
+  return basename(commonDir) === '.git' ? dirname(commonDir) : commonDir;
+}

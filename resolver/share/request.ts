@@ -1,0 +1,80 @@
+import { type Agent, type IncomingMessage, request as plain, type RequestOptions } from 'node:http';
+import { resolve } from 'node:path';
+import type { Context } from '../../support/context.ts';
+import { SkillmountError } from '../../support/error.ts';
+
+/** How to reach a share. */
+export interface ShareAddress {
+  /** For messages and mount tables: it never holds a token. No trailing slash. */
+  url: string;
+  token: string | undefined;
+  socketPath: string | undefined;
+}
+
+/** Reads `http(s)://[:token@]host[:port][/prefix]`, `unix:<path>` or a socket's path. A token in the URL wins. */
+export function parseShareAddress(
+  context: Context,
+  text: string,
+  token = context.env.SKILLMOUNT_TOKEN || undefined,
+): ShareAddress {
+  if (/^(unix:|\.{0,2}\/)/.test(text)) {
+    const socketPath = resolve(context.cwd, text.replace(/^unix:(\/\/)?/, ''));
+    return { url: `unix:${socketPath}`, token, socketPath };
+  }
+  const url = URL.parse(text);
+  if (!url || !/^https?:$/.test(url.protocol)) {
+    throw new SkillmountError(
+      'usage',
+      "the share's address is not a URL",
+      'write http://host:4918, https://host or unix:/path/to/socket',
+    );
+  }
+  return {
+    url: url.origin + url.pathname.replace(/\/+$/, ''),
+    token: url.password || url.username || token,
+    socketPath: undefined,
+  };
+}
+
+export interface ShareRequest {
+  method?: string;
+  headers?: Record<string, string>;
+  agent?: Agent;
+  /** How long the share may stay silent, before or during its answer. Default: the context's. */
+  timeout?: number;
+}
+
+/** Sends one request, and gives the response whatever its status. The caller must read or destroy it. */
+export async function requestShare(
+  context: Context,
+  share: ShareAddress,
+  path: string,
+  options: ShareRequest = {},
+): Promise<IncomingMessage> {
+  const { socketPath, token } = share;
+  const { method, agent = false, timeout = context.timeout } = options;
+  const url = (socketPath ? 'http://localhost' : share.url) + path;
+  const send = url.startsWith('https:') ? (await import('node:https')).request : plain;
+  const headers = { ...options.headers, ...(token && { authorization: `Bearer ${token}` }) };
+  const settings: RequestOptions = { method, headers, agent, socketPath, timeout, signal: context.signal };
+  return new Promise((resolve, reject) => {
+    let response: IncomingMessage | undefined;
+    const request = send(url, settings, (received) => {
+      response = received;
+      resolve(received);
+    });
+    request.on('timeout', () => (response ?? request).destroy(new Error(`silent for ${timeout / 1000} s`)));
+    request.on('error', (cause) => reject(unreachable(share, cause)));
+    request.end();
+  });
+}
+
+export function unreachable(share: ShareAddress, cause: Error): SkillmountError {
+  const reason = cause.message || ('code' in cause ? cause.code : cause.name);
+  return new SkillmountError(
+    'unreachable',
+    `cannot reach the share at ${share.url}: ${reason}`,
+    'check the address, and that skillmount serve is running there',
+    { cause },
+  );
+}
