@@ -1,4 +1,4 @@
-import { type Agent, type IncomingMessage, request as plain, type RequestOptions } from 'node:http';
+import { type IncomingMessage, request as plain, type RequestOptions } from 'node:http';
 import { resolve } from 'node:path';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
@@ -15,8 +15,15 @@ export interface ShareAddress {
 export function parseShareAddress(
   context: Context,
   text: string,
-  token = context.env.SKILLMOUNT_TOKEN || undefined,
+  token = context.env.SKILLMOUNT_TOKEN?.trim() || undefined,
 ): ShareAddress {
+  if (token && /[^ -~]/.test(token)) {
+    throw new SkillmountError(
+      'usage',
+      "the share's token is not one line of ASCII",
+      'use what skillmount token prints',
+    );
+  }
   if (/^(unix:|\.{0,2}\/)/.test(text)) {
     const socketPath = resolve(context.cwd, text.replace(/^unix:(\/\/)?/, ''));
     return { url: `unix:${socketPath}`, token, socketPath };
@@ -39,7 +46,8 @@ export function parseShareAddress(
 export interface ShareRequest {
   method?: string;
   headers?: Record<string, string>;
-  agent?: Agent;
+  /** Leave the connection open for the next request. */
+  keepAlive?: boolean;
   /** How long the share may stay silent, before or during its answer. Default: the context's. */
   timeout?: number;
 }
@@ -52,7 +60,8 @@ export async function requestShare(
   options: ShareRequest = {},
 ): Promise<IncomingMessage> {
   const { socketPath, token } = share;
-  const { method, agent = false, timeout = context.timeout } = options;
+  const { method, keepAlive, timeout = context.timeout } = options;
+  const agent = keepAlive ? undefined : false;
   const url = (socketPath ? 'http://localhost' : share.url) + path;
   const send = url.startsWith('https:') ? (await import('node:https')).request : plain;
   const headers = { ...options.headers, ...(token && { authorization: `Bearer ${token}` }) };
@@ -63,7 +72,10 @@ export async function requestShare(
       response = received;
       resolve(received);
     });
-    request.on('timeout', () => (response ?? request).destroy(new Error(`silent for ${timeout / 1000} s`)));
+    request.on('timeout', () => {
+      const silence = Object.assign(new Error(`silent for ${timeout / 1000} s`), { code: 'ETIMEDOUT' });
+      (response ?? request).destroy(silence);
+    });
     request.on('error', (cause) => reject(unreachable(share, cause)));
     request.end();
   });

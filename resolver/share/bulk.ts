@@ -1,0 +1,108 @@
+// Reads what `packSkills` writes.
+import { pipeline } from 'node:stream/promises';
+import { extract } from 'tar-stream';
+import { type SetEntry, setDigest } from '../../cache/digest.ts';
+import { hasCode, SkillmountError } from '../../support/error.ts';
+import { byName } from '../../support/text.ts';
+import { brokeOff, get } from './get.ts';
+import { type Arrival, type Download, finishSkill, receiveFile, receiveIndex, startSkill, untrue } from './receive.ts';
+
+/** As many digests as fit in the 8 KiB that proxies allow a request line. */
+const BATCH = 100;
+/** Room between two files for a header and its padding, and for what the streams read ahead. */
+const SLACK = 1024 * 1024;
+
+/** Takes the pending skills that the share has: in one request where it has their set. False from a static server. */
+export async function downloadInBulk(download: Download, skills: readonly SetEntry[]): Promise<boolean> {
+  const { pending } = download;
+  if (pending.size === 0 || (await ask(download, () => setQuery(skills, pending)))) return true;
+  const digests = [...pending.keys()];
+  for (let at = 0; at < digests.length; at += BATCH) {
+    const batch = digests.slice(at, at + BATCH);
+    if (!(await ask(download, () => `skills=${batch.filter((digest) => pending.has(digest)).join(',')}`))) return false;
+  }
+  return true;
+}
+
+/** A retry calls `query` again, and so asks only for what is still pending. */
+async function ask(download: Download, query: () => string): Promise<boolean | undefined> {
+  try {
+    return await get(
+      download,
+      () => `/-/bulk?${query()}`,
+      async (body, { headers }) => !headers['content-type']?.startsWith('text/') && unpack(download, body),
+    );
+  } catch (error) {
+    // Some static hosts answer an unknown path with a page, as above, and some with a redirect to one.
+    if (hasCode(error, 'not-found')) return false;
+    throw error;
+  }
+}
+
+/** `want` has a bit for each line of the set's index, the lowest bit of each byte first. */
+function setQuery(skills: readonly SetEntry[], pending: Download['pending']): string {
+  const set = `set=${setDigest(skills)}`;
+  if (pending.size === skills.length) return set;
+  const unasked = new Set(pending.keys());
+  const want = Buffer.alloc(Math.ceil(skills.length / 8));
+  for (const [line, { digest }] of skills.toSorted(byName).entries()) {
+    if (unasked.delete(digest)) want[line >> 3] = want.readUInt8(line >> 3) | (1 << (line & 7));
+  }
+  return `${set}&want=${want.toString('base64url')}`;
+}
+
+async function unpack(download: Download, body: AsyncIterable<Buffer>): Promise<true> {
+  let skill: Arrival | undefined;
+  for await (const { name, content } of entriesOf(download, body)) {
+    const file = skill?.files[skill.draft.files.length];
+    const digest = name.slice('index/'.length);
+    if (skill && file && name === `skills/${skill.digest}/${file.path}`) {
+      await receiveFile(download, skill.draft, file, content);
+      if (skill.draft.files.length < skill.files.length) continue;
+      finishSkill(download, skill);
+      skill = undefined;
+    } else if (!skill && name === `index/${digest}` && download.pending.has(digest)) {
+      skill = startSkill(download, digest, await receiveIndex(download, digest, content));
+    } else {
+      throw untrue(download, `an entry that was not asked for: ${name.slice(0, 200)}`);
+    }
+  }
+  if (skill) throw brokeOff(download.share);
+  return true;
+}
+
+/** The files of a tar stream. It may hold little else: padding and extended headers could otherwise go on for ever. */
+async function* entriesOf(download: Download, body: AsyncIterable<Buffer>) {
+  const tar = extract();
+  let allowance = SLACK;
+  async function* metered() {
+    for await (const chunk of body) {
+      allowance -= chunk.length;
+      if (allowance < 0) throw untrue(download, 'more than its indexes promise');
+      yield chunk;
+    }
+  }
+  const explained = (error: unknown) => {
+    if (error instanceof SkillmountError || !(error instanceof Error)) return error;
+    return error.message === 'Unexpected end of data' ? brokeOff(download.share) : untrue(download, 'a broken archive');
+  };
+  async function* contentOf(entry: AsyncIterable<unknown>) {
+    try {
+      yield* entry as AsyncIterable<Buffer>;
+    } catch (error) {
+      throw explained(error);
+    }
+  }
+  // A failure on either side destroys `tar`, and so is thrown below.
+  pipeline(metered, tar).catch(() => {});
+  try {
+    for await (const entry of tar) {
+      const { name, type, size = 0 } = entry.header;
+      if (type !== 'file') throw untrue(download, `an entry that is not a file: ${name.slice(0, 200)}`);
+      allowance = size + SLACK;
+      yield { name, content: contentOf(entry) };
+    }
+  } catch (error) {
+    throw explained(error);
+  }
+}
