@@ -1,4 +1,11 @@
+import { existsSync, readlinkSync, statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { storeOf } from '../../cache/store.ts';
 import type { Context } from '../../support/context.ts';
+import { MISSING, unless } from '../../support/error.ts';
+import { lstatIfExists, realPath } from '../../support/files.ts';
+import { readSavedMount, type SavedMount, type ShareMethod } from './saved.ts';
+import { findMount, type MountEntry } from './table.ts';
 
 /** What the mount point shows. */
 export interface Attachment {
@@ -13,6 +20,63 @@ export interface Attachment {
   problem?: { message: string; hint: string };
 }
 
-export async function inspectAttachment({ mountPoint }: Context): Promise<Attachment> {
-  return { method: 'none', mountPoint, local: true };
+/** Ends the root of a bind whose folder is gone. */
+const DELETED = '//deleted';
+
+export async function inspectAttachment(context: Context): Promise<Attachment> {
+  const { home, mountPoint } = context;
+  // The table of macOS costs a process, and there only `mount` puts anything over the mount point.
+  const entry = process.platform === 'darwin' && !readSavedMount(home) ? undefined : await findMount(context);
+  const method = entry && shareMethodOf(entry);
+  if (method) {
+    const saved = savedFor(context, entry);
+    const problem = await (await import('./health.ts')).diagnose(context, method, saved);
+    return { method, mountPoint, url: entry.source, local: saved?.local ?? false, ...(problem && { problem }) };
+  }
+  if (entry?.root.endsWith(DELETED)) {
+    const local = isOurs(context, entry);
+    const message = `${mountPoint} is a bind of a store that has since been deleted`;
+    const hint = local ? 'run: skillmount mount' : 'have its owner mount it again, or start the container again';
+    return { method: 'bind', mountPoint, local, problem: { message, hint } };
+  }
+  return inspectFolder(context);
+}
+
+/** Whether this home made the mount. Any other is never unmounted or covered. */
+export function isOurs(context: Context, entry: MountEntry): boolean {
+  const { root } = storeOf(context.home);
+  if (shareMethodOf(entry)) return savedFor(context, entry) !== undefined;
+  if (entry.root.endsWith(DELETED)) return realPath(root).endsWith(entry.root.slice(0, -DELETED.length));
+  return isSameFolder(entry.target, root);
+}
+
+function shareMethodOf({ type, source }: MountEntry): ShareMethod | undefined {
+  if (type === 'webdav') return 'webdav';
+  if (type === 'fuse.rclone') return 'rclone';
+  return type === 'fuse' && /^https?:/.test(source) ? 'davfs2' : undefined;
+}
+
+function savedFor({ home, mountPoint }: Context, entry: MountEntry): SavedMount | undefined {
+  const saved = readSavedMount(home);
+  return saved?.url === entry.source && realPath(saved.mountPoint) === realPath(mountPoint) ? saved : undefined;
+}
+
+/** A bind shows `sets` as a folder. With nothing mounted it is a link, made by the first home to use the mount point. */
+function inspectFolder({ home, mountPoint }: Context): Attachment {
+  const sets = join(mountPoint, 'sets');
+  const own = join(storeOf(home).root, 'sets');
+  const stats = lstatIfExists(sets);
+  if (stats?.isDirectory()) return { method: 'bind', mountPoint, local: isSameFolder(sets, own) };
+  if (!stats?.isSymbolicLink()) return { method: 'none', mountPoint, local: true };
+  const target = resolve(realPath(mountPoint), readlinkSync(sets));
+  const local = target === realPath(own) || isSameFolder(sets, own);
+  if (local || existsSync(sets)) return { method: 'none', mountPoint, local };
+  const message = `nothing is mounted at ${mountPoint}, and it leads to ${target}, which you cannot read`;
+  const hint = `have that store's owner run skillmount mount; if the store is gone, remove the link ${sets}`;
+  return { method: 'none', mountPoint, local, problem: { message, hint } };
+}
+
+function isSameFolder(...paths: [string, string]): boolean {
+  const [a, b] = paths.map((path) => unless([...MISSING, 'EACCES', 'ENOTCONN'], () => statSync(path)));
+  return a !== undefined && a.dev === b?.dev && a.ino === b.ino;
 }

@@ -1,0 +1,70 @@
+// A dead WebDAV mount does not say so: with its share down, davfs2 shows folders as empty. So we ask the share.
+import { parseShareAddress, requestShare } from '../../resolver/share/request.ts';
+import type { Context } from '../../support/context.ts';
+import { hasCode, SkillmountError } from '../../support/error.ts';
+import type { Attachment } from './attachment.ts';
+import type { SavedMount, ShareMethod } from './saved.ts';
+import { runTool } from './tools.ts';
+
+export type Share = Pick<SavedMount, 'url' | 'token' | 'local'>;
+
+/** Why a WebDAV mount is dead, if it is. Without `saved` it is someone else's, whose share may be out of our reach. */
+export async function diagnose(
+  context: Context,
+  method: ShareMethod,
+  saved: SavedMount | undefined,
+): Promise<Attachment['problem']> {
+  const dead = (cause: string, hint: string) => ({
+    message: `the ${method} mount at ${context.mountPoint} is dead: ${cause}`,
+    hint,
+  });
+  const fault = saved && (await findFault(context, saved));
+  if (fault) {
+    const mend = fault.code === 'denied' ? 'set SKILLMOUNT_TOKEN to its new token' : 'bring the share back';
+    const hint = saved.local ? 'run: skillmount mount' : `${mend} and run skillmount mount, or run: skillmount unmount`;
+    return dead(fault.message, hint);
+  }
+  const silence = method !== 'webdav' && (await askHelper(context));
+  if (!silence) return undefined;
+  return dead(`${method} ${silence}`, saved ? 'run: skillmount mount' : 'have its owner mount it again');
+}
+
+/** What would keep a WebDAV client from reading this share. */
+export async function findFault(context: Context, share: Share): Promise<SkillmountError | undefined> {
+  let status: number | undefined;
+  try {
+    status = await propfindStatus(context, share, '/');
+  } catch (error) {
+    if (hasCode(error, 'unreachable')) return error as SkillmountError;
+    throw error;
+  }
+  if (status === 207) return undefined;
+  if (status === 401) {
+    const cause = share.token ? 'refuses the token, which may have been rotated' : 'needs a token';
+    const hint = 'set SKILLMOUNT_TOKEN to what skillmount token prints on that machine';
+    return new SkillmountError('denied', `the share at ${share.url} ${cause}`, hint);
+  }
+  const hint = 'check that this is the address that skillmount serve printed';
+  return new SkillmountError('unreachable', `${share.url} answers ${status}, not as a share does`, hint);
+}
+
+export async function propfindStatus(context: Context, share: Share, path: string): Promise<number | undefined> {
+  const address = { ...parseShareAddress(context, share.url), token: share.token };
+  const request = { method: 'PROPFIND', headers: { depth: '0' }, timeout: patience(context) };
+  return (await requestShare(context, address, path, request)).resume().statusCode;
+}
+
+/** No cache answers statfs, so it reaches the FUSE helper. Another process asks, since a stuck helper would hang us. */
+async function askHelper(context: Context): Promise<string | undefined> {
+  const { env, signal, mountPoint } = context;
+  const options = { env: { ...env, LC_ALL: 'C' }, signal, idleTimeout: patience(context) };
+  const { status, stderr, timedOut } = await runTool('stat', ['-f', `${mountPoint}/.`], options);
+  if (timedOut) return 'does not answer';
+  if (status === 0) return undefined;
+  return stderr.includes('Permission denied') ? 'admits only the user who mounted it' : 'is no longer running';
+}
+
+/** A third of the time that a download may stay silent: these answers are tiny. */
+function patience({ timeout }: Context): number {
+  return Math.ceil(timeout / 3);
+}
