@@ -1,5 +1,52 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import type { RunningShare, ServeOptions } from '../../library/serve.ts';
+import { action, type Call, examples } from '../action.ts';
+import { printResult, table } from '../output.ts';
+
+interface Flags extends Pick<ServeOptions, 'listen' | 'auth' | 'tlsCert' | 'tlsKey' | 'logLevel'> {
+  allowHost?: string[];
+}
 
 export function defineServe(program: Command): void {
-  program.command('serve');
+  program
+    .command('serve')
+    .description('Serve the cache as a read-only WebDAV share')
+    .option('--listen <address>', 'host:port or a socket path; port 0 picks a free one (default: 127.0.0.1:4918)')
+    .option('--no-auth', 'ask for no token; only on loopback or a socket')
+    .option('--tls-cert <file>', 'speak HTTPS with this PEM certificate')
+    .option('--tls-key <file>', "the certificate's key")
+    .option('--allow-host <name...>', 'more host names to answer to')
+    .addOption(
+      new Option('--log-level <level>', 'what to log on stderr; debug adds every request')
+        .choices(['debug', 'info', 'warn', 'error', 'silent'])
+        .default('info'),
+    )
+    .addHelpText(
+      'after',
+      examples(
+        'skillmount serve',
+        'skillmount serve --listen 0.0.0.0:4918            for containers and other machines',
+        'skillmount serve --listen /tmp/skills/share.sock  to bind into a container',
+        'skillmount serve --listen 0.0.0.0:8443 --tls-cert cert.pem --tls-key key.pem',
+      ),
+    )
+    .action(
+      action({
+        async run({ flags: { allowHost, ...flags }, json, options }: Call<Flags>) {
+          const { serve } = await import('../../library/serve.ts');
+          const share = await serve({ ...options, ...flags, allowHosts: allowHost, log: process.stderr });
+          const { url, catalogue, auth } = share;
+          printResult({ url, catalogue, auth, pid: process.pid }, json, () => describe(share));
+          await share.closed;
+        },
+      }),
+    );
+}
+
+/** Never the token itself: a service manager keeps this output. */
+function describe({ url, catalogue, auth }: RunningShare): string[] {
+  const rows = [['Share', url]];
+  if (catalogue) rows.push(['Catalogue', catalogue]);
+  if (auth) rows.push(['Sign in', 'with any user name, and as the password what this prints: skillmount token']);
+  return table(rows);
 }

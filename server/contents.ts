@@ -1,0 +1,141 @@
+import { join } from 'node:path';
+import { LRUCache } from 'lru-cache';
+import { DIGEST, type FileEntry, type SetEntry } from '../cache/digest.ts';
+import { damaged } from '../cache/read.ts';
+import {
+  type Area,
+  has,
+  listDigests,
+  markUsed,
+  pathOf,
+  readSetIndex,
+  readSkillIndex,
+  type Store,
+} from '../cache/store.ts';
+import type { Grant } from './access.ts';
+import { following } from './changes.ts';
+
+export const AREAS: readonly Area[] = ['index', 'sets', 'skills'];
+
+/** A folder of a skill. Its keys are in NFC, because macOS asks for names in NFD. */
+export type Tree = Map<string, { name: string; content: FileEntry | Tree }>;
+
+export interface SetIndex {
+  skills: SetEntry[];
+  byName: Map<string, string>;
+  digests: Set<string>;
+}
+
+/** What the store holds just now, and which of it a token may see. */
+export interface Contents {
+  store: Store;
+  /** Whether the digest is there, and the grant covers it. */
+  shows(grant: Grant, area: Area, digest: string): boolean;
+  list(grant: Grant, area: Area): readonly string[];
+  /** When a digest last came or went. Rises by a whole second each time, or macOS would keep its old listing. */
+  modified(): number;
+  /** Keeps `gc` from collecting what is being served. */
+  markServed(digest: string): void;
+  /** These two throw if the index is missing or damaged. */
+  set(digest: string): SetIndex;
+  skill(digest: string): Tree;
+}
+
+export function openContents(store: Store): Contents {
+  const sets = indexCache(store, 30_000, readSetIndex, (skills) => ({
+    skills,
+    byName: new Map(skills.map(({ name, digest }) => [name, digest])),
+    digests: new Set(skills.map(({ digest }) => digest)),
+  }));
+  const skills = indexCache(store, 40_000, readSkillIndex, treeOf);
+
+  let modified = 0;
+  let changed = false;
+  const onChange = () => {
+    changed = true;
+  };
+  const follow = (area: Area) => followArea(store, area, onChange);
+  const areas = { index: follow('index'), sets: follow('sets'), skills: follow('skills') };
+  const membersOf = (set: string) => (areas.sets.has(set) ? sets(set).digests : new Set<string>());
+  const shows = ({ set }: Grant, area: Area, digest: string) =>
+    (set === undefined || set === digest || membersOf(set).has(digest)) && areas[area].has(digest);
+  const marked = new LRUCache<string, true>({ max: 20_000, ttl: 60_000, ttlResolution: 1000 });
+
+  return {
+    store,
+    shows,
+    set: sets,
+    skill: skills,
+    list({ set }, area) {
+      const digests = areas[area].list();
+      if (set === undefined) return digests;
+      const members = membersOf(set);
+      return digests.filter((digest) => digest === set || members.has(digest));
+    },
+    modified() {
+      for (const area of AREAS) areas[area].list();
+      if (changed) modified = Math.max(modified + 1000, Math.floor(Date.now() / 1000) * 1000);
+      changed = false;
+      return modified;
+    },
+    markServed(digest) {
+      if (marked.has(digest)) return;
+      marked.set(digest, true);
+      markUsed(store, digest);
+    },
+  };
+}
+
+function followArea(store: Store, area: Area, onChange: () => void) {
+  const folder = join(store.root, area);
+  // Only what is there is remembered, and only until the folder changes.
+  const seen = following(folder, () => new Set<string>());
+  let listed: string[] | undefined;
+  return {
+    has(digest: string): boolean {
+      const present = seen();
+      if (!present.has(digest) && DIGEST.test(digest) && has(store, area, digest)) present.add(digest);
+      return present.has(digest);
+    },
+    list: following(folder, () => {
+      const digests = listDigests(store, area);
+      if (digests.length !== listed?.length || digests.some((digest, at) => digest !== listed?.[at])) onChange();
+      listed = digests;
+      return digests;
+    }),
+  };
+}
+
+/** Parsed indexes, up to `maxLines` in all. An index never changes, so none goes stale. */
+function indexCache<Line, Parsed extends object>(
+  store: Store,
+  maxLines: number,
+  read: (store: Store, digest: string) => Line[] | undefined,
+  arrange: (lines: Line[]) => Parsed,
+): (digest: string) => Parsed {
+  const cache = new LRUCache<string, Parsed>({ maxSize: maxLines });
+  return (digest) => {
+    const known = cache.get(digest);
+    if (known) return known;
+    const lines = read(store, digest);
+    if (!lines) throw damaged(pathOf(store, 'index', digest));
+    const parsed = arrange(lines);
+    cache.set(digest, parsed, { size: lines.length + 1 });
+    return parsed;
+  };
+}
+
+function treeOf(files: FileEntry[]): Tree {
+  const root: Tree = new Map();
+  for (const file of files) {
+    const names = file.path.split('/');
+    let folder = root;
+    for (const [depth, name] of names.entries()) {
+      const key = name.normalize('NFC');
+      const child = folder.get(key) ?? { name, content: depth === names.length - 1 ? file : new Map() };
+      folder.set(key, child);
+      if (child.content instanceof Map) folder = child.content;
+    }
+  }
+  return root;
+}

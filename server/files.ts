@@ -1,0 +1,76 @@
+import { pipeline } from 'node:stream/promises';
+import type { Request, Response } from 'express';
+import { readVerified } from '../cache/read.ts';
+import type { Grant } from './access.ts';
+import { createRangeReader, type Range } from './blocks.ts';
+import { checkConditions, wantsRange } from './conditions.ts';
+import { type File, type Owner, typeOf } from './entries.ts';
+import { joined, type Memory } from './memory.ts';
+import { paced } from './pace.ts';
+import { type Headers, Refusal, replyOf, send } from './reply.ts';
+
+/** A larger file is always streamed. */
+const KEPT_FILE_BYTES = 2 * 1024 * 1024;
+
+export type SendFile = (
+  request: Request,
+  response: Response,
+  found: { grant: Grant; entry: File; owner: Owner | undefined },
+) => Promise<void>;
+
+/** GET and HEAD of a file. Conditions and ranges are decided here alone, whether the bytes are in memory or on disk. */
+export function createFileSender(memory: Memory): SendFile {
+  const readRange = createRangeReader();
+  return async (request, response, { grant, entry, owner }) => {
+    const { size } = entry.file;
+    const validators = validatorsOf(entry);
+    if (checkConditions(request, entry)) return void response.writeHead(304, validators).end();
+    const range = wantsRange(request, entry) ? rangeOf(request, size) : undefined;
+    const { start, end } = range ?? { start: 0, end: size - 1 };
+    const whole = { ...validators, ...contentHeaders(entry) };
+    const status = range ? 206 : 200;
+    const headers = {
+      ...whole,
+      ...(range && { 'Content-Range': `bytes ${start}-${end}/${size}` }),
+      'Content-Length': String(end + 1 - start),
+    };
+    if (request.method === 'HEAD') return void response.writeHead(status, headers).end();
+
+    let kept = memory.recall(grant, request.url);
+    if (!kept && size <= KEPT_FILE_BYTES) {
+      const body = joined([...readVerified(entry.folder, entry.file)]);
+      kept = memory.keeper(grant, request.url, owner)(replyOf(200, body, whole));
+    }
+    if (kept) return send(response, { status, headers, body: kept.body.subarray(start, end + 1) });
+    const pieces = await readRange(entry, { start, end });
+    await pipeline(paced(pieces), response.writeHead(status, headers));
+  };
+}
+
+function validatorsOf({ etag, modified }: File): Headers {
+  return {
+    ETag: etag,
+    'Last-Modified': new Date(modified).toUTCString(),
+    'Cache-Control': 'private, max-age=31536000, immutable',
+  };
+}
+
+function contentHeaders(entry: File): Headers {
+  return {
+    'Content-Type': typeOf(entry),
+    'Accept-Ranges': 'bytes',
+    // A skill's HTML or SVG is shown with no scripts, no requests, and an origin that is not the share's.
+    'Content-Security-Policy': "sandbox; default-src 'none'; style-src 'unsafe-inline'",
+    'X-Content-Type-Options': 'nosniff',
+  };
+}
+
+/** Nothing for a malformed header or for several ranges apart, which get the whole file, as HTTP allows. */
+function rangeOf(request: Request, size: number): Range | undefined {
+  // Express refuses a suffix that is longer than the file, which means all of it.
+  const suffix = Number(/^bytes=-(\d+)$/i.exec(request.headers.range ?? '')?.[1]);
+  if (suffix > size) return size > 0 ? { start: 0, end: size - 1 } : undefined;
+  const ranges = request.range(size, { combine: true });
+  if (ranges === -1) throw new Refusal(416, 'the range is outside the file', { 'Content-Range': `bytes */${size}` });
+  return Array.isArray(ranges) && ranges.length === 1 ? ranges[0] : undefined;
+}

@@ -1,0 +1,57 @@
+import { LRUCache } from 'lru-cache';
+import type { Grant } from './access.ts';
+import type { Contents } from './contents.ts';
+import type { Owner } from './entries.ts';
+import type { Reply } from './reply.ts';
+
+const MEMORY_BYTES = 32 * 1024 * 1024;
+/** What a key, the headers and the cache's own records weigh, about. */
+const OVERHEAD_BYTES = 1024;
+
+/** The largest body that is kept. A listing of 10,000 entries fits. */
+export const REPLY_BYTES = 12 * 1024 * 1024;
+
+/** Finished responses. What lies under a digest never changes, so they need no expiry, only the digest's presence. */
+export interface Memory {
+  /** A reply that is still true, and that this grant may see. */
+  recall(grant: Grant, key: string): Reply | undefined;
+  /** Gives a function that keeps the reply. Ask for it when the entry is located: the store may change meanwhile. */
+  keeper(grant: Grant, key: string, owner: Owner | undefined): (reply: Reply) => Reply;
+  bytes(): number;
+}
+
+/** With no owner it is a listing of digests, which holds for one grant and until the next change. */
+type Kept = { reply: Reply } & ({ owner: Owner } | { owner?: undefined; set: string | undefined; modified: number });
+
+export function createMemory(contents: Contents): Memory {
+  const cache = new LRUCache<string, Kept>({
+    maxSize: MEMORY_BYTES,
+    sizeCalculation: ({ reply }, key) => reply.body.length + key.length + OVERHEAD_BYTES,
+  });
+  return {
+    recall(grant, key) {
+      const kept = cache.get(key);
+      if (!kept) return undefined;
+      if (!kept.owner) return kept.set === grant.set && kept.modified === contents.modified() ? kept.reply : undefined;
+      if (!contents.shows(grant, kept.owner.area, kept.owner.digest)) return undefined;
+      contents.markServed(kept.owner.digest);
+      return kept.reply;
+    },
+    keeper(grant, key, owner) {
+      const validity = owner ? { owner } : { set: grant.set, modified: contents.modified() };
+      return (reply) => {
+        cache.set(key, { reply, ...validity });
+        return reply;
+      };
+    },
+    bytes: () => cache.calculatedSize,
+  };
+}
+
+/** One buffer with memory of its own. A small one from Node's pool would keep the whole pool alive while it is kept. */
+export function joined(pieces: readonly Buffer[]): Buffer {
+  const whole = Buffer.allocUnsafeSlow(pieces.reduce((sum, { length }) => sum + length, 0));
+  let at = 0;
+  for (const piece of pieces) at += piece.copy(whole, at);
+  return whole;
+}

@@ -1,0 +1,45 @@
+import type { ServerResponse } from 'node:http';
+
+export type Headers = Record<string, string>;
+
+/** A finished response. */
+export interface Reply {
+  status: number;
+  headers: Headers;
+  body: Buffer;
+}
+
+export const XML = 'application/xml; charset=utf-8';
+
+/** A request that is answered with a 4xx. Not an Error: Finder and davfs2 ask for many names, and stacks are slow. */
+export class Refusal {
+  readonly reply: Reply;
+
+  constructor(status: number, message: string, headers: Headers = {}) {
+    this.reply = textReply(status, message, headers);
+  }
+}
+
+/** Also what a set token gets for everything outside its set. */
+export const NOT_FOUND = new Refusal(404, 'not found');
+
+export function textReply(status: number, message: string, headers: Headers = {}): Reply {
+  return replyOf(status, Buffer.from(`${message}\n`), {
+    'Content-Type': 'text/plain; charset=utf-8',
+    'X-Content-Type-Options': 'nosniff',
+    // A digest that is missing now may be published a moment later.
+    'Cache-Control': 'no-store',
+    ...headers,
+  });
+}
+
+export function replyOf(status: number, body: Buffer, headers: Headers): Reply {
+  return { status, body, headers: { ...headers, 'Content-Length': String(body.length) } };
+}
+
+export function send(response: ServerResponse, { status, headers, body }: Reply): void {
+  response.writeHead(status, headers);
+  // Node takes a connection for idle once `end` is called, and a drain would cut off what is still to be sent.
+  if (body.length > 64 * 1024) response.write(body, () => response.end());
+  else response.end(body);
+}

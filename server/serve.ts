@@ -1,0 +1,145 @@
+import { readFileSync } from 'node:fs';
+import { createServer, type Server } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
+import type { Socket } from 'node:net';
+import { resolve } from 'node:path';
+import { initStore, storeOf } from '../cache/store.ts';
+import { announce, DEFAULT_LISTEN } from '../support/address.ts';
+import type { Context } from '../support/context.ts';
+import { SkillmountError, UNWRITABLE, unless } from '../support/error.ts';
+import { ensureToken, tokenFile } from '../support/token.ts';
+import { createGate } from './access.ts';
+import { openContents } from './contents.ts';
+import { createHandler } from './handler.ts';
+import { type Address, listen, parseListen } from './listen.ts';
+import { createLog, type LogLevel } from './log.ts';
+
+export interface ServerOptions {
+  /** `host:port`, or the path of a Unix socket. Port 0 picks a free one. Default: `127.0.0.1:4918`. */
+  listen?: string;
+  /** Whether requests need a token. It can be turned off only on loopback or a Unix socket. Default: yes. */
+  auth?: boolean;
+  /** PEM files. With both, the share speaks HTTPS. */
+  tlsCert?: string;
+  tlsKey?: string;
+  /** More names that clients may use for this machine. */
+  allowHosts?: readonly string[];
+  /** Takes the log, a line of JSON at a time. Default: no log. */
+  log?: { write(line: string): void };
+  logLevel?: LogLevel;
+}
+
+export interface RunningShare {
+  /** `http://host:port`, `https://host:port` or `unix:<socket path>`. It holds no token. */
+  url: string;
+  /** Where a browser finds the catalogue. None on a Unix socket. */
+  catalogue: string | undefined;
+  auth: boolean;
+  /** Stops listening, and lets the requests under way finish. */
+  close(): Promise<void>;
+  /** Resolves when the share has stopped, by `close` or by the signal. */
+  closed: Promise<void>;
+}
+
+/** How long requests under way may take once the server is told to stop. Docker kills after ten seconds. */
+const DRAIN_MS = 8000;
+
+export async function startServer(context: Context, options: ServerOptions): Promise<RunningShare> {
+  const { home, signal } = context;
+  const { auth = true, allowHosts = [] } = options;
+  const address = await parseListen(options.listen ?? DEFAULT_LISTEN, context.cwd);
+  const tls = options.tlsCert !== undefined || options.tlsKey !== undefined;
+  checkExposure(address, { auth, tls });
+  const server = tls ? secureServer(context, options) : createServer(settingsOf(context));
+  const store = storeOf(home);
+  unless(UNWRITABLE, () => initStore(store));
+  if (auth) requireToken(home);
+
+  const log = createLog(options.log, options.logLevel);
+  const sockets = trackSockets(server.setTimeout(context.timeout));
+  const gate = createGate({ home, address, auth, tls, allowHosts });
+  server.on('request', createHandler({ contents: openContents(store), gate, log, connections: () => sockets.size }));
+  const url = await listen(server, address, tls ? 'https' : 'http');
+  server.on('error', (error) => log.error({ err: error }, 'cannot accept a connection'));
+  // Only `mount` and `doctor` read the announcement, so a home that cannot take it is served all the same.
+  const withdraw = unless([...UNWRITABLE, 'ENOENT', 'ENOSPC', 'EDQUOT'], () => announce(home, url));
+  log.info({ url, store: store.root, auth }, 'listening');
+
+  const closed = new Promise<void>((done) => server.once('close', done)).then(() => log.info('stopped'));
+  const close = () => {
+    if (server.listening) {
+      signal?.removeEventListener('abort', close);
+      log.info({ connections: sockets.size }, 'draining');
+      drain(server, sockets);
+      unless(UNWRITABLE, () => withdraw?.());
+    }
+    return closed;
+  };
+  signal?.addEventListener('abort', close);
+  if (signal?.aborted) await close();
+  signal?.throwIfAborted();
+  return { url, catalogue: 'path' in address ? undefined : `${url}/-/`, auth, close, closed };
+}
+
+function checkExposure(address: Address, { auth, tls }: { auth: boolean; tls: boolean }): void {
+  if (!auth && !address.local) {
+    throw new SkillmountError(
+      'usage',
+      '--no-auth would open the cache to the whole network',
+      'leave it out and give clients a token (skillmount token --set <digest>), or listen on loopback or a Unix socket',
+    );
+  }
+  if (tls && 'path' in address) {
+    throw new SkillmountError('usage', 'TLS is not spoken on a Unix socket', 'leave out --tls-cert and --tls-key');
+  }
+}
+
+/** A client that stays silent for the context's timeout, while it sends a request or is sent an answer, is dropped. */
+function settingsOf({ timeout }: Context) {
+  const ms = Math.ceil(timeout);
+  return {
+    headersTimeout: ms,
+    requestTimeout: ms,
+    connectionsCheckingInterval: Math.ceil(ms / 4),
+    keepAliveTimeout: 2 * ms,
+  };
+}
+
+function secureServer(context: Context, { tlsCert, tlsKey }: ServerOptions): Server {
+  const hint = 'give --tls-cert a PEM certificate and --tls-key its key, with no passphrase';
+  if (!tlsCert || !tlsKey) throw new SkillmountError('usage', 'TLS needs both a certificate and a key', hint);
+  try {
+    const [cert, key] = [tlsCert, tlsKey].map((file) => readFileSync(resolve(context.cwd, file)));
+    if (!cert?.length || !key?.length) throw new Error('a file is empty');
+    return createTlsServer({ ...settingsOf(context), cert, key, handshakeTimeout: context.timeout });
+  } catch (cause) {
+    const message = `cannot use ${tlsCert} and ${tlsKey} for TLS: ${(cause as Error).message}`;
+    throw new SkillmountError('invalid-file', message, hint, { cause });
+  }
+}
+
+function requireToken(home: string): void {
+  if (unless([...UNWRITABLE, 'ENOENT'], () => ensureToken(home))) return;
+  throw new SkillmountError(
+    'system',
+    `${tokenFile(home)} can be neither read nor made`,
+    'run skillmount token where that folder is writable, or pass --no-auth on loopback or a Unix socket',
+  );
+}
+
+function trackSockets(server: Server): Set<Socket> {
+  const sockets = new Set<Socket>();
+  server.on('connection', (socket: Socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
+  return sockets;
+}
+
+function drain(server: Server, sockets: Set<Socket>): void {
+  server.prependListener('request', (_request, response) => response.setHeader('Connection', 'close'));
+  const deadline = Date.now() + DRAIN_MS;
+  const timer = setInterval(() => {
+    server.closeIdleConnections();
+    // Node does not count as idle a connection that has never been used, and browsers open those.
+    for (const socket of sockets) if (socket.bytesRead === 0 || Date.now() > deadline) socket.destroy();
+  }, 50);
+  server.close(() => clearInterval(timer));
+}
