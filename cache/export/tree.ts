@@ -1,0 +1,33 @@
+import { chmodSync, createWriteStream, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { byName } from '../../support/text.ts';
+import type { ArchiveEntry } from '../archive.ts';
+import { foldersOf, type SetEntry } from '../digest.ts';
+import { damaged, readVerified } from '../read.ts';
+import { fileMode, pathOf, readSkillIndex, type StoreView } from '../store.ts';
+
+/** What every format holds: a folder for each skill. Files are read-only; folders are not, so a copy can be removed. */
+export function* entriesOfSet(view: StoreView, skills: readonly SetEntry[]): Generator<ArchiveEntry> {
+  for (const { name, digest } of skills.toSorted(byName)) {
+    const files = readSkillIndex(view, digest);
+    if (!files) throw damaged(pathOf(view, 'index', digest));
+    for (const folder of ['', ...foldersOf(files).map((folder) => `${folder}/`)]) {
+      yield { name: `${name}/${folder}`, mode: 0o755 };
+    }
+    for (const file of files) {
+      const content = readVerified(pathOf(view, 'skills', digest), file);
+      yield { name: `${name}/${file.path}`, mode: fileMode(file), size: file.size, content };
+    }
+  }
+}
+
+/** Real copies, never hard links: an edit to one must not reach the cache. */
+export async function writeTree(folder: string, entries: Iterable<ArchiveEntry>, signal?: AbortSignal): Promise<void> {
+  for (const { name, mode, content } of entries) {
+    const path = join(folder, name);
+    if (content) await pipeline(content, createWriteStream(path, { flags: 'wx' }), { signal });
+    else mkdirSync(path);
+    chmodSync(path, mode);
+  }
+}
