@@ -1,0 +1,24 @@
+// `exec` stands between a shell or supervisor and the command, and neither should be able to tell.
+import { readFileSync } from 'node:fs';
+import { MISSING, unless } from '../support/error.ts';
+
+/** From now on, signals to this process are for the process `pid`. */
+export function relaySignals(pid: number): void {
+  const send = (signal: NodeJS.Signals) => unless(['ESRCH'], () => process.kill(pid, signal));
+  for (const signal of ['SIGTERM', 'SIGHUP', 'SIGUSR1', 'SIGUSR2'] as const) process.on(signal, () => send(signal));
+  // The terminal has sent these to the command itself, and to an agent a second Ctrl-C means "quit".
+  for (const signal of ['SIGINT', 'SIGQUIT'] as const)
+    process.on(signal, () => stateOf(pid).foreground || send(signal));
+  // Some programs read Ctrl-Z as a key and stop only themselves. The shell is waiting for this process to stop.
+  const followStop = () => {
+    const { stopped, foreground } = stateOf(pid);
+    if (stopped && foreground && stateOf(process.pid).foreground) process.kill(0, 'SIGTSTP');
+  };
+  setInterval(followStop, 200).unref();
+}
+
+function stateOf(pid: number): { stopped: boolean; foreground: boolean } {
+  const stat = unless([...MISSING, 'ESRCH'], () => readFileSync(`/proc/${pid}/stat`, 'utf8')) ?? '';
+  const [state, , group, , , terminalGroup] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return { stopped: state === 'T', foreground: group === terminalGroup };
+}

@@ -1,0 +1,75 @@
+// What bubblewrap is told. The command sees the machine as it is, but for what is named here.
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { MISSING, unless } from '../support/error.ts';
+import { isWithin, realPath } from '../support/files.ts';
+import { type MountEntry, parseMountInfo } from './mount/table.ts';
+
+export interface Sandbox {
+  cwd: string;
+  /** Replaced by empty, read-only ones. */
+  hidden: string[];
+  readOnly: string[];
+  /** Stay writable although they lie in a read-only folder. */
+  writable: string[];
+  /** Folders to show, read-only, inside the hidden ones. */
+  shown: { source: string; target: string }[];
+}
+
+export function sandboxArguments(sandbox: Sandbox): string[] {
+  const table = parseMountInfo(readFileSync('/proc/self/mountinfo', 'utf8'));
+  const everywhere = (paths: string[]) => outermost(paths.flatMap((path) => pathsTo(realPath(path), table)));
+  const hidden = everywhere(sandbox.hidden);
+  const hiddenFolders = hidden.filter((path) => statSync(path).isDirectory());
+  const readOnly = everywhere(sandbox.readOnly);
+  const writable = sandbox.writable.filter((path) => readOnly.some((folder) => isWithin(folder, path)));
+  return [
+    // From a user namespace of its own, not even uid 0 can undo a mount, or look through /proc/<pid>/root of a process
+    // outside. Processes and the network stay shared, so the terminal and local servers work as they always do.
+    ['--unshare-user', '--cap-drop', 'ALL', '--die-with-parent', '--bind', '/', '/'],
+    // A mount point cannot be renamed, so nothing can be moved away and forged. Each of these binds covers the one
+    // before: one left on top would make hard links and renames across it fail.
+    ...ancestorsOf([...hidden, ...readOnly]).map((folder) => ['--bind', folder, folder]),
+    // The disks and the kernel's settings belong to uid 0, which needs no capability to write them.
+    ['--dev', '/dev'],
+    ...['/sys', '/proc/sys', '/proc/sysrq-trigger']
+      .filter(() => process.getuid?.() === 0)
+      .map((path) => ['--ro-bind-try', path, path]),
+    ...readOnly.map((path) => ['--ro-bind', path, path]),
+    ...writable.map((path) => ['--bind', path, path]),
+    ...hidden.map((path) => (hiddenFolders.includes(path) ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path])),
+    ...sandbox.shown.map(({ source, target }) => ['--ro-bind', source, target]),
+    ...hiddenFolders.map((folder) => ['--remount-ro', folder]),
+    ['--chdir', sandbox.cwd],
+  ].flat();
+}
+
+/** `path`, and wherever another mount of its file system shows it or a part of it. */
+function pathsTo(path: string, table: readonly MountEntry[]): string[] {
+  if (!existsSync(path)) return [];
+  const holder = table.findLast(({ target }) => isWithin(target, path) && isSameDevice(target, path));
+  if (!holder) return [path];
+  const inner = join(holder.root, relative(holder.target, path));
+  const others = table.flatMap(({ type, source, root, target }) => {
+    if (type !== holder.type || source !== holder.source) return [];
+    if (isWithin(inner, root)) return [target];
+    return isWithin(root, inner) ? [join(target, relative(root, inner))] : [];
+  });
+  return [path, ...others.filter((other) => isSameDevice(other, path))];
+}
+
+function isSameDevice(...paths: [string, string]): boolean {
+  const [a, b] = paths.map((path) => unless([...MISSING, 'EACCES'], () => statSync(path).dev));
+  return a !== undefined && a === b;
+}
+
+function outermost(paths: string[]): string[] {
+  return [...new Set(paths)].filter((path) => !paths.some((other) => other !== path && isWithin(other, path)));
+}
+
+/** Deepest first. */
+function ancestorsOf(paths: string[]): string[] {
+  const folders = new Set<string>();
+  for (const path of paths) for (let at = dirname(path); at !== '/'; at = dirname(at)) folders.add(at);
+  return [...folders].sort((a, b) => b.length - a.length);
+}
