@@ -1,12 +1,16 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { pipeline } from 'node:stream/promises';
 import express, { type Request, type Response } from 'express';
 import type { Grant } from './access.ts';
 import { sendBulk } from './bulk.ts';
+import { PAGE_HEADERS, type Page, renderPage } from './catalogue/layout.ts';
+import { folderPage, homePage, setPage, skillPage, type Visit } from './catalogue/pages.ts';
 import type { Contents } from './contents.ts';
 import { locate } from './entries.ts';
 import { createFileSender } from './files.ts';
 import type { Memory } from './memory.ts';
 import type { Metrics } from './metrics.ts';
+import { batched } from './pace.ts';
 import { parsePath } from './path.ts';
 import { NOT_FOUND, Refusal, replyOf, send } from './reply.ts';
 
@@ -20,36 +24,41 @@ export type App = (
 /** Every GET and HEAD that is not a memory hit. */
 export function createApp(contents: Contents, memory: Memory, { registry }: Metrics): App {
   const sendFile = createFileSender(memory);
-  const app = express().disable('x-powered-by').enable('case sensitive routing');
-  const grants = new WeakMap<IncomingMessage, Grant>();
-  const granted = (handle: (grant: Grant, request: Request, response: Response) => Promise<void>) => {
-    return (request: Request, response: Response) => handle(grants.get(request) as Grant, request, response);
+  const grantOf = (response: Response): Grant => response.locals.grant;
+  const visit = (response: Response): Visit => {
+    const { protocol, host = 'localhost' } = response.req;
+    return { contents, grant: grantOf(response), origin: `${protocol}://${host}` };
   };
 
-  app.get(
-    '/-/bulk',
-    granted((grant, request, response) => sendBulk(contents, grant, request, response)),
+  const app = express().disable('x-powered-by').enable('case sensitive routing');
+  app.get(['/', '/-/'], (_, response) => sendPage(response, homePage(visit(response))));
+  app.get('/-/sets/:set', ({ params }, response) => sendPage(response, setPage(visit(response), params.set)));
+  app.get('/-/sets/:set/:name', ({ params }, response) =>
+    sendPage(response, skillPage(visit(response), params.set, params.name)),
   );
-  app.get(
-    '/-/metrics',
-    granted(async (grant, _request, response) => {
-      if (grant.set) throw new Refusal(403, 'metrics need the full token, not a set token');
-      const headers = { 'Content-Type': registry.contentType, 'Cache-Control': 'no-store' };
-      send(response, replyOf(200, Buffer.from(await registry.metrics()), headers));
-    }),
-  );
-  app.use(
-    granted(async (grant, request, response) => {
-      const { entry, owner } = locate(contents, grant, request.url);
-      if (entry.kind === 'file') return sendFile(request, response, { grant, entry, owner });
-      throw NOT_FOUND;
-    }),
-  );
+  app.get('/-/bulk', (request, response) => sendBulk(contents, grantOf(response), request, response));
+  app.get('/-/metrics', async (_, response) => {
+    if (grantOf(response).set) throw new Refusal(403, 'metrics need the full token, not a set token');
+    const headers = { 'Content-Type': registry.contentType, 'Cache-Control': 'no-store' };
+    send(response, replyOf(200, Buffer.from(await registry.metrics()), headers));
+  });
+  app.use((request, response) => {
+    const grant = grantOf(response);
+    const { names, entry, owner } = locate(contents, grant, request.url);
+    if (entry.kind === 'folder') return sendPage(response, folderPage(names, entry));
+    return sendFile(request, response, { grant, entry, owner });
+  });
 
   return (request, response, grant, fail) => {
     // Express would fail on a malformed path in its own way.
     parsePath(request.url ?? '');
-    grants.set(request, grant);
-    app(request as Request, response as Response, (error) => fail(error ?? NOT_FOUND));
+    app(request as Request, Object.assign(response as Response, { locals: { grant } }), (error) =>
+      fail(error ?? NOT_FOUND),
+    );
   };
+}
+
+async function sendPage(response: Response, page: Page): Promise<void> {
+  response.writeHead(200, PAGE_HEADERS);
+  await pipeline(response.req.method === 'HEAD' ? [] : batched(renderPage(page)), response);
 }

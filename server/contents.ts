@@ -38,7 +38,7 @@ export interface Contents {
   markServed(digest: string): void;
   /** These two throw if the index is missing or damaged. */
   set(digest: string): SetIndex;
-  skill(digest: string): Tree;
+  skill(digest: string): { files: FileEntry[]; tree: Tree };
 }
 
 export function openContents(store: Store): Contents {
@@ -47,7 +47,7 @@ export function openContents(store: Store): Contents {
     byName: new Map(skills.map(({ name, digest }) => [name, digest])),
     digests: new Set(skills.map(({ digest }) => digest)),
   }));
-  const skills = indexCache(store, 40_000, readSkillIndex, treeOf);
+  const skills = indexCache(store, 40_000, readSkillIndex, (files) => ({ files, tree: treeOf(files) }));
 
   let modified = 0;
   let changed = false;

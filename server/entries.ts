@@ -103,7 +103,7 @@ export function digestEntry(contents: Contents, grant: Grant, { area, digest }: 
   }
   // The time it was published, so that a tool that compares size and time sees two versions of a file as different.
   const modified = Math.floor(stats.mtimeMs / 1000) * 1000;
-  if (area === 'skills') return skillFolder({ name: digest, modified, etag }, path, () => contents.skill(digest));
+  if (area === 'skills') return skillFolder({ name: digest, modified, etag }, path, () => contents.skill(digest).tree);
   return {
     kind: 'folder',
     name: digest,
@@ -113,7 +113,7 @@ export function digestEntry(contents: Contents, grant: Grant, { area, digest }: 
     child(name) {
       const skill = contents.set(digest).byName.get(name);
       if (skill === undefined) return undefined;
-      return skillFolder({ name, modified, etag: `"${skill}"` }, `${path}/${name}`, () => contents.skill(skill));
+      return skillFolder({ name, modified, etag: `"${skill}"` }, `${path}/${name}`, () => contents.skill(skill).tree);
     },
   };
 }

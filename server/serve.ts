@@ -12,7 +12,7 @@ import { createGate } from './access.ts';
 import { openContents } from './contents.ts';
 import { createHandler } from './handler.ts';
 import { type Address, listen, parseListen } from './listen.ts';
-import { createLog, type LogLevel } from './log.ts';
+import { createLog, type LogLevel } from './report.ts';
 
 export interface ServerOptions {
   /** `host:port`, or the path of a Unix socket. Port 0 picks a free one. Default: `127.0.0.1:4918`. */
