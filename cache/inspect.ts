@@ -1,11 +1,11 @@
-import { createHash, hash } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { closeSync, constants, fstatSync, lstatSync, openSync, readdirSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
 import { MISSING, unless } from '../support/error.ts';
 import { listIfExists, lstatIfExists } from '../support/files.ts';
 import { isWindows } from '../support/platform.ts';
-import { type FileEntry, foldersOf, type SetEntry, setDigest, skillDigest } from './digest.ts';
+import { type FileEntry, foldersOf, type SetEntry, setDigest, sha256, skillDigest } from './digest.ts';
 import { FOLDER_MODE, fileMode, pathOf, readSkillIndex, type StoreView } from './store.ts';
 
 export interface Damage {
@@ -17,6 +17,8 @@ export interface Damage {
 export interface InspectOptions {
   /** A WebDAV mount makes modes up, and Windows has none to speak of. */
   ignoreModes?: boolean;
+  /** Hashes by inode. Sets are hard links, so a pass over many that shares this reads each file once. */
+  hashed?: Map<number, string>;
   signal?: AbortSignal;
 }
 
@@ -54,8 +56,7 @@ export function inspectSetFolder(folder: string, skills: readonly SetEntry[], op
 /** Re-hashes one copy of a skill. An intact copy proves itself, so the index is read only to name what is wrong. */
 export function inspectSkill(view: StoreView, digest: string, folder: string, options: InspectOptions = {}): Damage[] {
   if (!lstatIfExists(folder)?.isDirectory()) return [{ path: '', kind: 'missing' }];
-  const found: Scan = { files: [], folders: [], others: [] };
-  scan(folder, '', found);
+  const found = scanTree(folder, options);
   const expected = skillDigest(found.files) === digest ? found.files : readSkillIndex(view, digest);
   return expected ? difference(expected, found, checksModes(options)) : [{ path: '', kind: 'changed' }];
 }
@@ -69,38 +70,45 @@ interface Scan {
 
 const UNREADABLE = [...MISSING, 'EACCES', 'ELOOP'];
 
-function scan(root: string, folder: string, found: Scan): void {
+export function scanTree(folder: string, { hashed }: InspectOptions = {}): Scan {
+  const found: Scan = { files: [], folders: [], others: [] };
+  scan(folder, '', found, hashed);
+  return found;
+}
+
+function scan(root: string, folder: string, found: Scan, hashed: InspectOptions['hashed']): void {
   const absolute = `${root}/${folder}`;
   found.folders.push({ path: folder, mode: (unless(UNREADABLE, () => lstatSync(absolute).mode) ?? 0) & 0o777 });
   for (const entry of unless(UNREADABLE, () => readdirSync(absolute, { withFileTypes: true })) ?? []) {
     const path = folder ? `${folder}/${entry.name}` : entry.name;
-    const file = entry.isFile() && unless(UNREADABLE, () => hashFile(root, path));
+    const file = entry.isFile() && unless(UNREADABLE, () => hashFile(root, path, hashed));
     if (file) found.files.push(file);
-    else if (entry.isDirectory()) scan(root, path, found);
+    else if (entry.isDirectory()) scan(root, path, found, hashed);
     else found.others.push(path);
   }
 }
 
 const buffer = Buffer.allocUnsafeSlow(256 * 1024);
 
-function hashFile(root: string, path: string): Scan['files'][number] {
+function hashFile(root: string, path: string, hashed: InspectOptions['hashed']): Scan['files'][number] {
   const fd = openSync(`${root}/${path}`, constants.O_RDONLY | constants.O_NOFOLLOW);
   try {
-    const { mode, size } = fstatSync(fd);
-    const next = () => buffer.subarray(0, readSync(fd, buffer, 0, buffer.length, null));
-    const entry = { path, hash: '', executable: (mode & 0o100) !== 0, size, mode: mode & 0o777 };
-    let chunk = next();
-    if (chunk.length === size) {
-      entry.hash = hash('sha256', chunk);
-    } else {
-      const running = createHash('sha256');
-      for (; chunk.length > 0; chunk = next()) running.update(chunk);
-      entry.hash = running.digest('hex');
-    }
-    return entry;
+    const { mode, size, ino } = fstatSync(fd);
+    const hash = hashed?.get(ino) ?? hashContent(fd, size);
+    hashed?.set(ino, hash);
+    return { path, hash, executable: (mode & 0o100) !== 0, size, mode: mode & 0o777 };
   } finally {
     closeSync(fd);
   }
+}
+
+function hashContent(fd: number, size: number): string {
+  const next = () => buffer.subarray(0, readSync(fd, buffer, 0, buffer.length, null));
+  let chunk = next();
+  if (chunk.length === size) return sha256(chunk);
+  const running = createHash('sha256');
+  for (; chunk.length > 0; chunk = next()) running.update(chunk);
+  return running.digest('hex');
 }
 
 function difference(expected: readonly FileEntry[], found: Scan, modes: boolean): Damage[] {

@@ -4,9 +4,9 @@ import { dirname, join, relative } from 'node:path';
 import type { Context } from '../support/context.ts';
 import { lstatIfExists } from '../support/files.ts';
 import { withMutex } from '../support/mutex.ts';
-import { type FileEntry, foldersOf, formatSetIndex, type SetEntry, skillDigest } from './digest.ts';
+import { type FileEntry, foldersOf, formatSetIndex, formatSkillIndex, type SetEntry, skillDigest } from './digest.ts';
 import type { Draft } from './draft.ts';
-import { type Damage, inspectSetFolder, inspectSkill } from './inspect.ts';
+import { type Damage, inspectSetFolder, inspectSkill, scanTree } from './inspect.ts';
 import { publishSkill, writeIndex } from './publish.ts';
 import {
   FOLDER_MODE,
@@ -39,7 +39,7 @@ export function isIntact(store: Store, digest: string): boolean {
 export function repairSkill(context: Context, digest: string, donor?: string): Promise<boolean> {
   const store = storeOf(context.home);
   return withRepairMutex(context, () => {
-    const files = readSkillIndex(store, digest);
+    const files = readSkillIndex(store, digest) ?? recoverIndex(store, digest);
     if (!files) return false;
     const copies = copiesOf(store, digest).map((folder) => ({ folder, damage: inspectSkill(store, digest, folder) }));
     const sound = copies.map(({ folder, damage }) => ({ folder, lost: lostFiles(damage, files) }));
@@ -93,6 +93,14 @@ export function setAside(context: Context, path: string): void {
 
 export function withRepairMutex<T>(context: Context, action: () => T): Promise<T> {
   return withMutex(join(storeOf(context.home).mutexes, 'repair'), context.signal, action);
+}
+
+/** An intact tree says what its index was. */
+function recoverIndex(store: Store, digest: string): FileEntry[] | undefined {
+  const { files } = scanTree(pathOf(store, 'skills', digest));
+  if (skillDigest(files) !== digest) return undefined;
+  writeIndex(store, formatSkillIndex(files));
+  return files;
 }
 
 function lostFiles(damage: readonly Damage[], files: readonly FileEntry[]): Set<string> {

@@ -42,6 +42,11 @@ export function realPath(path: string): string {
   return unless(MISSING, () => realpathSync.native(path)) ?? join(realPath(dirname(path)), basename(path));
 }
 
+/** Whether the way to `path` passes no link. */
+export function hasRealParent(path: string): boolean {
+  return realPath(dirname(path)) === dirname(path);
+}
+
 /** Whether `path` is `folder` or lies below it, going by the names alone. */
 export function isWithin(folder: string, path: string): boolean {
   const route = relative(folder, path);

@@ -5,12 +5,13 @@ export function decode(bytes: Uint8Array): string {
   return new TextDecoder().decode(bytes);
 }
 
-/** The candidate that `word` is probably a misspelling or the start of. */
+/** The candidate that `word` is probably a misspelling or a part of. */
 export function nearest(word: string, candidates: Iterable<string>): string | undefined {
   let best: string | undefined;
   let least = Math.max(2, word.length / 3) + 1;
   for (const candidate of candidates) {
-    const edits = candidate.startsWith(word) ? 1 : distance(word.toLowerCase(), candidate);
+    const isPart = word.length > 2 && candidate.split('-').includes(word);
+    const edits = isPart ? 1 : distance(word.toLowerCase(), candidate);
     if (edits < least) [best, least] = [candidate, edits];
   }
   return best;
