@@ -1,6 +1,6 @@
 import { basename, dirname, resolve } from 'node:path';
 import type { Context } from '../support/context.ts';
-import { SkillmountError } from '../support/error.ts';
+import { hasCode, SkillmountError } from '../support/error.ts';
 import { git, gitFailure } from '../support/git.ts';
 
 /** One checkout of the user's repository. All paths are absolute and real. */
@@ -30,8 +30,29 @@ export async function openWorktree(context: Context, cwd = context.cwd): Promise
   return { root: resolve(root), gitDir: resolve(gitDir), commonDir: resolve(commonDir) };
 }
 
+/** As {@link openWorktree}, for a command that also works outside a repository, or without git. */
+export function findWorktree(context: Context): Promise<Worktree | undefined> {
+  return openWorktree(context).catch((error) => {
+    if (hasCode(error, 'not-found', 'unsupported')) return undefined;
+    throw error;
+  });
+}
+
 /** The folder that stands for the repository whichever worktree asks: the main checkout, where there is one. */
 export function mainCheckout({ root, gitDir, commonDir }: Worktree): string {
   if (gitDir === commonDir) return root;
   return basename(commonDir) === '.git' ? dirname(commonDir) : commonDir;
+}
+
+/** What the paths in a manifest or lock are relative to. */
+export interface Surroundings {
+  root: string;
+  /** Absent for a lock file that is read on its own. */
+  worktree?: Worktree;
+  /** Where the repository's own folders are read from. Without it, the working copy. */
+  commit?: string;
+}
+
+export function surroundingsOf(worktree: Worktree, commit?: string): Surroundings {
+  return { root: mainCheckout(worktree), worktree, commit };
 }

@@ -1,0 +1,148 @@
+import { existsSync } from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
+import { withClaim } from '../cache/claims.ts';
+import { pathOf, readSkillIndex, storeOf } from '../cache/store.ts';
+import { type Context, type Options, withContext } from '../support/context.ts';
+import { SkillmountError, unless } from '../support/error.ts';
+import { isWithin, lstatIfExists, readIfExists, realPath, slashed } from '../support/files.ts';
+import { mapParallel } from '../support/parallel.ts';
+import { byName, groupBy } from '../support/text.ts';
+import { AGENT_FOLDERS } from './agents.ts';
+import { FOREIGN_LOCKS, type ForeignSkill, parseForeignLock, skillsCliHash } from './foreign-locks.ts';
+import { orderFor, pinSkills } from './pin.ts';
+import { addPins } from './project/change.ts';
+import { editProject } from './project/edit.ts';
+import { type Pin, type PinnedSkill, showPin } from './project/project.ts';
+import { openWorktree, surroundingsOf, type Worktree } from './repository.ts';
+import type { Order } from './skills/build.ts';
+import { normalizeName } from './skills/name.ts';
+import { findNamed, selectAll, selectNamed, survey } from './skills/select.ts';
+import { checkRef, checkSubpath, parseSource, redact, type SourceSpec } from './source/grammar.ts';
+import { type OpenSource, storedPath, withSource } from './source/open.ts';
+
+export interface ImportOptions extends Options {
+  /** Default: each of the known lock files that is in the repository's root. */
+  file?: string;
+  allowInvisible?: boolean;
+}
+
+export interface Imported {
+  /** `drifted`: the other tool recorded no commit, and what upstream has now is not what it hashed. */
+  skills: (PinnedSkill & { drifted: boolean })[];
+  /** The other tool's lock and its copies of these skills, which are the user's to remove. */
+  leftovers: string[];
+}
+
+type Wanted = ForeignSkill & { spec: SourceSpec };
+
+/** Pins what another installer's lock names, at its commits where it has them. Its files are left as they are. */
+export function importLock(options: ImportOptions = {}): Promise<Imported> {
+  return withContext(options, (context) =>
+    withClaim(context, 'all', async () => {
+      const worktree = await openWorktree(context);
+      const files = options.file
+        ? [resolve(context.cwd, options.file)]
+        : FOREIGN_LOCKS.map((name) => join(worktree.root, name)).filter(existsSync);
+      if (files.length === 0)
+        throw new SkillmountError(
+          'not-found',
+          `${worktree.root} has none of ${FOREIGN_LOCKS.join(', ')}`,
+          'name the file: skillmount import <file>',
+        );
+      const wanted = files.flatMap((file) => readWanted(context, worktree, file));
+
+      const groups = groupBy(wanted, ({ spec, commit }) => JSON.stringify([spec.source, spec.ref, commit]));
+      const results = await mapParallel(groups.values(), (group) =>
+        withSource(context, surroundingsOf(worktree), { ...group[0].spec, commit: group[0].commit }, (opened) =>
+          importFrom(context, worktree, opened, group, options),
+        ),
+      );
+      const skills = results.flat().map(({ pin, drifted }) => ({ ...showPin(pin), drifted }));
+      if (skills.length === 0)
+        throw new SkillmountError(
+          'not-found',
+          `${files.join(', ')} names no skill that can be pinned`,
+          'pin skills with: skillmount add <source>',
+        );
+      await editProject(context, worktree, (project) => {
+        for (const result of results)
+          addPins(
+            project,
+            result.map(({ pin }) => pin),
+            undefined,
+          );
+      });
+
+      const copies = [...new Set(Object.values(AGENT_FOLDERS))].flatMap((folder) =>
+        existsSync(join(worktree.root, folder)) ? skills.map(({ name }) => `${folder}/${name}`) : [],
+      );
+      const isCopy = (path: string) =>
+        /^\./.test(path) &&
+        lstatIfExists(join(worktree.root, path)) &&
+        !isWithin(context.home, realPath(join(worktree.root, path)));
+      return {
+        skills: skills.sort(byName),
+        leftovers: [...files.map((file) => slashed(relative(worktree.root, file))), ...copies.filter(isCopy)],
+      };
+    }),
+  );
+}
+
+function readWanted(context: Context, worktree: Worktree, file: string): Wanted[] {
+  const bytes = readIfExists(file);
+  if (!bytes) throw new SkillmountError('not-found', `there is no file ${file}`, 'check the path');
+  return parseForeignLock(bytes, file).flatMap((skill) => {
+    const spec = unless(['usage'], () => parseSource(skill.source));
+    if (!spec) {
+      context.warn(
+        `skipped ${skill.name ?? 'a dependency'}: ${redact(skill.source)} is neither a git repository nor a folder`,
+      );
+      return [];
+    }
+    if (!spec.url) spec.source = storedPath({ ...context, cwd: dirname(file) }, worktree, spec.source);
+    return { ...skill, spec: { ...spec, ref: skill.ref ? checkRef(skill.ref) : spec.ref } };
+  });
+}
+
+async function importFrom(
+  context: Context,
+  worktree: Worktree,
+  opened: OpenSource,
+  group: Wanted[],
+  options: ImportOptions,
+): Promise<{ pin: Pin; drifted: boolean }[]> {
+  const everywhere = await survey(opened);
+  const orders = new Map<string, Order & { hash?: string }>();
+  for (const { name, path: written, hash } of group) {
+    const path = written && checkSubpath(written);
+    if (name === undefined) {
+      const found = path ? await survey(opened, { path }) : everywhere;
+      // An APM package may hold only prompts or instructions.
+      if (found.skills.length === 0)
+        context.warn(`skipped ${opened.source}${path ? `/${path}` : ''}: it holds no skill`);
+      else for (const skill of await selectAll(context, found)) orders.set(skill.name, orderFor(skill));
+      continue;
+    }
+    // Without a recorded commit the folder may have moved, or been given to another skill.
+    const atPath = everywhere.skills.find(({ folder }) => (folder || '.') === path);
+    const skill =
+      (hash ? await findNamed(context, everywhere, name, path) : undefined) ??
+      atPath ??
+      (await selectNamed(context, everywhere, name));
+    const order = orderFor(skill, normalizeName(name) || skill.name);
+    orders.set(order.name, { ...order, hash });
+  }
+
+  const store = storeOf(context.home);
+  const pinned = await pinSkills(context, surroundingsOf(worktree), opened, [...orders.values()], options);
+  return pinned.map(({ pin, files }) => {
+    const recorded = orders.get(pin.name)?.hash;
+    // Their hash skips symlinks.
+    const linked = new Set(files.filter((file) => file.linked).map(({ path }) => path));
+    const hashed = () => (readSkillIndex(store, pin.digest) ?? []).filter(({ path }) => !linked.has(path));
+    return {
+      pin,
+      drifted: recorded !== undefined && recorded !== skillsCliHash(pathOf(store, 'skills', pin.digest), hashed()),
+    };
+  });
+}

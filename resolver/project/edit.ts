@@ -1,0 +1,80 @@
+import { chmodSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Context } from '../../support/context.ts';
+import { unless } from '../../support/error.ts';
+import { lstatIfExists, unlinkIfExists } from '../../support/files.ts';
+import { checkLimit } from '../../support/limits.ts';
+import { withMutex } from '../../support/mutex.ts';
+import type { Worktree } from '../repository.ts';
+import { disagreements, FOLDERS, LOCK, MANIFEST, type Project } from './project.ts';
+import { loadProject, readProjectFile, readWorkingFiles } from './read.ts';
+
+/** The working copy's project, empty if it has none. A change that a crash cut short is completed first. */
+export async function readWorkingProject(context: Context, worktree: Worktree): Promise<Project> {
+  const interrupted = FOLDERS.some((folder) =>
+    [MANIFEST, LOCK].some((file) => lstatIfExists(pending(join(worktree.root, folder, file)))),
+  );
+  if (interrupted) await withProjectMutex(context, worktree, () => recover(context, worktree));
+  return loadProject(context, readWorkingFiles(worktree) ?? { folder: '.' });
+}
+
+/** Reads the project, lets `change` alter it in place, and writes both files, with other editors kept out. */
+export function editProject<T>(context: Context, worktree: Worktree, change: (project: Project) => T): Promise<T> {
+  return withProjectMutex(context, worktree, async () => {
+    const { formatLock, formatManifest } = await import('./format.ts');
+    await recover(context, worktree);
+    const files = readWorkingFiles(worktree) ?? { folder: '.' };
+    const project = await loadProject(context, files);
+    const result = change(project);
+    checkLimit('setSkills', project.pins.length, 'this project');
+    const folder = join(worktree.root, files.folder);
+    const writes = [
+      { file: join(folder, MANIFEST), before: files.manifest, after: formatManifest(files.manifest, project.entries) },
+      { file: join(folder, LOCK), before: files.lock, after: formatLock(files.lock, project.pins) },
+    ];
+    writePair(writes.filter(({ before, after }) => !before?.equals(after)));
+    return result;
+  });
+}
+
+/** Two files cannot be renamed at once. Both are written in full first, so {@link recover} can finish the job. */
+function writePair(writes: { file: string; after: Buffer }[]): void {
+  try {
+    for (const { file, after } of writes) {
+      writeFileSync(pending(file), after, { flag: 'wx', flush: true });
+      const mode = lstatIfExists(file)?.mode;
+      if (mode) chmodSync(pending(file), mode);
+    }
+  } catch (error) {
+    for (const { file } of writes) unlinkIfExists(pending(file));
+    throw error;
+  }
+  for (const { file } of writes) renameSync(pending(file), file);
+}
+
+/** Takes a waiting lock if the manifest has already moved on to it, and otherwise drops what was left. */
+async function recover(context: Context, worktree: Worktree): Promise<void> {
+  const files = readWorkingFiles(worktree);
+  const lockFile = join(worktree.root, files?.folder ?? '.', LOCK);
+  const manifestFile = join(worktree.root, files?.folder ?? '.', MANIFEST);
+  const waiting = readProjectFile(pending(lockFile));
+  if (files && waiting && !lstatIfExists(pending(manifestFile))) {
+    const { parseProject } = await import('./parse.ts');
+    const agrees = (lock?: Buffer) =>
+      unless(['invalid-file'], () => disagreements(parseProject({ ...files, lock })).length === 0);
+    if (agrees(files.lock) === false && agrees(waiting)) {
+      renameSync(pending(lockFile), lockFile);
+      context.warn(`completed an interrupted change to ${LOCK}`);
+    }
+  }
+  unlinkIfExists(pending(lockFile));
+  unlinkIfExists(pending(manifestFile));
+}
+
+function pending(file: string): string {
+  return `${file}.pending`;
+}
+
+function withProjectMutex<T>(context: Context, { gitDir }: Worktree, action: () => Promise<T>): Promise<T> {
+  return withMutex(join(gitDir, 'skillmount-edit.mutex'), context.signal, action);
+}

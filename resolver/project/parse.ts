@@ -1,0 +1,109 @@
+import { posix } from 'node:path';
+import * as z from 'zod';
+import { NAME, NAME_RULE } from '../../cache/names.ts';
+import { SkillmountError } from '../../support/error.ts';
+import { checkLimit } from '../../support/limits.ts';
+import { byName } from '../../support/text.ts';
+import { listOf, parseYaml, text, version } from '../../support/yaml-file.ts';
+import { normalizeName } from '../skills/name.ts';
+import { COMMIT, checkRef, checkSubpath, parseSource } from '../source/grammar.ts';
+import { type Entry, LOCK, MANIFEST, type Pin, type Project, type ProjectFiles } from './project.ts';
+
+/** Text that goes through one of the grammar's own checks, so that a file is held to the same rules as a flag. */
+function checked<T>(check: (value: string) => T) {
+  return text.transform((value, context) => {
+    try {
+      return check(value);
+    } catch (error) {
+      if (!(error instanceof SkillmountError)) throw error;
+      context.issues.push({ code: 'custom', input: value, message: `is refused: ${error.message}; ${error.hint}` });
+      return z.NEVER;
+    }
+  });
+}
+
+const name = z.string().regex(NAME, `is not a skill name: use ${NAME_RULE}`);
+const ref = checked(checkRef);
+const path = checked(checkSubpath);
+const source = checked((value) => {
+  const spec = parseSource(value);
+  if (!spec.refAndPath) return spec;
+  throw new SkillmountError('usage', "it is a browser's URL", 'skillmount add splits one into source, ref and path');
+});
+
+const entrySchema = z.strictObject({
+  source: source.describe('owner/repo, a git URL, or a path that starts with ./, ../, ~/ or /.'),
+  ref: ref
+    .optional()
+    .describe('The branch or tag that update follows, or a full commit id. Default: the default branch.'),
+  path: path.optional().describe('The folder of the source to look in.'),
+  select: listOf(text).optional().describe('The skills to take. Left out, update fills it in with all of them.'),
+  rename: z.record(text, name).optional().describe("A skill's own name, and the name to place it under."),
+});
+
+export const manifestSchema = z
+  .strictObject({
+    version: version.optional(),
+    agents: listOf(text).optional().describe('The agents to place skills for. Default: claude-code.'),
+    skills: z.array(entrySchema).optional().describe('Where skills come from.'),
+  })
+  .meta({ title: 'skillmount manifest' });
+
+const pinSchema = z.strictObject({
+  source,
+  ref: ref.optional(),
+  commit: z.string().regex(COMMIT, 'is not a full commit id').optional(),
+  path,
+  renamed_from: name.optional(),
+  digest: z.string().regex(/^sha256:[0-9a-f]{64}$/, 'is not sha256: and 64 hex digits'),
+});
+
+const lockSchema = z.looseObject({ version, skills: z.record(name, pinSchema).optional() });
+
+/** `label` goes in front of the file names in messages. */
+export function parseProject({ folder, manifest, lock }: ProjectFiles, label = ''): Project {
+  const { agents, entries = [] } = manifest ? parseManifest(manifest, label + posix.join(folder, MANIFEST)) : {};
+  return { folder, agents, entries, pins: lock ? parseLock(lock, label + posix.join(folder, LOCK)).pins : [] };
+}
+
+export function parseManifest(bytes: Buffer, file: string) {
+  const { data, document } = parseYaml(bytes, file, manifestSchema);
+  const entries = (data.skills ?? []).map(
+    ({ source: spec, ref = spec.ref, path = spec.path, select, rename = {} }): Entry => {
+      const selected = select ?? (spec.skill ? [spec.skill] : undefined);
+      return {
+        source: spec.source,
+        ref,
+        path,
+        select: selected && [...new Set(selected.map((written) => normalizeName(written) || written))],
+        rename: Object.entries(rename).map(([own, placed]) => [normalizeName(own), placed]),
+      };
+    },
+  );
+  return { agents: data.agents, entries, document };
+}
+
+export function parseLock(bytes: Buffer, file: string) {
+  const { data, document } = parseYaml(bytes, file, lockSchema);
+  const pins = Object.entries(data.skills ?? {}).map(
+    ([name, { source, ref, commit, path, renamed_from, digest }]): Pin => {
+      if (source.url && !commit)
+        throw new SkillmountError(
+          'invalid-file',
+          `${file}: ${name} has no commit`,
+          `delete its entry, then run: skillmount update ${name}`,
+        );
+      return {
+        name,
+        source: source.source,
+        ref,
+        commit,
+        path,
+        renamedFrom: renamed_from,
+        digest: digest.slice('sha256:'.length),
+      };
+    },
+  );
+  checkLimit('setSkills', pins.length, file);
+  return { pins: pins.sort(byName), document };
+}

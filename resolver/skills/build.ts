@@ -1,0 +1,134 @@
+import { createHash } from 'node:crypto';
+import { join } from 'node:path';
+import { type FileEntry, skillDigest } from '../../cache/digest.ts';
+import { addFile, createDraft, type Draft } from '../../cache/draft.ts';
+import type { Context } from '../../support/context.ts';
+import { hasCode, SkillmountError } from '../../support/error.ts';
+import { readChunks } from '../../support/files.ts';
+import { checkLimit } from '../../support/limits.ts';
+import { groupBy } from '../../support/text.ts';
+import { type Blob, readHead, type Tree } from '../source/tree.ts';
+import { listSkillFiles, type SkillFile } from './files.ts';
+import { renameSkill } from './rename.ts';
+import { describeSubmodules } from './submodules.ts';
+
+/** A skill to copy out of a tree. */
+export interface Order {
+  name: string;
+  /** Its real folder in the tree. */
+  folder: string;
+  /** Its own name, where that is not `name`. */
+  renamedFrom?: string;
+}
+
+export interface Built<T> {
+  order: T;
+  draft: Draft;
+  files: SkillFile[];
+}
+
+const LFS_POINTER = /^version https:\/\/git-lfs\.github\.com\/spec\/v1\r?\n(ext-.*\n)*oid sha256:/;
+
+/**
+ * Copies skills from a tree into drafts, streaming each blob once. With `skipInvalid`, a skill that cannot be stored
+ * is left out with a warning, as long as another remains.
+ */
+export async function buildSkills<T extends Order>(
+  context: Context,
+  { tree, scratch }: { tree: Tree; scratch: string },
+  orders: readonly T[],
+  skipInvalid = false,
+): Promise<Built<T>[]> {
+  const refused = new Map<T, unknown>();
+  const refuse = (order: T, error: unknown) => {
+    if (!skipInvalid || !hasCode(error, 'invalid-skill') || refused.set(order, error).size === orders.length)
+      throw error;
+  };
+
+  const built: Built<T>[] = [];
+  for (const order of orders) {
+    const files = await filesOf(context, tree, order);
+    try {
+      built.push({
+        order,
+        files,
+        draft: createDraft(
+          scratch,
+          order.name,
+          files.map(({ path }) => path),
+        ),
+      });
+    } catch (error) {
+      refuse(order, error);
+    }
+  }
+
+  const uses = groupBy(
+    built.flatMap((skill) => skill.files.map((file) => ({ ...skill, file }))),
+    ({ file }) => file.id,
+  );
+  await tree.read([...uses.keys()], async (blob) => {
+    context.signal?.throwIfAborted();
+    const targets = uses.get(blob.id) ?? [];
+    const isPointer = await writeBlob(blob, targets);
+    for (const { order, file } of isPointer ? targets : []) refuse(order, lfsPointer(order, file));
+  });
+
+  for (const error of refused.values()) context.warn(`skipped: ${(error as Error).message}`);
+  return built.filter(({ order }) => !refused.has(order));
+}
+
+/** A skill's files, with a warning for each thing that is left out. */
+export async function filesOf(context: Context, tree: Tree, { name, folder }: Order): Promise<SkillFile[]> {
+  const { files, leftOut } = await listSkillFiles(tree, folder, name);
+  for (const [path, kind] of leftOut) {
+    const [note] = kind === 'submodule' ? await describeSubmodules(tree, [path]) : [];
+    context.warn(`${name}: ${note ?? `left out ${path}, a link that dangles, loops or leaves the source`}`);
+  }
+  return files;
+}
+
+/** The digest that these files would have, without writing anything. */
+export async function hashSkill(tree: Tree, name: string, files: readonly SkillFile[]): Promise<string> {
+  const entries: FileEntry[] = [];
+  const uses = groupBy(files, ({ id }) => id);
+  let total = 0;
+  await tree.read([...uses.keys()], async ({ id, size, content }) => {
+    const sharing = uses.get(id) ?? [];
+    total += size * sharing.length;
+    checkLimit('fileBytes', size, `${name}/${sharing[0]?.path}`);
+    checkLimit('skillBytes', total, name);
+    const running = createHash('sha256');
+    for await (const chunk of content) running.update(chunk);
+    const hash = running.digest('hex');
+    for (const { path, executable } of sharing) entries.push({ path, executable, size, hash });
+  });
+  return skillDigest(entries);
+}
+
+/** Writes a blob wherever it is used, and says whether it is a Git LFS pointer. */
+async function writeBlob(
+  { size, content }: Blob,
+  targets: readonly { order: Order; draft: Draft; file: SkillFile }[],
+): Promise<boolean> {
+  const isRenamed = ({ order, file }: (typeof targets)[number]) =>
+    order.renamedFrom !== undefined && file.path === 'SKILL.md';
+  checkLimit('fileBytes', size, `${targets[0]?.order.name}/${targets[0]?.file.path}`);
+  const whole = size < 1024 || targets.some(isRenamed) ? await readHead(content) : undefined;
+  let written: string | undefined;
+  for (const target of targets) {
+    const { order, draft, file } = target;
+    if (whole) await addFile(draft, file, [isRenamed(target) ? renameSkill(whole, order.name) : whole]);
+    else await addFile(draft, file, written ? readChunks(written) : content);
+    written = join(draft.folder, file.path);
+  }
+  return whole !== undefined && size < 1024 && LFS_POINTER.test(whole.toString());
+}
+
+function lfsPointer({ name }: Order, { path }: SkillFile): SkillmountError {
+  return new SkillmountError(
+    'invalid-skill',
+    `${name}/${path} is a Git LFS pointer, not the file itself`,
+    'commit it without LFS, or add a plain copy of the skill by its path',
+  );
+}

@@ -1,0 +1,57 @@
+// A model reads characters that a reviewer cannot see, so they can carry instructions past review.
+import { isAscii, isUtf8 } from 'node:buffer';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { StringDecoder } from 'node:string_decoder';
+import type { FileEntry } from '../../cache/digest.ts';
+import type { Draft } from '../../cache/draft.ts';
+import { SkillmountError } from '../../support/error.ts';
+import { readChunks } from '../../support/files.ts';
+
+const INVISIBLE = /[\u202a-\u202e\u2066-\u2069\u{e0001}-\u{e007f}]|[\u{e0100}-\u{e01ef}]/u;
+/** Their honest uses: the three flags that are spelt in tags, and one variation selector after an ideograph. */
+const HONEST = /\p{RGI_Emoji_Tag_Sequence}|\p{Ideographic}[\u{e0100}-\u{e01ef}]/gv;
+const SHOWN = 10;
+
+/** Refuses drafts with such characters in their text. Files with a hash in `accepted` are pinned already. */
+export function checkInvisible(drafts: readonly Draft[], accepted: ReadonlySet<string>): void {
+  const findings = drafts.flatMap((draft) =>
+    draft.files.flatMap((file) => (accepted.has(file.hash) ? [] : scan(draft, file))),
+  );
+  if (findings.length === 0) return;
+  const more = findings.length > SHOWN ? ['and more'] : [];
+  const lines = [...findings.slice(0, SHOWN), ...more].map((line) => `  ${line}`);
+  throw new SkillmountError(
+    'invalid-skill',
+    `invisible characters can hide instructions from review:\n${lines.join('\n')}`,
+    'read those lines; if they are harmless, pass --allow-invisible',
+  );
+}
+
+function scan(draft: Draft, { path, executable }: FileEntry): string[] {
+  const file = join(draft.folder, path);
+  // One stray byte must not pass prose or a script off as binary.
+  const surelyText = /\.(md|mdx|txt|py|sh|[cm]?[jt]s)$/i.test(path);
+  if (!mayHoldAny(file, surelyText)) return [];
+  const bytes = readFileSync(file);
+  if (!surelyText && !isUtf8(bytes) && !(executable && bytes.subarray(0, 2).toString() === '#!')) return [];
+  return bytes
+    .toString()
+    .split('\n')
+    .flatMap((line, at) => {
+      const code = INVISIBLE.exec(line.replace(HONEST, ''))?.[0].codePointAt(0);
+      return code === undefined ? [] : `${draft.name}/${path}:${at + 1}: U+${code.toString(16).toUpperCase()}`;
+    });
+}
+
+/** A quick look, in pieces, so that only a suspect is read whole. */
+function mayHoldAny(file: string, surelyText: boolean): boolean {
+  const decoder = new StringDecoder();
+  let first = true;
+  for (const chunk of readChunks(file)) {
+    if (first && !surelyText && chunk.includes(0) && !isUtf8(chunk.subarray(0, chunk.lastIndexOf(0)))) return false;
+    first = false;
+    if (!isAscii(chunk) && INVISIBLE.test(decoder.write(chunk))) return true;
+  }
+  return false;
+}

@@ -1,0 +1,119 @@
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import {
+  addRemote,
+  fetch,
+  type HttpClient,
+  init,
+  listServerRefs,
+  readBlob,
+  readCommit,
+  readTree,
+} from 'isomorphic-git';
+import http from 'isomorphic-git/http/node';
+import type { Context } from '../../support/context.ts';
+import { hasCode, SkillmountError } from '../../support/error.ts';
+import { checkLimit } from '../../support/limits.ts';
+import { remoteFailure, stalled } from './failures.ts';
+import type { RemoteOptions } from './git-remote.ts';
+import { COMMIT } from './grammar.ts';
+import { joinPath, type Listed, listedTree, type Remote } from './tree.ts';
+
+/** A remote reached through isomorphic-git, for machines without git. It speaks only http(s), and fetches whole commits. */
+export function builtinRemote(context: Context, { source, url, credentials, scratch }: RemoteOptions): Remote {
+  if (!/^https?:/.test(url)) {
+    throw new SkillmountError(
+      'unsupported',
+      `${source} cannot be fetched without the git program`,
+      'install git and leave SKILLMOUNT_GIT unset, or use an https URL',
+    );
+  }
+
+  async function connect<T>(
+    action: (client: { http: HttpClient; url: string; onAuth(): object }) => Promise<T>,
+  ): Promise<T> {
+    const idle = new AbortController();
+    const timer = setTimeout(() => idle.abort(), context.timeout);
+    const signal = AbortSignal.any([idle.signal, ...(context.signal ? [context.signal] : [])]);
+    try {
+      return await action({ http: watchedClient(signal, timer), url, onAuth: () => credentials ?? { cancel: true } });
+    } catch (error) {
+      if (idle.signal.aborted) throw stalled(source, context.timeout);
+      if (hasCode(error, 'ENOSPC', 'EDQUOT')) throw error;
+      const { message } = error as Error;
+      const denied = hasCode(error, 'UserCanceledError') || /HTTP Error: 40[13]/.test(message);
+      throw remoteFailure(source, denied ? 'authentication failed' : message, denied);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  const advertised = () => connect((client) => listServerRefs({ ...client, symrefs: true, peelTags: true }));
+
+  async function resolve(revision: string | undefined): Promise<{ ref: string; commit: string } | undefined> {
+    if (revision && COMMIT.test(revision)) return { ref: revision, commit: revision };
+    const refs = await advertised();
+    const names = revision ? [`refs/heads/${revision}`, `refs/tags/${revision}`] : ['HEAD'];
+    const [found] = names.flatMap((name) => refs.filter(({ ref }) => ref === name));
+    return (
+      found && {
+        ref: revision ?? found.target?.replace('refs/heads/', '') ?? found.oid,
+        commit: found.peeled ?? found.oid,
+      }
+    );
+  }
+
+  return {
+    listRefs: async () => (await advertised()).flatMap(({ ref }) => /^refs\/(?:heads|tags)\/(.+)/.exec(ref)?.[1] ?? []),
+
+    async open(revision) {
+      context.report({ type: 'fetch', source });
+      const resolved = await resolve(revision);
+      if (!resolved) return undefined;
+      const { commit } = resolved;
+      const repository = { fs, gitdir: fs.mkdtempSync(join(scratch, 'git-')), cache: {} };
+      await init({ ...repository, bare: true });
+      await addRemote({ ...repository, remote: 'origin', url });
+      const root = await connect(async (client) => {
+        await fetch({ ...repository, ...client, remote: 'origin', ref: commit, singleBranch: true, depth: 1 });
+        return (await readCommit({ ...repository, oid: commit })).commit.tree;
+      });
+
+      const files: Listed[] = [];
+      const folders = [{ path: '', oid: root }];
+      for (const folder of folders) {
+        for (const { path: name, mode, oid, type } of (await readTree({ ...repository, oid: folder.oid })).tree) {
+          const path = joinPath(folder.path, name);
+          if (type === 'tree') folders.push({ path, oid });
+          else files.push({ path, mode, id: oid });
+        }
+        checkLimit('sourceEntries', files.length + folders.length, source);
+      }
+      const tree = listedTree(files, {
+        async read(ids, visit) {
+          for (const id of ids) {
+            const { blob } = await readBlob({ ...repository, oid: id });
+            await visit({ id, size: blob.length, content: [Buffer.from(blob.buffer, blob.byteOffset, blob.length)] });
+          }
+        },
+      });
+      return { ...resolved, tree };
+    },
+  };
+}
+
+/** isomorphic-git's client, with a signal, and a timer that starts again whenever bytes arrive. */
+function watchedClient(signal: AbortSignal, timer: NodeJS.Timeout): HttpClient {
+  return {
+    async request(request) {
+      const response = await http.request({ ...request, signal });
+      async function* body() {
+        for await (const chunk of response.body ?? []) {
+          timer.refresh();
+          yield chunk;
+        }
+      }
+      return { ...response, body: body() };
+    },
+  };
+}

@@ -1,0 +1,38 @@
+import { lstatSync, readdirSync, readlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { readChunks, slashed } from '../../support/files.ts';
+import { FOLDER, joinPath, type Tree, type TreeEntry } from './tree.ts';
+
+/** What tools leave in a folder, and no author means to ship. */
+export const LITTER = new Set(['.git', 'node_modules', '__pycache__', '.DS_Store']);
+
+/** A plain folder as a tree. Links are reported, never followed, so nothing outside it is read. An id is a path. */
+export function folderTree(root: string): Tree {
+  const listings = new Map<string, Map<string, TreeEntry>>();
+  const sizes = new Map<string, number>();
+
+  function readFolder(folder: string): Map<string, TreeEntry> {
+    const entries = new Map<string, TreeEntry>();
+    for (const entry of readdirSync(join(root, folder), { withFileTypes: true })) {
+      const id = joinPath(folder, entry.name);
+      if (LITTER.has(entry.name)) continue;
+      if (entry.isDirectory()) entries.set(entry.name, FOLDER);
+      if (entry.isSymbolicLink()) entries.set(entry.name, { kind: 'link', id });
+      if (entry.isFile()) {
+        const { mode, size } = lstatSync(join(root, id));
+        sizes.set(id, size);
+        entries.set(entry.name, { kind: mode & 0o100 ? 'executable' : 'file', id });
+      }
+    }
+    listings.set(folder, entries);
+    return entries;
+  }
+
+  return {
+    list: (folder) => listings.get(folder) ?? readFolder(folder),
+    linkTarget: async (id) => slashed(readlinkSync(join(root, id))),
+    async read(ids, visit) {
+      for (const id of ids) await visit({ id, size: sizes.get(id) ?? 0, content: readChunks(join(root, id)) });
+    },
+  };
+}

@@ -1,0 +1,100 @@
+// Reading trees and blobs out of a repository on this machine. Blobs are raw: a checkout or `git archive` would apply
+// line-ending, filter and export rules, and so give another digest.
+import type { Readable } from 'node:stream';
+import type { Context } from '../../support/context.ts';
+import { SkillmountError } from '../../support/error.ts';
+import { type GitOptions, git } from '../../support/git.ts';
+import { checkLimit } from '../../support/limits.ts';
+import type { Blob, Listed } from './tree.ts';
+
+/** Runs `ls-tree -r -z` or `ls-files -s -z`. The listing is counted as it comes: a tiny repository can list without end. */
+export async function listFiles(context: Context, args: string[], options: GitOptions): Promise<Listed[]> {
+  const files: Listed[] = [];
+  const consume = async (stdout: Readable) => {
+    let rest = '';
+    for await (const text of stdout.setEncoding('utf8')) {
+      const lines = (rest + text).split('\0');
+      rest = lines.pop() ?? '';
+      for (const line of lines) {
+        const [, mode = '', id = '', path = ''] = /^(\d+) (?:\w+ )?([0-9a-f]{40,})(?: \d)?\t(.*)$/s.exec(line) ?? [];
+        files.push({ mode, id, path });
+      }
+      checkLimit('sourceEntries', files.length, 'the source');
+    }
+  };
+  await git(context, args, { ...options, consume });
+  return files;
+}
+
+/** Streams objects out of one `cat-file`. `visit` gets each under the name that it was asked by; a missing one is skipped. */
+export async function readObjects(
+  context: Context,
+  names: readonly string[],
+  options: GitOptions,
+  visit: (blob: Blob) => Promise<void>,
+): Promise<void> {
+  if (names.length === 0) return;
+  const consume = async (stdout: Readable) => {
+    const reader = byteReader(stdout);
+    for (const id of names) {
+      const size = /^[0-9a-f]+ \w+ (\d+)$/.exec(await reader.line())?.[1];
+      if (size === undefined) continue;
+      const content = reader.take(Number(size));
+      await visit({ id, size: Number(size), content: { [Symbol.asyncIterator]: content } });
+      // Whatever the visitor left, and the newline after it.
+      for await (const _ of content());
+      await reader.line();
+    }
+  };
+  await git(context, ['cat-file', '--batch', '--buffer'], { ...options, input: `${names.join('\n')}\n`, consume });
+}
+
+/** As {@link readObjects}, for blobs that a listing has promised. */
+export async function readBlobs(
+  context: Context,
+  ids: readonly string[],
+  options: GitOptions,
+  visit: (blob: Blob) => Promise<void>,
+): Promise<void> {
+  let seen = 0;
+  await readObjects(context, ids, options, (blob) => {
+    seen++;
+    return visit(blob);
+  });
+  if (seen < ids.length)
+    throw new SkillmountError('git', 'the source lists a file whose content it lacks', 'run git fsck on the source');
+}
+
+function byteReader(stream: Readable) {
+  const chunks: AsyncIterator<Buffer> = stream[Symbol.asyncIterator]();
+  let pending: Buffer = Buffer.alloc(0);
+  const fill = async () => {
+    const { done, value } = await chunks.next();
+    if (!done) pending = pending.length > 0 ? Buffer.concat([pending, value]) : value;
+    return !done;
+  };
+  const cut = (length: number) => {
+    const piece = pending.subarray(0, length);
+    pending = pending.subarray(piece.length);
+    return piece;
+  };
+  return {
+    async line(): Promise<string> {
+      while (!pending.includes(10) && (await fill()));
+      return cut(pending.indexOf(10) + 1)
+        .toString()
+        .trimEnd();
+    },
+    /** The next `length` bytes. Each call of the result goes on where the last one stopped. */
+    take(length: number) {
+      let left = length;
+      return async function* (): AsyncGenerator<Buffer> {
+        while (left > 0 && (pending.length > 0 || (await fill()))) {
+          const piece = cut(left);
+          left -= piece.length;
+          yield piece;
+        }
+      };
+    },
+  };
+}
