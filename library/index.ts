@@ -1,1 +1,12 @@
+export { type Fetched, type FetchOptions, fetch } from '../placer/fetch.ts';
+export type { Attachment } from '../placer/mount/attachment.ts';
+export { type Placement, type PlaceOptions, place } from '../placer/place.ts';
+export { type Placements, placeAll } from '../placer/place-all.ts';
+export type { Link, PlacedSkill, Remembered } from '../placer/records.ts';
+export { type Problem, type Status, status } from '../placer/status.ts';
+export { unplace } from '../placer/unplace.ts';
+export { type WatchOptions, watch } from '../placer/watch.ts';
+export type { Base } from '../resolver/project/base.ts';
+export type { Options, ProgressEvent } from '../support/context.ts';
 export { type ErrorCode, SkillmountError } from '../support/error.ts';
+export * from './serve.ts';

@@ -1,3 +1,4 @@
+import { keepRulesFresh } from '../placer/refresh.ts';
 import { type RunningShare, type ServerOptions, startServer } from '../server/serve.ts';
 import { type Options, withContext } from '../support/context.ts';
 
@@ -9,6 +10,11 @@ export interface ServeOptions extends Options, ServerOptions {}
 export function serve(options: ServeOptions = {}): Promise<RunningShare> {
   return withContext(options, async (context) => {
     const share = await startServer(context, options);
+    const running = new AbortController();
+    share.closed.then(() => running.abort());
+    keepRulesFresh({ ...context, signal: running.signal }).catch((error) =>
+      context.warn(`ignore rules are no longer refreshed: ${error}`),
+    );
     return share;
   });
 }

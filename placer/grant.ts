@@ -1,0 +1,91 @@
+// Claude Code refuses to read a file behind a link that leaves the worktree, unless its settings name the folder that
+// the link resolves to. That is under the mount point when something is mounted, and in the store otherwise.
+import { chmodSync, mkdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { sha256 } from '../cache/digest.ts';
+import { storeOf } from '../cache/store.ts';
+import type { Worktree } from '../resolver/repository.ts';
+import { hasRealParent, lstatIfExists, readIfExists, realPath, replaceFile, unlinkIfExists } from '../support/files.ts';
+import { asRulePath } from '../support/platform.ts';
+import { TEMPORARY } from './hide.ts';
+
+export const SETTINGS_FILE = 'settings.local.json';
+
+export interface Grant {
+  /** From the worktree's root. */
+  file: string;
+  folders: string[];
+  /** The file without the grant, or null if there was none. */
+  original: string | null;
+  /** The hash of the file with it. While that holds, taking the grant out gives back the very bytes. */
+  written: string;
+}
+
+/** A settings file's new content. Null deletes it. */
+export interface SettingsChange {
+  file: string;
+  content: string | null;
+  grant?: Grant;
+}
+
+export function foldersToGrant(home: string, mountPoint: string, set: string): string[] {
+  const [mounted, stored] = [realPath(mountPoint), realPath(storeOf(home).root)];
+  return [...new Set([join(mounted, 'sets', set), join(stored, 'sets', set), realPath(join(mounted, 'sets', set))])];
+}
+
+/** What `file` must hold for `folders` to replace the `earlier` grants. Nothing if it is a link, or is malformed. */
+export async function planGrant(
+  { root }: Worktree,
+  file: string,
+  folders: string[],
+  earlier: readonly Grant[],
+): Promise<SettingsChange | undefined> {
+  const path = join(root, file);
+  if (lstatIfExists(path)?.isFile() === false || !hasRealParent(path)) return undefined;
+  const current = readIfExists(path)?.toString() ?? null;
+  const ours = earlier.filter((grant) => grant.file === file);
+  const standing = current === null ? undefined : ours.find(({ written }) => written === sha256(current));
+  if (standing && String(standing.folders) === String(folders)) return { file, content: current, grant: standing };
+
+  const editor = () => import('./claude-settings.ts');
+  let original: string | null | undefined = standing ? standing.original : current;
+  for (const grant of standing ? [] : ours) {
+    if (original) original = (await editor()).removeEntries(original, entriesFor(grant.folders), grant.original);
+  }
+  if (original === undefined) return undefined;
+  if (folders.length === 0) return { file, content: original };
+  const entries = entriesFor(folders);
+  const content = original?.trim()
+    ? (await editor()).addEntries(original, entries)
+    : `${JSON.stringify({ permissions: entries }, null, 2)}\n`;
+  return content === undefined
+    ? undefined
+    : { file, content, grant: { file, folders, original, written: sha256(content) } };
+}
+
+export function applySettings({ root }: Worktree, { file, content }: SettingsChange): void {
+  const path = join(root, file);
+  if (content === null) {
+    unlinkIfExists(path);
+    return;
+  }
+  mkdirSync(dirname(path), { recursive: true });
+  const mode = lstatIfExists(path)?.mode;
+  replaceFile(path, content, { mode, temporary: join(dirname(path), TEMPORARY) });
+  // The umask may have taken bits from the file that the user had.
+  if (mode && lstatIfExists(path)?.mode !== mode) chmodSync(path, mode);
+}
+
+export async function isGranted({ root }: Worktree, { file, folders, written }: Grant): Promise<boolean> {
+  const current = readIfExists(join(root, file))?.toString();
+  if (!current) return false;
+  return (
+    sha256(current) === written ||
+    (await import('./claude-settings.ts')).addEntries(current, entriesFor(folders)) === current
+  );
+}
+
+/** The grant would allow edits too, so it comes with a rule against them. A rule's absolute path starts with `//`. */
+function entriesFor(folders: readonly string[]): Record<string, string[]> {
+  return { additionalDirectories: [...folders], deny: folders.map((folder) => `Edit(/${asRulePath(folder)}/**)`) };
+}

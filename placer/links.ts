@@ -1,0 +1,163 @@
+import { existsSync, mkdirSync } from 'node:fs';
+import { dirname, join, posix, relative, resolve } from 'node:path';
+import { renameCommand } from '../resolver/project/change.ts';
+import type { Worktree } from '../resolver/repository.ts';
+import { normalizeName } from '../resolver/skills/name.ts';
+import type { Context } from '../support/context.ts';
+import { SkillmountError, unless } from '../support/error.ts';
+import {
+  hasRealParent,
+  isWithin,
+  listIfExists,
+  lstatIfExists,
+  readIfExists,
+  realPath,
+  removeIfEmpty,
+  slashed,
+  unlinkIfExists,
+} from '../support/files.ts';
+import { git } from '../support/git.ts';
+import { replaceLink } from '../support/platform.ts';
+import { TEMPORARY } from './hide.ts';
+import { type Link, type PlacedSkill, readLink } from './records.ts';
+
+/** Where a folder such as `.claude/skills` really is, from the worktree's root. Links are followed, except our own. */
+export function locateFolder({ root }: Worktree, folder: string): string {
+  const refuse = (path: string, cause: string) =>
+    new SkillmountError(
+      'conflict',
+      `${slashed(relative(root, path))} ${cause}`,
+      'move it away or choose another agent, then run skillmount place',
+    );
+  const pending = folder.split('/');
+  let here = root;
+  for (let hops = 0, part = pending.shift(); part !== undefined; part = pending.shift()) {
+    const path = join(here, part);
+    const stats = lstatIfExists(path);
+    if (stats?.isSymbolicLink() && !(pending.length === 0 && isOurLink(path))) {
+      const written = resolve(here, readLink(path) ?? '');
+      const target = isWithin(root, written) ? written : realPath(written);
+      if (!isWithin(root, target))
+        throw refuse(path, `is a link that skillmount did not make, and leads out of the worktree, to ${written}`);
+      if (++hops > 40 || target === root) throw refuse(path, 'is a link that loops');
+      pending.unshift(...slashed(relative(root, target)).split('/'));
+      here = root;
+      continue;
+    }
+    if (stats && !stats.isDirectory() && !stats.isSymbolicLink())
+      throw refuse(path, 'is a file, where a folder is needed');
+    if (part === '.git' || (stats?.isDirectory() && existsSync(join(path, '.git'))))
+      throw refuse(path, 'belongs to git, or to another repository');
+    here = path;
+  }
+  return slashed(relative(root, here));
+}
+
+/** The files that git tracks at or below these paths. */
+export async function listTracked(context: Context, { root }: Worktree, paths: readonly string[]): Promise<string[]> {
+  const { stdout } = await git(context, ['--literal-pathspecs', 'ls-files', '-z', '--', ...paths], { cwd: root });
+  return stdout.toString().split('\0').filter(Boolean);
+}
+
+/** One link for a folder that is free, and one per skill in a folder that the project uses too. Refuses any clash. */
+export async function planLinks(
+  { root }: Worktree,
+  folder: string,
+  tracked: readonly string[],
+  skills: readonly PlacedSkill[],
+  target: string,
+): Promise<Link[]> {
+  const absolute = join(root, folder);
+  if (tracked.includes(folder)) {
+    throw new SkillmountError(
+      'conflict',
+      `${folder} is committed, so placing would show in the diff`,
+      `run: git rm --cached ${folder}`,
+    );
+  }
+  const committed = tracked.flatMap((path) =>
+    path.startsWith(`${folder}/`) ? (path.slice(folder.length + 1).split('/')[0] ?? []) : [],
+  );
+  const isFolder = lstatIfExists(absolute)?.isDirectory();
+  if (!isFolder && committed.length === 0) return [{ path: folder, target }];
+
+  const present = isFolder ? listIfExists(absolute).filter((name) => !isOurLink(join(absolute, name))) : [];
+  const taken = await namesInUse(absolute, new Set([...committed, ...present]));
+  return skills.map((skill) => {
+    const holder = taken.get(skill.name);
+    if (holder !== undefined) throw clash(skill, `${folder}/${holder}`);
+    return { path: `${folder}/${skill.name}`, target: join(target, skill.name) };
+  });
+}
+
+/** The folders that these links need and that do not exist, parents first. */
+export function missingFolders({ root }: Worktree, paths: readonly string[]): string[] {
+  const missing = new Set<string>();
+  for (const parent of new Set(paths.map((path) => posix.dirname(path)))) {
+    for (
+      let folder = parent;
+      folder !== '.' && !lstatIfExists(join(root, folder))?.isDirectory();
+      folder = posix.dirname(folder)
+    )
+      missing.add(folder);
+  }
+  return [...missing].sort();
+}
+
+export function createLinks({ root }: Worktree, links: readonly Link[]): void {
+  for (const { path, target } of links) {
+    const absolute = join(root, path);
+    if (readLink(absolute) === target) continue;
+    // Fetching takes time, and the path may have been taken since it was checked.
+    if (lstatIfExists(absolute) && !isOurLink(absolute)) {
+      throw new SkillmountError('conflict', `${path} appeared while skillmount was placing`, 'run the command again');
+    }
+    mkdirSync(dirname(absolute), { recursive: true });
+    replaceLink(absolute, target, join(dirname(absolute), TEMPORARY));
+  }
+}
+
+/** Removes those of these paths that are still our links, and gives them. */
+export function removeLinks({ root }: Worktree, paths: readonly string[]): string[] {
+  return paths.filter((path) => {
+    const absolute = join(root, path);
+    // A parent that has become a link leads to somebody else's files.
+    if (!hasRealParent(absolute)) return false;
+    unlinkIfExists(join(dirname(absolute), TEMPORARY));
+    if (!isOurLink(absolute)) return false;
+    unlinkIfExists(absolute);
+    return true;
+  });
+}
+
+export function removeEmptyFolders({ root }: Worktree, folders: readonly string[]): void {
+  for (const folder of folders.toSorted().reverse()) removeIfEmpty(join(root, folder));
+}
+
+/** A link to a set, or to a skill in one, under any mount point: nothing but skillmount makes those. */
+export function isOurLink(path: string): boolean {
+  return /\/sets\/[0-9a-f]{64}(\/[^/]+)?\/?$/.test(slashed(readLink(path) ?? ''));
+}
+
+/** Agents key on the name inside `SKILL.md`, so that can clash as well as the folder's. */
+async function namesInUse(folder: string, children: ReadonlySet<string>): Promise<Map<string, string>> {
+  const taken = new Map<string, string>();
+  for (const child of children) {
+    taken.set(child.toLowerCase(), child);
+    const bytes = unless(['EISDIR', 'ELOOP', 'EACCES'], () => readIfExists(join(folder, child, 'SKILL.md')));
+    if (!bytes) continue;
+    const { parseFrontmatter } = await import('../support/frontmatter.ts');
+    const name = unless(['invalid-skill', 'limit'], () => parseFrontmatter(bytes, child).name);
+    if (name) taken.set(normalizeName(name), child);
+  }
+  return taken;
+}
+
+function clash(skill: PlacedSkill, path: string): SkillmountError {
+  const cause = path.endsWith(`/${skill.name}`) ? 'exists' : `is called ${skill.name} too,`;
+  const mend =
+    skill.origin === 'lock'
+      ? `give the pinned skill another name: ${renameCommand(skill.source, skill.renamedFrom ?? skill.name)}`
+      : `rename ${skill.path}`;
+  return new SkillmountError('conflict', `${path} ${cause} and skillmount did not create it`, `remove it, or ${mend}`);
+}

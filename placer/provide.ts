@@ -1,0 +1,94 @@
+import { access } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type SetEntry, setDigest } from '../cache/digest.ts';
+import { type Damage, describeDamage, inspectSet } from '../cache/inspect.ts';
+import { storeOf } from '../cache/store.ts';
+import { ensureSet } from '../resolver/ensure-set.ts';
+import type { Context } from '../support/context.ts';
+import { SkillmountError } from '../support/error.ts';
+import { lstatIfExists, realPath } from '../support/files.ts';
+import type { Contents } from './contents.ts';
+import { type Attachment, inspectAttachment } from './mount/attachment.ts';
+import { prepareMountPoint, setPath } from './mount/mount-point.ts';
+import { readLink } from './records.ts';
+
+/** A WebDAV client notices a new folder within a second or two. */
+const PATIENCE_MS = 10_000;
+
+/** Makes the set readable, and intact, at the path that links point to. The caller holds a claim on it. */
+export async function provideSet(context: Context, { entries, obtain }: Contents): Promise<void> {
+  const attachment = await inspectAttachment(context);
+  if (attachment.problem) throw new SkillmountError('mount', attachment.problem.message, attachment.problem.hint);
+  const path = setPath(context, setDigest(entries));
+  const own = showsOwnStore(context, attachment);
+  if (own) {
+    // First, since a mount remembers for a while that a name was missing.
+    await ensureSet(context, entries, obtain);
+    if (attachment.method === 'none') prepareMountPoint(context);
+  }
+  if (isWebdav(attachment) && !(await becomesReadable(context, path)) && own) {
+    throw new SkillmountError(
+      'mount',
+      `${path} did not appear through the ${attachment.method} mount within ${PATIENCE_MS / 1000} s`,
+      'run skillmount doctor',
+    );
+  }
+  if (own) return;
+  const damage = await inspectShown(context, attachment, entries);
+  if (damage.length === 0) return;
+  throw damage[0]?.path === '' && damage[0].kind === 'missing'
+    ? new SkillmountError(
+        'not-found',
+        `the store that ${context.mountPoint} shows lacks the set ${setDigest(entries)}`,
+        'run skillmount fetch for this project where that store is; a container that was given one set must be started again',
+      )
+    : new SkillmountError(
+        'integrity',
+        `${path} is damaged: ${describeDamage(damage)}`,
+        'run skillmount verify --repair where that store is',
+      );
+}
+
+/** Re-hashes the set that links lead to: in our own store directly, and in anybody else's through the mount point. */
+export function inspectShown(
+  context: Context,
+  attachment: Attachment,
+  entries: readonly SetEntry[],
+): Promise<Damage[]> {
+  const own = showsOwnStore(context, attachment);
+  const view = own ? storeOf(context.home) : { root: context.mountPoint };
+  return inspectSet(view, entries, {
+    signal: context.signal,
+    ...(!own && isWebdav(attachment) && { ignoreModes: true }),
+  });
+}
+
+function showsOwnStore({ home, mountPoint }: Context, { method, local }: Attachment): boolean {
+  if (method !== 'none') return local;
+  const sets = join(mountPoint, 'sets');
+  const stats = lstatIfExists(sets);
+  // A real folder there is a container's, with one set bound in.
+  return (
+    !stats ||
+    (stats.isSymbolicLink() &&
+      resolve(realPath(mountPoint), readLink(sets) ?? '') === realPath(join(storeOf(home).root, 'sets')))
+  );
+}
+
+function isWebdav({ method }: Attachment): boolean {
+  return method !== 'none' && method !== 'bind';
+}
+
+async function becomesReadable({ signal }: Context, path: string): Promise<boolean> {
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(50, undefined, { signal })) {
+    if (
+      await access(path).then(
+        () => true,
+        () => false,
+      )
+    )
+      return true;
+  }
+  return false;
+}

@@ -1,0 +1,174 @@
+// A placement is recorded twice. The home's record keeps its set from `gc` and holds the remembered options, out of a
+// sandboxed agent's reach. A copy in the worktree's git folder goes with the worktree, into a container or to a new
+// path, and git deletes it with the worktree, so a later one of the same name starts afresh.
+import { existsSync, linkSync, mkdirSync, readlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { sha256 } from '../cache/digest.ts';
+import type { Base } from '../resolver/project/base.ts';
+import type { PinnedSkill } from '../resolver/project/project.ts';
+import type { Worktree } from '../resolver/repository.ts';
+import type { Context } from '../support/context.ts';
+import { MISSING, SkillmountError, UNWRITABLE, unless } from '../support/error.ts';
+import { listIfExists, lstatIfExists, readIfExists, replaceFile, unlinkIfExists } from '../support/files.ts';
+import { withMutex } from '../support/mutex.ts';
+import type { Grant } from './grant.ts';
+
+export type PlacedSkill =
+  | ({ origin: 'lock' } & PinnedSkill)
+  | { origin: 'layer'; name: string; digest: string; layer: string; path: string; shadows: string[] };
+
+export interface Link {
+  /** From the worktree's root, with forward slashes. */
+  path: string;
+  target: string;
+}
+
+/** The options that a worktree keeps until `--reset`. */
+export interface Remembered {
+  base?: string;
+  agents?: string[];
+  skillsFrom?: string[];
+}
+
+export interface PlacementRecord {
+  version: 1;
+  worktree: Worktree;
+  home: string;
+  mountPoint: string;
+  remembered: Remembered;
+  /** Null for a preview, and in a repository that has no base. */
+  base: Base | null;
+  preview: boolean;
+  lockHash: string;
+  /** Null when there are no skills. */
+  set: string | null;
+  skills: PlacedSkill[];
+  links: Link[];
+  /** What is ours to remove. While a placement is under way, it covers both the old and the new. */
+  owned: { sets: string[]; links: string[]; folders: string[]; grants: Grant[] };
+}
+
+export interface Previous {
+  record: PlacementRecord;
+  /** Somebody else placed this worktree, and we see it from inside their container. */
+  guest: boolean;
+}
+
+/** Our folder within a worktree's git folder. */
+export function stateFolder({ gitDir }: Worktree): string {
+  return join(gitDir, 'skillmount');
+}
+
+export function withWorktreeMutex<T>(context: Context, { gitDir }: Worktree, action: () => Promise<T>): Promise<T> {
+  return withMutex(join(gitDir, 'skillmount-place.mutex'), context.signal, action);
+}
+
+export function readRecord(context: Context, worktree: Worktree): Previous | undefined {
+  const copy = unless(['invalid-file'], () => parseRecord(copyFile(worktree)));
+  const own = copy
+    ? unless(['invalid-file', 'EACCES'], () => parseRecord(recordFile(context, worktree)))
+    : parseRecord(recordFile(context, worktree));
+  if (own && (copy || isLive({ ...own, worktree })))
+    return { record: { ...(copy ?? own), worktree, remembered: own.remembered }, guest: false };
+  if (!copy) return undefined;
+  const samePlace = copy.mountPoint === context.mountPoint && copy.worktree.gitDir === worktree.gitDir;
+  const guest = samePlace && copy.set !== null && existsSync(join(context.mountPoint, 'sets', copy.set));
+  // Another home's layers are paths on another machine.
+  const skillsFrom = guest || copy.home === context.home ? copy.remembered.skillsFrom : undefined;
+  return { record: { ...copy, worktree, remembered: { ...copy.remembered, skillsFrom } }, guest };
+}
+
+export function writeRecord(context: Context, record: PlacementRecord, guest: boolean): void {
+  const content = `${JSON.stringify(record)}\n`;
+  const write = (file: string, flush: boolean) => replaceFile(file, content, { flush, temporary: `${file}.tmp` });
+  mkdirSync(stateFolder(record.worktree), { recursive: true });
+  write(copyFile(record.worktree), false);
+  if (guest) return;
+  // Where the home cannot be written, nothing can be collected from it either.
+  unless([...UNWRITABLE, ...MISSING], () => {
+    const file = recordFile(context, record.worktree);
+    mkdirSync(dirname(file), { recursive: true });
+    if (!isAnchored(file)) dropAnchor(file, record.worktree);
+    write(file, true);
+  });
+}
+
+export function deleteRecord(file: string): void {
+  for (const path of [file, anchorOf(file), `${file}.tmp`]) unless(UNWRITABLE, () => unlinkIfExists(path));
+}
+
+/** Keyed by the worktree's git folder, which `git worktree move` leaves where it is. */
+export function recordFile({ home }: Context, { gitDir }: Worktree): string {
+  return join(home, 'worktrees', `${sha256(gitDir).slice(0, 32)}.json`);
+}
+
+export function listRecordFiles({ home }: Context): string[] {
+  const folder = join(home, 'worktrees');
+  return listIfExists(folder).flatMap((name) => (name.endsWith('.json') ? join(folder, name) : []));
+}
+
+/** The placements whose worktrees are there, each with the path that it has now. A record that cannot be read throws. */
+export function listRecords(context: Context): PlacementRecord[] {
+  return listRecordFiles(context).flatMap((file) => {
+    const record = parseRecord(file);
+    const current = record && { ...record, worktree: whereNow(record.worktree) };
+    return current && isLive(current) && existsSync(current.worktree.root) ? current : [];
+  });
+}
+
+export function parseRecord(file: string): PlacementRecord | undefined {
+  const bytes = readIfExists(file);
+  if (!bytes) return undefined;
+  let record: Partial<PlacementRecord> | undefined;
+  try {
+    record = JSON.parse(bytes.toString());
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+  }
+  if (record?.version === 1 && record.worktree && record.owned) return record as PlacementRecord;
+  if (Number(record?.version) > 1)
+    throw new SkillmountError('unsupported', `${file} was written by a newer release`, 'upgrade skillmount');
+  throw new SkillmountError(
+    'invalid-file',
+    `the placement record ${file} cannot be read`,
+    'run skillmount place in its worktree to write it again, or delete it if that worktree is gone',
+  );
+}
+
+export function isLive({ worktree, links }: PlacementRecord): boolean {
+  return (
+    existsSync(stateFolder(worktree)) ||
+    links.some(({ path, target }) => readLink(join(worktree.root, path)) === target)
+  );
+}
+
+/** Whether a record's git folder still exists somewhere, even after a plain `mv` of the repository. */
+export function isAnchored(file: string): boolean {
+  return (lstatIfExists(anchorOf(file))?.nlink ?? 0) > 1;
+}
+
+export function readLink(path: string): string | undefined {
+  return unless([...MISSING, 'EINVAL'], () => readlinkSync(path));
+}
+
+/** Two hard links to one empty file, beside the record and in the git folder. Possible only on one file system. */
+function dropAnchor(file: string, worktree: Worktree): void {
+  const inside = join(stateFolder(worktree), 'anchor');
+  for (const old of [inside, anchorOf(file)]) unlinkIfExists(old);
+  writeFileSync(inside, '');
+  unless(['EXDEV', 'EPERM', 'ENOTSUP'], () => linkSync(inside, anchorOf(file)));
+}
+
+/** A linked worktree's git folder knows where `git worktree move` has taken it. */
+export function whereNow(worktree: Worktree): Worktree {
+  const pointer = worktree.gitDir === worktree.commonDir ? undefined : readIfExists(join(worktree.gitDir, 'gitdir'));
+  return pointer ? { ...worktree, root: dirname(resolve(worktree.gitDir, pointer.toString().trimEnd())) } : worktree;
+}
+
+function anchorOf(file: string): string {
+  return `${file}.anchor`;
+}
+
+function copyFile(worktree: Worktree): string {
+  return join(stateFolder(worktree), 'record.json');
+}

@@ -1,0 +1,169 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { describeDamage } from '../cache/inspect.ts';
+import { hashLock, resolveBase } from '../resolver/project/base.ts';
+import { readCommittedFiles, readWorkingFiles } from '../resolver/project/read.ts';
+import { openWorktree, type Worktree } from '../resolver/repository.ts';
+import { type Context, type Options, withContext } from '../support/context.ts';
+import { hasCode } from '../support/error.ts';
+import { hasRealParent, lstatIfExists } from '../support/files.ts';
+import { shellQuote } from '../support/text.ts';
+import { entriesOf } from './contents.ts';
+import { readGitConfig } from './git-config.ts';
+import { isGranted } from './grant.ts';
+import { exposureError, findExposed, refreshRules } from './hide.ts';
+import { isOurLink } from './links.ts';
+import { type Attachment, inspectAttachment } from './mount/attachment.ts';
+import { type Placement, showPlacement } from './place.ts';
+import { inspectShown } from './provide.ts';
+import {
+  type Link,
+  type PlacementRecord,
+  type Remembered,
+  readLink,
+  readRecord,
+  withWorktreeMutex,
+} from './records.ts';
+
+export interface Problem {
+  check: 'placement' | 'mount' | 'link' | 'content' | 'hiding' | 'grant';
+  message: string;
+  hint: string;
+}
+
+export interface Status extends Placement {
+  /** Whether the worktree is placed and has no problem. */
+  ok: boolean;
+  placed: boolean;
+  remembered: Remembered;
+  attachment: Attachment;
+  /** The settings file that holds the grant for Claude Code, if one does. */
+  grant: string | null;
+  /** Where the base is now, if it has moved on, and whether the lock there is another. */
+  baseMoved: { commit: string; lockChanged: boolean } | null;
+  /** Whether the working copy's lock is not the one that was placed. */
+  lockDiffers: boolean;
+  problems: Problem[];
+}
+
+const PLACE = 'run: skillmount place';
+
+/** What is placed in a worktree, and whether all of it is intact. A problem is a result, not an error. */
+export function status(options: Options = {}): Promise<Status> {
+  return withContext(options, async (context) => inspectWorktree(context, await openWorktree(context)));
+}
+
+export function inspectWorktree(context: Context, worktree: Worktree): Promise<Status> {
+  return withWorktreeMutex(context, worktree, async () => {
+    const attachment = await inspectAttachment(context);
+    const problems: Problem[] = attachment.problem ? [{ check: 'mount', ...attachment.problem }] : [];
+    const previous = readRecord(context, worktree);
+    if (!previous) {
+      problems.push({ check: 'placement', message: 'nothing is placed in this worktree', hint: PLACE });
+      const placement = { worktree: worktree.root, set: null, base: null, preview: false, links: [], skills: [] };
+      return {
+        ok: false,
+        placed: false,
+        ...placement,
+        remembered: {},
+        attachment,
+        grant: null,
+        baseMoved: null,
+        lockDiffers: false,
+        problems,
+      };
+    }
+
+    const { record, guest } = previous;
+    const [baseMoved, hiding, content, grant] = await Promise.all([
+      checkBase(context, record),
+      checkHiding(context, record, guest),
+      attachment.problem ? [] : checkContent(context, record, attachment),
+      checkGrant(record),
+    ]);
+    const links = record.links.flatMap((link) =>
+      checkLink(worktree, link, !attachment.problem && content.length === 0),
+    );
+    problems.push(...links, ...content, ...hiding, ...grant);
+    return {
+      ok: problems.length === 0,
+      placed: true,
+      ...showPlacement(record),
+      remembered: record.remembered,
+      attachment,
+      grant: record.owned.grants[0]?.file ?? null,
+      baseMoved,
+      lockDiffers: hashLock(readWorkingFiles(worktree)) !== record.lockHash,
+      problems,
+    };
+  });
+}
+
+function checkLink({ root }: Worktree, { path, target }: Link, follow: boolean): Problem[] {
+  const absolute = join(root, path);
+  const problem = (state: string, hint = PLACE): Problem[] => [{ check: 'link', message: `${path} ${state}`, hint }];
+  const stats = lstatIfExists(absolute);
+  if (!stats) return problem('is missing, as after git clean -x or git stash --all');
+  const actual = readLink(absolute);
+  if (actual === target) return follow && !existsSync(absolute) ? problem(`dangles: ${target} cannot be reached`) : [];
+  const remove = `run: rm ${shellQuote(absolute)} && skillmount place`;
+  if (actual !== undefined) return problem(`was retargeted to ${actual}`, isOurLink(absolute) ? PLACE : remove);
+  return stats.isDirectory()
+    ? problem('was replaced by a folder, as by a checkout')
+    : problem('was replaced by a file', remove);
+}
+
+async function checkContent(
+  context: Context,
+  { set, skills }: PlacementRecord,
+  attachment: Attachment,
+): Promise<Problem[]> {
+  const damage = set ? await inspectShown(context, attachment, entriesOf(skills)) : [];
+  return damage.length > 0
+    ? [{ check: 'content', message: `the set is damaged: ${describeDamage(damage)}`, hint: PLACE }]
+    : [];
+}
+
+async function checkHiding(
+  context: Context,
+  { worktree, links, owned }: PlacementRecord,
+  guest: boolean,
+): Promise<Problem[]> {
+  refreshRules(context, { worktree, guest, config: await readGitConfig(context, worktree.root) });
+  const present = [
+    ...links.map(({ path }) => path).filter((path) => isOurLink(join(worktree.root, path))),
+    ...owned.grants.map(({ file }) => file),
+  ];
+  return (
+    await findExposed(
+      context,
+      worktree,
+      present.filter((path) => hasRealParent(join(worktree.root, path))),
+    )
+  ).map((exposure) => {
+    const { message, hint } = exposureError(exposure);
+    return { check: 'hiding', message, hint };
+  });
+}
+
+async function checkGrant({ worktree, owned }: PlacementRecord): Promise<Problem[]> {
+  const [grant] = owned.grants;
+  if (!grant || (await isGranted(worktree, grant))) return [];
+  return [{ check: 'grant', message: `${grant.file} no longer lets Claude Code read the skills' files`, hint: PLACE }];
+}
+
+async function checkBase(
+  context: Context,
+  { worktree, base, lockHash }: PlacementRecord,
+): Promise<Status['baseMoved']> {
+  if (!base) return null;
+  const now = await resolveBase(context, worktree, base.ref).catch((error) => {
+    if (!hasCode(error, 'not-found')) throw error;
+    context.warn(`the base ${base.ref} no longer exists`);
+  });
+  if (!now || now.commit === base.commit) return null;
+  return {
+    commit: now.commit,
+    lockChanged: hashLock(await readCommittedFiles(context, worktree, now.commit)) !== lockHash,
+  };
+}

@@ -1,0 +1,24 @@
+import { openWorktree } from '../resolver/repository.ts';
+import { type Options, withContext } from '../support/context.ts';
+import { NOTHING_OWNED, release } from './apply.ts';
+import { readGitConfig } from './git-config.ts';
+import { unhide } from './hide.ts';
+import { deleteRecord, readRecord, recordFile, withWorktreeMutex } from './records.ts';
+
+/** Takes out all that `place` put in: links, grant, ignore rule, git config and record. `removed` lists the links. */
+export function unplace(options: Options = {}): Promise<{ worktree: string; removed: string[] }> {
+  return withContext(options, async (context) => {
+    const worktree = await openWorktree(context);
+    return withWorktreeMutex(context, worktree, async () => {
+      const hiding = { worktree, config: await readGitConfig(context, worktree.root), guest: false };
+      const removed = await release(
+        hiding,
+        readRecord(context, worktree)?.record.owned ?? NOTHING_OWNED,
+        NOTHING_OWNED,
+      );
+      await unhide(context, hiding);
+      deleteRecord(recordFile(context, worktree));
+      return { worktree: worktree.root, removed };
+    });
+  });
+}

@@ -1,0 +1,97 @@
+import { EventEmitter, once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { watch as watchFiles } from 'chokidar';
+import { FOLDERS, LOCK, MANIFEST } from '../resolver/project/project.ts';
+import { openWorktree, type Worktree } from '../resolver/repository.ts';
+import { LITTER } from '../resolver/source/folder.ts';
+import { withContext } from '../support/context.ts';
+import { SkillmountError } from '../support/error.ts';
+import { isWithin } from '../support/files.ts';
+import { layersOf } from './contents.ts';
+import { type Placement, type PlaceOptions, place } from './place.ts';
+import { readRecord } from './records.ts';
+
+/** How long files must rest before they are read. Editors save in several steps. */
+const QUIET_MS = 150;
+
+export interface WatchOptions extends PlaceOptions {
+  signal: AbortSignal;
+  /** Called for the first placement, once changes are being watched, and for each that differs from the one before. */
+  onPlaced(placement: Placement): void;
+  /** Called when placing again fails. The last good set stays, and watching goes on. */
+  onError(error: SkillmountError): void;
+}
+
+/** Places, and again whenever a layer is edited or the base moves, until the signal aborts. */
+export function watch(options: WatchOptions): Promise<void> {
+  const { signal, onPlaced, onError } = options;
+  return withContext(options, async (context) => {
+    let last = await place(options);
+    const worktree = await openWorktree(context);
+    const layers = layersOf(context, worktree, readRecord(context, worktree)?.record.remembered ?? {});
+    const changes = new EventEmitter();
+    // Whatever happened before the watcher was ready counts as a change.
+    let changedAt = 1;
+    const watcher = watchPaths(worktree, layers, options.preview ?? false)
+      .on('error', (error) => context.warn(`cannot watch for changes: ${error}`))
+      .on('all', () => {
+        changedAt = Date.now();
+        changes.emit('change');
+      });
+    try {
+      await new Promise<void>((ready) => watcher.once('ready', ready));
+      onPlaced(last);
+      for (;;) {
+        if (changedAt === 0) await once(changes, 'change', { signal });
+        while (Date.now() - changedAt < QUIET_MS)
+          await sleep(QUIET_MS - (Date.now() - changedAt), undefined, { signal });
+        changedAt = 0;
+        try {
+          checkNoneHalfSaved(last);
+          // The worktree remembers the rest, and HEAD as the commit that it was.
+          const placement = await place({ ...options, base: undefined, reset: false });
+          if (JSON.stringify(placement) !== JSON.stringify(last)) onPlaced(placement);
+          last = placement;
+        } catch (error) {
+          if (!(error instanceof SkillmountError)) throw error;
+          onError(error);
+        }
+      }
+    } finally {
+      await watcher.close();
+    }
+  }).catch((error) => {
+    if (!signal.aborted) throw error;
+  });
+}
+
+function watchPaths({ root, commonDir }: Worktree, layers: string[], preview: boolean) {
+  const refs = ['refs', 'packed-refs', 'reftable'].map((name) => join(commonDir, name));
+  const projectFiles = preview
+    ? FOLDERS.flatMap((folder) => [MANIFEST, LOCK].map((file) => join(root, folder, file)))
+    : [];
+  const ignored = (path: string) => {
+    if (isWithin(commonDir, path)) return path !== commonDir && !refs.some((ref) => isWithin(ref, path));
+    return LITTER.has(basename(path)) && !layers.includes(path);
+  };
+  return watchFiles([...layers, commonDir, ...projectFiles.filter(existsSync)], {
+    ignored,
+    ignoreInitial: true,
+    atomic: false,
+  });
+}
+
+/** Some editors delete a file before they write it. A skill is taken out only when its folder goes. */
+function checkNoneHalfSaved({ skills }: Placement): void {
+  const cut = skills.find(
+    ({ origin, path }) => origin === 'layer' && existsSync(path) && !existsSync(join(path, 'SKILL.md')),
+  );
+  if (cut)
+    throw new SkillmountError(
+      'invalid-skill',
+      `${cut.path} has lost its SKILL.md`,
+      'save it, or remove the whole folder',
+    );
+}
