@@ -19,6 +19,8 @@ export interface Action<Flags, Result> {
   describe?(result: Result): string[];
   /** Whether the result is a check that found something, which exits 1. */
   failed?(result: Result): boolean;
+  /** The user may well run `git add` next, so a placed worktree's copy of their ignore rules is brought up to date. */
+  refreshes?: boolean;
 }
 
 /** Why a call was stopped. */
@@ -36,6 +38,7 @@ export function action<Flags, Result>({
   run,
   describe,
   failed,
+  refreshes,
 }: Action<Flags, Result>): (this: Command) => Promise<void> {
   return async function () {
     const { C: cwd, json = false } = this.optsWithGlobals<{ C?: string; json?: boolean }>();
@@ -50,7 +53,10 @@ export function action<Flags, Result>({
       interactive: isatty(0) && isatty(2),
       onProgress: (event) => printEvent(event, json),
     };
-    const result = await run({ args: this.args, flags: this.opts() as Flags, json, options });
+    const [result] = await Promise.all([
+      run({ args: this.args, flags: this.opts() as Flags, json, options }),
+      refreshes && import('../placer/refresh.ts').then(({ refreshWorktree }) => refreshWorktree(options)),
+    ]);
     if (describe) printResult(result, json, describe);
     if (failed?.(result)) process.exitCode = 1;
   };

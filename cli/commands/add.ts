@@ -1,5 +1,73 @@
 import type { Command } from 'commander';
+import type { Added, Offer } from '../../resolver/add.ts';
+import { action, type Call, examples } from '../action.ts';
+import { short, summary, table } from '../output.ts';
+
+interface Flags {
+  skill?: string[];
+  all?: boolean;
+  ref?: string;
+  path?: string;
+  as?: string;
+  list?: boolean;
+  allowInvisible?: boolean;
+}
 
 export function defineAdd(program: Command): void {
-  program.command('add');
+  program
+    .command('add')
+    .description('Pin skills from a source in the manifest and the lock')
+    .argument('<source>', 'owner/repo, a git URL, a URL from the browser, or a path such as ./skills')
+    .option('-s, --skill <name...>', 'the skills to take')
+    .option('--all', 'take every skill')
+    .option('--ref <ref>', 'a branch, a tag or a full commit id (default: the default branch)')
+    .option('--path <dir>', 'look only in this folder of the source')
+    .option('--as <name>', 'place the one chosen skill under this name')
+    .option('--list', 'show the skills, and change nothing')
+    .option('--allow-invisible', 'accept text with invisible control characters')
+    .addHelpText(
+      'after',
+      examples(
+        'skillmount add anthropics/skills --skill pdf docx',
+        'skillmount add obra/superpowers --all --ref main',
+        'skillmount add git@example.com:team/skills.git --skill review --as team-review',
+        'skillmount add ./tools/skills --list',
+      ),
+    )
+    .action(
+      action({
+        async run({ args: [source = ''], flags, json, options }: Call<Flags>): Promise<Added | Offer> {
+          const { add, listSource } = await import('../../resolver/add.ts');
+          if (flags.list) return listSource({ ...options, ...flags, source });
+          const choose = options.interactive && !json ? (await import('../picker.ts')).pickSkills : undefined;
+          return add({ ...options, ...flags, source, skills: flags.skill, choose });
+        },
+        describe: (result) => ('kept' in result ? describeAdded(result) : describeOffer(result)),
+        refreshes: true,
+      }),
+    );
+}
+
+function describeAdded({ skills, kept }: Added): string[] {
+  const rows = skills.map(({ name, source, ref, commit, digest }) => [
+    'pinned',
+    name,
+    source,
+    ref ?? '',
+    short(commit ?? digest),
+  ]);
+  return [
+    ...table(rows),
+    ...kept.map(({ name }) => `${name} is pinned already; skillmount update ${name} moves it`),
+    ...(skills.length > 0 ? ['Commit the manifest and the lock, then run: skillmount place'] : []),
+  ];
+}
+
+function describeOffer({ skills }: Offer): string[] {
+  return table(
+    skills.map(({ name, description, path, nested }) => [
+      name,
+      `${nested ? `(nested: ${path}) ` : ''}${summary(description)}`,
+    ]),
+  );
 }

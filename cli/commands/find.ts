@@ -1,5 +1,26 @@
 import type { Command } from 'commander';
+import { action, type Call, examples } from '../action.ts';
+import { summary } from '../output.ts';
 
 export function defineFind(program: Command): void {
-  program.command('find');
+  program
+    .command('find')
+    .description('Search the skills.sh directory')
+    .argument('<words...>', 'what to look for')
+    .addHelpText('after', examples('skillmount find pdf forms'))
+    .action(
+      action({
+        async run({ args, options }: Call<object>) {
+          const { find } = await import('../../resolver/find.ts');
+          return find({ ...options, query: args.join(' ') });
+        },
+        describe: ({ skills }) =>
+          skills.length === 0
+            ? ['No skills match.']
+            : skills.flatMap(({ name, source, installs, command }) => [
+                `${summary(name)}  ${summary(source)}${installs === null ? '' : `  ${installs} installs`}`,
+                `  ${command ?? '(not in a git repository, so it cannot be pinned)'}`,
+              ]),
+      }),
+    );
 }

@@ -1,5 +1,34 @@
 import type { Command } from 'commander';
+import { action, type Call, examples } from '../action.ts';
+import { short, table } from '../output.ts';
 
 export function defineImport(program: Command): void {
-  program.command('import');
+  program
+    .command('import')
+    .description("Pin what another installer's lock names")
+    .argument('[file]', 'skills-lock.json, .coding-owl.lock.yaml or apm.lock.yaml (default: those in the root)')
+    .option('--allow-invisible', 'accept text with invisible control characters')
+    .addHelpText('after', examples('skillmount import', 'skillmount import apm.lock.yaml'))
+    .action(
+      action({
+        async run({ args: [file], flags, options }: Call<{ allowInvisible?: boolean }>) {
+          const { importLock } = await import('../../resolver/import.ts');
+          return importLock({ ...options, ...flags, file });
+        },
+        describe: ({ skills, leftovers }) => [
+          ...table(
+            skills.map(({ name, source, commit, digest, drifted }) => [
+              'pinned',
+              name,
+              source,
+              short(commit ?? digest),
+              drifted ? 'drifted: upstream no longer matches the recorded hash' : '',
+            ]),
+          ),
+          "The other tool's files are untouched. Remove these before you place, unless it still needs them:",
+          ...leftovers.map((path) => `  ${path}`),
+        ],
+        refreshes: true,
+      }),
+    );
 }

@@ -1,5 +1,31 @@
 import type { Command } from 'commander';
+import { action, type Call, examples } from '../action.ts';
+import { short, summary, table } from '../output.ts';
 
 export function defineList(program: Command): void {
-  program.command('list');
+  program
+    .command('list')
+    .description('Show the skills that the working copy pins')
+    .addHelpText('after', examples('skillmount list', "skillmount list --json | jq -r '.skills[].commit'"))
+    .action(
+      action({
+        async run({ options }: Call<object>) {
+          const { list } = await import('../../resolver/list.ts');
+          return list(options);
+        },
+        describe: ({ skills }) =>
+          skills.length === 0
+            ? ['No skills are pinned. Start with: skillmount add <source>']
+            : table(
+                skills.map(({ name, source, ref, commit, digest, description }) => [
+                  name,
+                  source,
+                  ref ?? '',
+                  short(commit ?? digest),
+                  summary(description ?? '(not fetched yet)', 60),
+                ]),
+              ),
+        refreshes: true,
+      }),
+    );
 }

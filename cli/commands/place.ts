@@ -1,5 +1,82 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import type { Placement } from '../../placer/place.ts';
+import type { Placements } from '../../placer/place-all.ts';
+import { count } from '../../support/text.ts';
+import { action, type Call, examples } from '../action.ts';
+import { printError, printResult, short } from '../output.ts';
+
+interface Flags {
+  agent?: string[];
+  base?: string;
+  preview?: boolean;
+  skillsFrom?: string[];
+  from?: string;
+  watch?: boolean;
+  all?: boolean;
+  reset?: boolean;
+}
 
 export function definePlace(program: Command): void {
-  program.command('place');
+  program
+    .command('place')
+    .description('Link this worktree to the skills that the base branch pins')
+    .option('--agent <id...>', "the agents to place for, such as claude-code, pi or opencode (default: the manifest's)")
+    .option('--base <ref>', "the ref or commit to read the lock from (default: origin/HEAD's branch, main or master)")
+    .option('--preview', 'read the working copy instead, this once')
+    .option('--skills-from <dir...>', 'add local layers: folders whose children are skills')
+    .option('--from <url>', 'copy missing skills from this share (default: $SKILLMOUNT_FROM)')
+    .option('--watch', 'place again whenever a layer is edited or the base moves')
+    .addOption(
+      new Option('--all', 'bring every placed worktree of the repository up to date').conflicts(['watch', 'preview']),
+    )
+    .option('--reset', 'forget the --base, --agent and --skills-from that this worktree remembers')
+    .addHelpText(
+      'after',
+      examples(
+        'skillmount place',
+        'skillmount place --agent claude-code pi opencode',
+        'skillmount place --skills-from ~/my-skills --watch',
+        'skillmount place --all',
+      ),
+    )
+    .action(action({ run, failed: (failures) => failures > 0 }));
+}
+
+/** Gives the number of worktrees that failed. */
+async function run({ flags, json, options }: Call<Flags>): Promise<number> {
+  const all = { ...options, ...flags, agents: flags.agent };
+  const onPlaced = (placement: Placement) => printResult(placement, json, describe);
+  if (flags.all) {
+    const result = await (await import('../../placer/place-all.ts')).placeAll(all);
+    printResult(result, json, describeAll);
+    for (const failure of result.failures)
+      printError({ ...failure, message: `${failure.worktree}: ${failure.message}` }, json);
+    return result.failures.length;
+  }
+  if (flags.watch)
+    await (await import('../../placer/watch.ts')).watch({
+      ...all,
+      onPlaced,
+      onError: (error) => printError(error, json),
+    });
+  else onPlaced(await (await import('../../placer/place.ts')).place(all));
+  return 0;
+}
+
+function describe(placement: Placement): string[] {
+  return [`placed ${headline(placement)}`, ...placement.links.map(({ path, target }) => `  ${path} -> ${target}`)];
+}
+
+function describeAll({ placements, failures }: Placements): string[] {
+  if (placements.length + failures.length === 0) return ['No worktree of this repository is placed.'];
+  return placements.map((placement) => `${placement.worktree}: ${headline(placement)}`);
+}
+
+function headline({ skills, base, preview }: Placement): string {
+  const from = preview
+    ? ' from the working copy (preview)'
+    : base
+      ? ` from ${base.ref === base.commit ? '' : `${base.ref} at `}${short(base.commit)}`
+      : '';
+  return count(skills.length, 'skill') + from;
 }

@@ -1,5 +1,74 @@
 import type { Command } from 'commander';
+import type { PlacedSkill } from '../../placer/records.ts';
+import type { Problem, Status } from '../../placer/status.ts';
+import { shellCommand } from '../../support/text.ts';
+import { action, type Call, examples } from '../action.ts';
+import { short, table } from '../output.ts';
 
 export function defineStatus(program: Command): void {
-  program.command('status');
+  program
+    .command('status')
+    .description('Show what is placed here, and exit 1 unless all of it is intact')
+    .addHelpText('after', examples('skillmount status', 'skillmount status || skillmount place'))
+    .action(
+      action({
+        async run({ options }: Call<object>) {
+          const { status } = await import('../../placer/status.ts');
+          return status(options);
+        },
+        describe: (status) => [
+          ...(status.placed ? describePlaced(status) : []),
+          ...status.problems.flatMap(({ message, hint }) => [`problem: ${message}`, `  hint: ${hint}`]),
+        ],
+        failed: ({ ok }) => !ok,
+      }),
+    );
+}
+
+function describePlaced(status: Status): string[] {
+  const { base, preview, set, attachment, remembered, baseMoved, problems } = status;
+  const state = (check: Problem['check']) => (problems.some((problem) => problem.check === check) ? 'BROKEN' : 'ok');
+  const flags = Object.entries({
+    '--base': remembered.base,
+    '--agent': remembered.agents,
+    '--skills-from': remembered.skillsFrom,
+  });
+  const remembers = flags.flatMap(([flag, values]) => (values ? [flag, values].flat() : []));
+  const share =
+    attachment.method === 'none'
+      ? 'not mounted; links read the store directly'
+      : `${attachment.method} mount of ${attachment.url ?? 'the store'} at ${attachment.mountPoint}`;
+  const facts = [
+    ['base', preview ? 'the working copy (--preview)' : base ? `${base.ref} at ${short(base.commit)}` : 'none'],
+    ...(remembers.length > 0 ? [['remembers', shellCommand(remembers)]] : []),
+    ['set', set ?? 'empty'],
+    ['share', share],
+    [
+      'link',
+      `${state('link')}  ${status.links.length > 3 ? `${status.links.length} links` : status.links.map(({ path }) => path).join(', ')}`,
+    ],
+    ['content', attachment.problem ? 'not checked' : state('content')],
+    ['hiding', state('hiding')],
+    ['grant', status.grant ? `${state('grant')}  ${status.grant}` : 'none'],
+  ];
+  const notes = [
+    baseMoved &&
+      `note: ${base?.ref} has moved on to ${short(baseMoved.commit)}, ${baseMoved.lockChanged ? 'with another lock; run: skillmount place' : 'with the same lock'}`,
+    status.lockDiffers &&
+      "note: the working copy's lock differs from the placed one; skillmount place --preview tries it",
+  ];
+  return [
+    ...table(facts),
+    'skills',
+    ...table(status.skills.map(describeSkill), '  '),
+    ...notes.flatMap((note) => note || []),
+  ];
+}
+
+function describeSkill(skill: PlacedSkill): string[] {
+  const origin =
+    skill.origin === 'lock'
+      ? [skill.source, skill.commit && `${skill.ref} at ${short(skill.commit)}`]
+      : [`layer ${skill.layer}`, skill.shadows.length > 0 && `shadows ${skill.shadows.join(', ')}`];
+  return [skill.name, origin.filter(Boolean).join(', ')];
 }

@@ -1,5 +1,59 @@
 import type { Command } from 'commander';
+import type { SkillChange } from '../../resolver/changes.ts';
+import type { PinnedSkill } from '../../resolver/project/project.ts';
+import type { Update } from '../../resolver/update.ts';
+import { action, type Call, examples } from '../action.ts';
+import { short } from '../output.ts';
+
+interface Flags {
+  dryRun?: boolean;
+  allowInvisible?: boolean;
+}
 
 export function defineUpdate(program: Command): void {
-  program.command('update');
+  program
+    .command('update')
+    .description('Move pins to the tips of their refs, and say what changed')
+    .argument('[name...]', 'the skills to move (default: all)')
+    .option('--dry-run', 'print the diff and change nothing; exit 1 if a pin would move')
+    .option('--allow-invisible', 'accept text with invisible control characters')
+    .addHelpText('after', examples('skillmount update --dry-run', 'skillmount update pdf'))
+    .action(
+      action({
+        async run({ args: names, flags, options }: Call<Flags>) {
+          const { update } = await import('../../resolver/update.ts');
+          return update({ ...options, ...flags, names });
+        },
+        describe,
+        failed: ({ dryRun, changes }) => dryRun && changes.length > 0,
+        refreshes: true,
+      }),
+    );
+}
+
+function describe({ changes, gone, available }: Update): string[] {
+  return [
+    ...(changes.length > 0 ? changes.flatMap(describeChange) : ['No pin moves.']),
+    ...gone.map(
+      ({ name, source }) => `${name} is gone from ${source}, and keeps its pin; to drop it: skillmount remove ${name}`,
+    ),
+    ...available.map(({ name, source, command }) => `${name} is new in ${source}; to take it: ${command}`),
+  ];
+}
+
+function describeChange({ name, from, to, files, diff }: SkillChange): string[] {
+  const version = ({ commit, digest }: PinnedSkill) => short(commit ?? digest);
+  if (!to) return [`${name}: removed, as the manifest no longer selects it`];
+  const notes = [
+    from && from.path !== to.path && `moved from ${from.path} to ${to.path}`,
+    files?.length === 0 && 'same content',
+    !files && 'the old content cannot be had',
+  ];
+  return [
+    `${name}: ${from ? version(from) : 'new'} -> ${version(to)}${notes.map((note) => (note ? `, ${note}` : '')).join('')}`,
+    ...(files ?? []).map(
+      ({ path, change, newExecutable }) => `  ${change.padEnd(8)}  ${path}${newExecutable ? '  (new executable)' : ''}`,
+    ),
+    ...(diff?.trimEnd().split(/\r?\n/) ?? []),
+  ];
 }

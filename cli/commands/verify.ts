@@ -1,5 +1,43 @@
 import type { Command } from 'commander';
+import type { Verified } from '../../placer/verify.ts';
+import { count } from '../../support/text.ts';
+import { action, type Call, examples } from '../action.ts';
+import { table } from '../output.ts';
 
 export function defineVerify(program: Command): void {
-  program.command('verify');
+  program
+    .command('verify')
+    .description('Re-hash the cache, and check that manifest and lock agree')
+    .option('--repair', 'mend what is damaged, fetching it again if need be')
+    .addHelpText('after', examples('skillmount verify', 'skillmount verify --repair'))
+    .action(
+      action({
+        async run({ flags, options }: Call<{ repair?: boolean }>) {
+          const { verify } = await import('../../placer/verify.ts');
+          return verify({ ...options, ...flags });
+        },
+        describe,
+        failed: ({ ok }) => !ok,
+      }),
+    );
+}
+
+function describe({ ok, checked, damage, lost, disagreements }: Verified): string[] {
+  const mend =
+    lost.length > 0
+      ? 'once their sources can be reached, run skillmount place or verify --repair again'
+      : 'run: skillmount verify --repair';
+  return [
+    ...table(
+      damage.map(({ kind, path, repaired }) => [
+        kind === 'mode' ? 'wrong mode' : kind,
+        path,
+        repaired ? 'repaired' : '',
+      ]),
+    ),
+    ...lost.map((digest) => `${digest} could not be fetched again, and was set aside`),
+    ...(damage.some(({ repaired }) => !repaired) ? [`hint: ${mend}`] : []),
+    ...disagreements.map(({ name = '', message }) => `${message}; run: skillmount update ${name}`.trim()),
+    `checked ${count(checked.skills, 'skill')} and ${count(checked.sets, 'set')}${ok ? ': all intact' : ''}`,
+  ];
 }
