@@ -14,12 +14,7 @@ import { batched } from './pace.ts';
 import { parsePath } from './path.ts';
 import { NOT_FOUND, Refusal, replyOf, send } from './reply.ts';
 
-export type App = (
-  request: IncomingMessage,
-  response: ServerResponse,
-  grant: Grant,
-  fail: (error: unknown) => void,
-) => void;
+export type App = (request: IncomingMessage, response: ServerResponse, grant: Grant) => Promise<void>;
 
 /** Every GET and HEAD that is not a memory hit. */
 export function createApp(contents: Contents, memory: Memory, { registry }: Metrics): App {
@@ -49,13 +44,13 @@ export function createApp(contents: Contents, memory: Memory, { registry }: Metr
     return sendFile(request, response, { grant, entry, owner });
   });
 
-  return (request, response, grant, fail) => {
-    // Express would fail on a malformed path in its own way.
-    parsePath(request.url ?? '');
-    app(request as Request, Object.assign(response as Response, { locals: { grant } }), (error) =>
-      fail(error ?? NOT_FOUND),
-    );
-  };
+  return (request, response, grant) =>
+    new Promise((resolve, reject) => {
+      // Express would fail on a malformed path in its own way.
+      parsePath(request.url ?? '');
+      const granted = Object.assign(response.once('finish', resolve) as Response, { locals: { grant } });
+      app(request as Request, granted, (error) => reject(error ?? NOT_FOUND));
+    });
 }
 
 async function sendPage(response: Response, page: Page): Promise<void> {

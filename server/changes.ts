@@ -1,21 +1,30 @@
 // The store and the token change under a running server. A file watcher would report that too late for a request that
-// follows at once, and not at all on a network file system. So they are looked at, but only once a turn of the event
-// loop: the requests of one turn had all arrived before it began, and the busier the server, the more share one look.
+// follows at once, and not at all on a network file system. So they are looked at, but once for all the requests that
+// one round of the event loop delivers: those were all sent before it began. The busier the server, the fewer looks.
 import { statSync } from 'node:fs';
+
+let arrivals = 0;
+let arriving = false;
+
+/** To be called for each request, before anything that is followed is read. */
+export function noteArrival(): void {
+  if (arriving) return;
+  arrivals += 1;
+  arriving = true;
+  setImmediate(() => {
+    arriving = false;
+  });
+}
 
 /** Gives a function that returns what `read` makes of `path`, and reads again only when `path` may have changed. */
 export function following<T>(path: string, read: () => T): () => T {
   let known: { stamp: string | undefined; value: T } | undefined;
-  let current = false;
-  const expire = () => {
-    current = false;
-  };
+  let lookedAt = 0;
   return () => {
-    if (known && current) return known.value;
+    if (known && lookedAt === arrivals) return known.value;
     const stamp = stampOf(path);
     if (!known || stamp === undefined || stamp !== known.stamp) known = { stamp, value: read() };
-    current = true;
-    setImmediate(expire);
+    lookedAt = arrivals;
     return known.value;
   };
 }

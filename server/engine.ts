@@ -1,8 +1,7 @@
-// webdav-server works out an entry's properties. One raw request can kill it, so it sees none: it is asked about one
-// entry that has been located already, and always for all properties, since it would parse a body again for each entry.
+// webdav-server renders the properties of a resource. One raw request can kill it, so it sees none: it is asked about
+// one resource that has been located already, and always for all properties, since it garbles the names in a body.
 import { v2 as dav } from 'webdav-server';
 import type Propfind from 'webdav-server/lib/server/v2/commands/Propfind.js';
-import { type Entry, typeOf } from './entries.ts';
 
 type XmlElement = Parameters<Propfind.default['addXMLInfo']>[3];
 
@@ -10,67 +9,41 @@ export const APACHE = 'http://apache.org/dav/props/';
 
 type Done<T> = dav.ReturnCallback<T>;
 
-/**
- * An entry as the engine's resource. It answers at once where the base class would resolve the path and check
- * privileges and locks for every property, which takes most of the time of a listing.
- */
-class EntryResource extends dav.Resource {
-  readonly entry: Entry;
-
-  constructor(entry: Entry) {
-    super(ROOT, server.rootFileSystem(), context);
-    this.entry = entry;
-  }
-
-  override type(done: Done<dav.ResourceType>): void {
-    done(undefined, this.entry.kind === 'file' ? dav.ResourceType.File : dav.ResourceType.Directory);
-  }
-
-  override displayName(done: Done<string>): void {
-    // The engine unescapes `&amp;` before it escapes, and passes on the two characters that XML cannot hold.
-    done(undefined, this.entry.name.replaceAll('&', '&amp;').replace(/[\ufffe\uffff]/g, '\ufffd'));
-  }
-
-  override size(...[source, done]: [boolean | Done<number>, Done<number>?]): void {
-    (done ?? (source as Done<number>))(undefined, this.entry.kind === 'file' ? this.entry.file.size : 0);
-  }
-
-  override mimeType(...[source, done]: [boolean | Done<string>, Done<string>?]): void {
-    (done ?? (source as Done<string>))(undefined, this.entry.kind === 'file' ? typeOf(this.entry) : '');
-  }
-
-  override etag(done: Done<string>): void {
-    done(undefined, this.entry.etag);
-  }
-
-  override lastModifiedDate(done: Done<number>): void {
-    done(undefined, this.entry.modified);
-  }
-
-  override creationDate(done: Done<number>): void {
-    done(undefined, this.entry.modified);
-  }
-
-  override availableLocks(done: Done<dav.LockKind[]>): void {
-    done(undefined, []);
-  }
-
-  override listDeepLocks(done: unknown): void {
-    (done as Done<object>)(undefined, {});
-  }
-
-  override propertyManager(done: Done<dav.IPropertyManager>): void {
-    const { entry } = this;
-    const properties: dav.PropertyBag = {};
-    // davfs2 takes the executable bit from this property.
-    if (entry.kind === 'file') {
-      properties['A:executable'] = { value: entry.file.executable ? 'T' : 'F', attributes: { 'xmlns:A': APACHE } };
-    }
-    done(undefined, { getProperties: (give) => give(undefined, properties) } as dav.IPropertyManager);
-  }
+/** What the engine is told of a file, or without `file` of a folder. */
+export interface Facts {
+  name: string;
+  modified: number;
+  etag: string;
+  file?: { size: number; type: string; executable: boolean };
 }
 
-const ROOT = new dav.Path('/');
+/** Answers at once, where the base class would resolve the path and check privileges and locks for every property. */
+class KnownResource extends dav.Resource {
+  readonly facts: Facts;
+
+  constructor(facts: Facts) {
+    super('/', server.rootFileSystem(), context);
+    this.facts = facts;
+  }
+
+  override type = (done: Done<dav.ResourceType>) =>
+    done(undefined, this.facts.file ? dav.ResourceType.File : dav.ResourceType.Directory);
+  override displayName = (done: Done<string>) => done(undefined, this.facts.name);
+  override etag = (done: Done<string>) => done(undefined, this.facts.etag);
+  override lastModifiedDate = (done: Done<number>) => done(undefined, this.facts.modified);
+  override creationDate = this.lastModifiedDate;
+  override size = (_source: unknown, done?: Done<number>) => done?.(undefined, this.facts.file?.size);
+  override mimeType = (_source: unknown, done?: Done<string>) => done?.(undefined, this.facts.file?.type);
+  override availableLocks = (done: Done<dav.LockKind[]>) => done(undefined, []);
+  override listDeepLocks = (done: unknown) => (done as Done<object>)(undefined, {});
+  override propertyManager = (done: Done<dav.IPropertyManager>) => {
+    const { file } = this.facts;
+    // davfs2 takes the executable bit from this property.
+    const executable = { value: file?.executable ? 'T' : 'F', attributes: { 'xmlns:A': APACHE } };
+    done(undefined, new dav.LocalPropertyManager({ properties: file ? { 'A:executable': executable } : {} }));
+  };
+}
+
 // Without a version it would look for its own package.json, which is not in the bundle.
 const server = new dav.WebDAVServer({ version: '2', respondWithPaths: true });
 const context = server.createExternalContext() as dav.HTTPRequestContext;
@@ -83,27 +56,27 @@ export interface Properties {
   xml: string;
 }
 
-/** The properties of an entry that `isWanted` accepts, with or without their values. */
+/** The properties of a resource that `isWanted` accepts, with or without their values. */
 export async function propertiesOf(
-  entry: Entry,
+  facts: Facts,
   isWanted: (name: string) => boolean,
   values: boolean,
 ): Promise<Properties> {
-  const prop = child(child(await responseFor(entry), 'D:propstat'), 'D:prop');
+  const prop = child(child(await responseFor(facts), 'D:propstat'), 'D:prop');
   prop.elements = prop.elements.filter(({ name }) => isWanted(name));
   for (const property of prop.elements) {
     if (!values || property.name === 'D:creationdate') property.elements = [];
     // The engine writes the time in UTC, and then the local zone's offset after it.
     if (values && property.name === 'D:creationdate')
-      property.add(new Date(entry.modified).toISOString().replace('.000', ''));
+      property.add(new Date(facts.modified).toISOString().replace('.000', ''));
   }
   return { names: prop.elements.map(({ name }) => name), xml: prop.toXML(false) };
 }
 
-function responseFor(entry: Entry): Promise<XmlElement> {
+function responseFor(facts: Facts): Promise<XmlElement> {
   return new Promise((add, reject) => {
     const multistatus = { add } as XmlElement;
-    propfind.addXMLInfo(context, NO_BODY, new EntryResource(entry), multistatus, (error) => error && reject(error));
+    propfind.addXMLInfo(context, NO_BODY, new KnownResource(facts), multistatus, (error) => error && reject(error));
   });
 }
 

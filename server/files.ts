@@ -2,7 +2,7 @@ import { pipeline } from 'node:stream/promises';
 import type { Request, Response } from 'express';
 import { readVerified } from '../cache/read.ts';
 import type { Grant } from './access.ts';
-import { createRangeReader, type Range } from './blocks.ts';
+import { BLOCK_BYTES, createRangeReader, type Range } from './blocks.ts';
 import { checkConditions, wantsRange } from './conditions.ts';
 import { type File, type Owner, typeOf } from './entries.ts';
 import { joined, type Memory } from './memory.ts';
@@ -37,7 +37,7 @@ export function createFileSender(memory: Memory): SendFile {
     if (request.method === 'HEAD') return void response.writeHead(status, headers).end();
 
     let kept = memory.recall(grant, request.url);
-    if (!kept && size <= KEPT_FILE_BYTES) {
+    if (!kept && (size <= BLOCK_BYTES || (size <= KEPT_FILE_BYTES && memory.hasRoom(size)))) {
       const body = joined([...readVerified(entry.folder, entry.file)]);
       kept = memory.keeper(grant, request.url, owner)(replyOf(200, body, whole));
     }

@@ -6,10 +6,12 @@ import { explain, hasCode } from '../support/error.ts';
 import { LIMITS } from '../support/limits.ts';
 import { type Grant, UNAUTHORIZED } from './access.ts';
 import { createApp } from './app.ts';
+import { noteArrival } from './changes.ts';
 import { isConditional } from './conditions.ts';
 import type { Contents } from './contents.ts';
 import { createMemory } from './memory.ts';
 import { createMetrics, READ_METHODS } from './metrics.ts';
+import { inTurn } from './pace.ts';
 import { pathPart } from './path.ts';
 import { createPropertySender } from './propfind.ts';
 import { Refusal, type Reply, replyOf, send, textReply } from './reply.ts';
@@ -50,6 +52,7 @@ export function createHandler({ contents, gate, log, connections }: HandlerOptio
   const sendProperties = createPropertySender(contents, memory);
 
   return (request, response) => {
+    noteArrival();
     try {
       route(request, response);
     } catch (error) {
@@ -71,7 +74,7 @@ export function createHandler({ contents, gate, log, connections }: HandlerOptio
     if (method === 'OPTIONS') {
       answer(response, OPTIONS);
     } else if (method !== 'PROPFIND') {
-      if (!recall(response, grant, url)) app(request, response, grant, (error) => fail(response, error));
+      recallOr(response, grant, url, () => app(request, response, grant));
     } else if (length === 0 && headers['transfer-encoding'] === undefined) {
       propfind(response, grant, '');
     } else {
@@ -85,20 +88,18 @@ export function createHandler({ contents, gate, log, connections }: HandlerOptio
     const request = response.req;
     // Neither a header nor a target can hold a line break, so no two requests share a key, and no GET has this one.
     const key = `${request.url}\n${request.headers.depth ?? 'infinity'}\n${body}`;
-    if (recall(response, grant, key)) return;
-    sendProperties(request, response, { grant, body, key }).catch((error) => fail(response, error));
+    recallOr(response, grant, key, () => sendProperties(request, response, { grant, body, key }));
   }
 
-  /** Answers from memory, and says whether it could. */
-  function recall(response: ServerResponse, grant: Grant, key: string): boolean {
+  function recallOr(response: ServerResponse, grant: Grant, key: string, workOut: () => Promise<void>): void {
     const reply = isConditional(response.req.headers) ? undefined : memory.recall(grant, key);
     if (reply) {
       send(response, reply);
       report.hit(response.req, reply.status);
     } else {
       report.miss(response.req, response);
+      inTurn(() => response.destroyed || workOut().catch((error) => fail(response, error)));
     }
-    return reply !== undefined;
   }
 
   function answer(response: ServerResponse, reply: Reply): void {

@@ -5,6 +5,11 @@ import type { Owner } from './entries.ts';
 import type { Reply } from './reply.ts';
 
 const MEMORY_BYTES = 32 * 1024 * 1024;
+/**
+ * How fast memory is refilled, once it has been full. When more is in use than fits, keeping every reply would gain
+ * no hits, and what was pushed out would pile up waiting for the garbage collector.
+ */
+const INTAKE_BYTES_PER_MS = 2 * 1024;
 /** What a key, the headers and the cache's own records weigh, about. */
 const OVERHEAD_BYTES = 1024;
 
@@ -17,6 +22,8 @@ export interface Memory {
   recall(grant: Grant, key: string): Reply | undefined;
   /** Gives a function that keeps the reply. Ask for it when the entry is located: the store may change meanwhile. */
   keeper(grant: Grant, key: string, owner: Owner | undefined): (reply: Reply) => Reply;
+  /** Whether a body of this size would be kept just now. */
+  hasRoom(bytes: number): boolean;
   bytes(): number;
 }
 
@@ -24,11 +31,15 @@ export interface Memory {
 type Kept = { reply: Reply } & ({ owner: Owner } | { owner?: undefined; set: string | undefined; modified: number });
 
 export function createMemory(contents: Contents): Memory {
-  const cache = new LRUCache<string, Kept>({
-    maxSize: MEMORY_BYTES,
-    sizeCalculation: ({ reply }, key) => reply.body.length + key.length + OVERHEAD_BYTES,
-  });
+  const cache = new LRUCache<string, Kept>({ maxSize: MEMORY_BYTES });
+  let intake = { bytes: MEMORY_BYTES, at: performance.now() };
+  const hasRoom = (bytes: number) => {
+    const at = performance.now();
+    intake = { bytes: Math.min(MEMORY_BYTES, intake.bytes + (at - intake.at) * INTAKE_BYTES_PER_MS), at };
+    return bytes + OVERHEAD_BYTES <= intake.bytes;
+  };
   return {
+    hasRoom,
     recall(grant, key) {
       const kept = cache.get(key);
       if (!kept) return undefined;
@@ -40,7 +51,11 @@ export function createMemory(contents: Contents): Memory {
     keeper(grant, key, owner) {
       const validity = owner ? { owner } : { set: grant.set, modified: contents.modified() };
       return (reply) => {
-        cache.set(key, { reply, ...validity });
+        const bytes = reply.body.length + key.length;
+        if (hasRoom(bytes)) {
+          intake.bytes -= bytes + OVERHEAD_BYTES;
+          cache.set(key, { reply, ...validity }, { size: bytes + OVERHEAD_BYTES });
+        }
         return reply;
       };
     },

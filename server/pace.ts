@@ -1,6 +1,35 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+// Work that is not a memory hit shares one thread with everything else. It runs in short slices that take turns, one
+// for each round of the event loop: Node accepts one new connection a round, and hits should not wait.
 
 const SLICE_MS = 3;
+
+const waiting: (() => void)[] = [];
+/** When this round's work began, if any has. */
+let began: number | undefined;
+
+/** Runs `work` at once if this round has time left and nobody waits, and otherwise in its turn. */
+export function inTurn(work: () => void): void {
+  began ??= beginRound();
+  if (waiting.length === 0 && performance.now() - began < SLICE_MS) work();
+  else waiting.push(work);
+}
+
+/** Lets everything that waits go first. */
+export function pause(): Promise<void> {
+  began ??= beginRound();
+  return new Promise((resume) => waiting.push(resume));
+}
+
+function beginRound(): number {
+  setImmediate(endRound);
+  return performance.now();
+}
+
+function endRound(): void {
+  const next = waiting.shift();
+  began = next && beginRound();
+  next?.();
+}
 
 /** The same items, with a pause for other requests whenever making and using them has taken a few milliseconds. */
 export async function* paced<T>(items: Iterable<T> | AsyncIterable<T>): AsyncGenerator<T> {
@@ -8,7 +37,7 @@ export async function* paced<T>(items: Iterable<T> | AsyncIterable<T>): AsyncGen
   for await (const item of items) {
     yield item;
     if (performance.now() - since < SLICE_MS) continue;
-    await nextTurn();
+    await pause();
     since = performance.now();
   }
 }

@@ -34,6 +34,8 @@ export function defineServe(program: Command): void {
       action({
         async run({ flags: { allowHost, ...flags }, json, options }: Call<Flags>) {
           const { serve } = await import('../../library/serve.ts');
+          // Under load V8 lets garbage grow to several times what is live. This process stays, so it collects sooner.
+          (await import('node:v8')).setFlagsFromString('--heap-growing-percent=20 --semi-space-growth-factor=1');
           const share = await serve({ ...options, ...flags, allowHosts: allowHost, log: process.stderr });
           const { url, catalogue, auth } = share;
           printResult({ url, catalogue, auth, pid: process.pid }, json, () => describe(share));
