@@ -108,8 +108,8 @@ export function listRecordFiles({ home }: Context): string[] {
 }
 
 /** The placements whose worktrees are there, each with the path that it has now. A record that cannot be read throws. */
-export function listRecords(context: Context): PlacementRecord[] {
-  return listRecordFiles(context).flatMap((file) => {
+export function listRecords(context: Context, files = listRecordFiles(context)): PlacementRecord[] {
+  return files.flatMap((file) => {
     const record = parseRecord(file);
     const current = record && { ...record, worktree: whereNow(record.worktree) };
     return current && isLive(current) && existsSync(current.worktree.root) ? current : [];
