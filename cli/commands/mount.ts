@@ -1,5 +1,33 @@
 import type { Command } from 'commander';
+import type { MountOptions } from '../../placer/mount/mount.ts';
+import { action, type Call, examples, selfCommand } from '../action.ts';
+
+type Flags = Pick<MountOptions, 'method' | 'url' | 'listen'>;
 
 export function defineMount(program: Command): void {
-  program.command('mount');
+  program
+    .command('mount')
+    .description('Mount the share read-only, once per machine, or mend a dead mount')
+    .option('--method <method>', 'bind (the default), davfs2 or rclone on Linux; webdav on macOS')
+    .option('--url <url>', "another machine's share; its token comes from SKILLMOUNT_TOKEN")
+    .option('--listen <host:port>', 'where to start the local share if it is not running (default: 127.0.0.1:4918)')
+    .addHelpText(
+      'after',
+      examples(
+        'skillmount mount                    calls sudo itself if it needs root',
+        'skillmount mount --method rclone    needs no root',
+        'skillmount mount --method davfs2 --url https://skills.example.com',
+      ),
+    )
+    .action(
+      action({
+        async run({ flags, options }: Call<Flags>) {
+          const { mount } = await import('../../placer/mount/mount.ts');
+          return mount({ ...options, ...flags, command: selfCommand() });
+        },
+        describe: ({ changed, url = 'the store', mountPoint, method }) => [
+          `${changed ? 'Mounted' : 'Already mounted:'} ${url} at ${mountPoint} (${method}, read-only)`,
+        ],
+      }),
+    );
 }

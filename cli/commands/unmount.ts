@@ -1,5 +1,20 @@
 import type { Command } from 'commander';
+import { action, examples } from '../action.ts';
 
 export function defineUnmount(program: Command): void {
-  program.command('unmount');
+  program
+    .command('unmount')
+    .description('Unmount the share; links then read the local store')
+    .addHelpText('after', examples('skillmount unmount'))
+    .action(
+      action({
+        async run({ options }) {
+          const { unmount } = await import('../../placer/mount/unmount.ts');
+          return unmount(options);
+        },
+        describe: ({ method, mountPoint }) => [
+          method === 'none' ? `Nothing is mounted at ${mountPoint}` : `Unmounted ${mountPoint} (${method})`,
+        ],
+      }),
+    );
 }

@@ -50,7 +50,7 @@ export function isOurs(context: Context, entry: MountEntry): boolean {
   return isSameFolder(entry.target, root);
 }
 
-function shareMethodOf({ type, source }: MountEntry): ShareMethod | undefined {
+export function shareMethodOf({ type, source }: MountEntry): ShareMethod | undefined {
   if (type === 'webdav') return 'webdav';
   if (type === 'fuse.rclone') return 'rclone';
   return type === 'fuse' && /^https?:/.test(source) ? 'davfs2' : undefined;
@@ -58,7 +58,8 @@ function shareMethodOf({ type, source }: MountEntry): ShareMethod | undefined {
 
 function savedFor({ home, mountPoint }: Context, entry: MountEntry): SavedMount | undefined {
   const saved = readSavedMount(home);
-  return saved?.url === entry.source && realPath(saved.mountPoint) === realPath(mountPoint) ? saved : undefined;
+  if (saved?.url !== entry.source) return undefined;
+  return saved.mountPoint === mountPoint || realPath(saved.mountPoint) === entry.target ? saved : undefined;
 }
 
 /** A bind shows `sets` as a folder. With nothing mounted it is a link, made by the first home to use the mount point. */

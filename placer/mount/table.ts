@@ -52,6 +52,7 @@ export function parseMountInfo(text: string): MountEntry[] {
 export function parseBsdTable(text: string): MountEntry[] {
   return Array.from(text.matchAll(/^(.+?)\/? on (\/.*) \((.+)\)$/gm), ([, source = '', target = '', words = '']) => {
     const [type = '', ...options] = words.replace('read-only', 'ro').split(', ');
-    return { target, type, source, root: '/', options };
+    // /Users is a firmlink into the data volume, and the table may use either name.
+    return { target: target.replace(/^\/System\/Volumes\/Data(?=\/)/, ''), type, source, root: '/', options };
   });
 }

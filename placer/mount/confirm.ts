@@ -1,0 +1,39 @@
+import { readdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { DIGEST, sha256 } from '../../cache/digest.ts';
+import { has, pathOf, readSetIndex, readSkillIndex, storeOf } from '../../cache/store.ts';
+import type { Context } from '../../support/context.ts';
+import { SkillmountError } from '../../support/error.ts';
+import { placedSets } from './share.ts';
+import { findMount } from './table.ts';
+
+/** Reads through a new mount. Not synchronously: a library's caller may be serving the share from this very process. */
+export async function confirmMount(context: Context): Promise<void> {
+  const { mountPoint: root } = context;
+  const refuse = (cause: string) =>
+    new SkillmountError('mount', `the new mount at ${root} ${cause}`, 'try another --method; links work without one');
+  const unreadable = (error: Error) => Promise.reject(refuse(`cannot be read: ${error.message}`));
+  const entry = await findMount(context);
+  if (!entry) throw refuse('did not appear');
+  if (!entry.options.includes('ro')) throw refuse('is not read-only');
+  const set = (await readdir(join(root, 'sets')).catch(unreadable)).find((name) => DIGEST.test(name));
+  if (!set) return;
+  const index = await readFile(pathOf({ root }, 'index', set)).catch(unreadable);
+  if (sha256(index) !== set) throw refuse(`gives wrong bytes for index/${set}`);
+}
+
+/** The names of the placed skills that hold executables, as far as the local store knows them. */
+export function skillsWithScripts(context: Context): string[] {
+  const store = storeOf(context.home);
+  const skills = [...placedSets(context).keys()].flatMap((set) => readSetIndex(store, set) ?? []);
+  const scripted = skills.filter(({ digest }) => readSkillIndex(store, digest)?.some(({ executable }) => executable));
+  return [...new Set(scripted.map(({ name }) => name))].sort();
+}
+
+/** Once a remote share is gone, links to the sets that only it had lead nowhere, and agents would not say so. */
+export function warnOfStrandedLinks(context: Context): void {
+  for (const [set, worktrees] of placedSets(context)) {
+    if (has(storeOf(context.home), 'sets', set)) continue;
+    for (const root of worktrees) context.warn(`the store lacks the skills of ${root}; run skillmount place there`);
+  }
+}
