@@ -1,5 +1,28 @@
 import type { Command } from 'commander';
+import { action, examples } from '../action.ts';
+import { table } from '../output.ts';
+
+const LEVELS = { ok: 'ok', warning: 'warning', failure: 'FAILED' };
 
 export function defineDoctor(program: Command): void {
-  program.command('doctor');
+  program
+    .command('doctor')
+    .description('Check git, the store, the share, the mount and every placed worktree')
+    .addHelpText('after', examples('skillmount doctor', "skillmount doctor --json | jq '.findings[] | select(.hint)'"))
+    .action(
+      action({
+        async run({ options }) {
+          const { doctor } = await import('../../placer/doctor.ts');
+          return doctor(options);
+        },
+        describe: ({ findings }) =>
+          table(
+            findings.flatMap(({ check, level, message, hint }) => [
+              [check, LEVELS[level], message],
+              ...(hint ? [['', '', `hint: ${hint}`]] : []),
+            ]),
+          ),
+        failed: ({ ok }) => !ok,
+      }),
+    );
 }

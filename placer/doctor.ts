@@ -1,0 +1,175 @@
+import { accessSync, constants, existsSync, statfsSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { auditStore } from '../cache/audit.ts';
+import { withClaim } from '../cache/claims.ts';
+import { describeDamage } from '../cache/inspect.ts';
+import { storeOf } from '../cache/store.ts';
+import type { Worktree } from '../resolver/repository.ts';
+import { type Context, type Options, withContext } from '../support/context.ts';
+import { explain, SkillmountError } from '../support/error.ts';
+import { readIfExists } from '../support/files.ts';
+import { git } from '../support/git.ts';
+import { isWindows } from '../support/platform.ts';
+import { count, decode, formatBytes, shellQuote } from '../support/text.ts';
+import { readToken } from '../support/token.ts';
+import { readGitConfig, userIgnoreFile } from './git-config.ts';
+import { inspectAttachment } from './mount/attachment.ts';
+import { findFault } from './mount/health.ts';
+import { readSavedMount } from './mount/saved.ts';
+import { announcedShare } from './mount/share.ts';
+import { findMount } from './mount/table.ts';
+import { listRecordFiles, listRecords } from './records.ts';
+import { hasService } from './service-managers.ts';
+import { inspectWorktree } from './status.ts';
+
+export interface Diagnosis {
+  /** Whether no check failed. */
+  ok: boolean;
+  findings: DoctorFinding[];
+}
+
+export interface DoctorFinding {
+  check: 'git' | 'store' | 'server' | 'mount' | 'worktree' | 'ignore';
+  level: 'ok' | 'warning' | 'failure';
+  message: string;
+  /** The mend. Every warning and failure has one. */
+  hint?: string;
+}
+
+type Verdict = Omit<DoctorFinding, 'check'>;
+
+const fine = (message: string): Verdict => ({ level: 'ok', message });
+const warning = (message: string, hint: string): Verdict => ({ level: 'warning', message, hint });
+const failure = (message: string, hint: string): Verdict => ({ level: 'failure', message, hint });
+
+const LOW_SPACE_BYTES = 16 * 1024 * 1024;
+
+/** Checks all that skills depend on, on this machine. What it finds is a result, not an error. */
+export function doctor(options: Options = {}): Promise<Diagnosis> {
+  return withContext(options, async (context) => {
+    const findings: DoctorFinding[] = [];
+    const examine = async (check: DoctorFinding['check'], step: () => Promise<Verdict | Verdict[]>) => {
+      for (const verdict of [await step().catch(asFailure)].flat()) findings.push({ check, ...verdict });
+    };
+    await examine('git', () => checkGit(context));
+    await examine('store', () => checkStore(context));
+    await examine('server', () => checkServer(context));
+    await examine('mount', () => checkMount(context));
+    const worktrees: Worktree[] = [];
+    for (const file of listRecordFiles(context)) {
+      await examine('worktree', async () => {
+        const [record] = listRecords(context, [file]);
+        if (!record) return [];
+        const verdicts = await checkWorktree(context, record.worktree);
+        worktrees.push(record.worktree);
+        return verdicts;
+      });
+    }
+    for (const worktree of worktrees) await examine('ignore', () => checkIgnoreRules(context, worktree));
+    for (const [check, summary] of [
+      ['worktree', `${count(worktrees.length, 'worktree')} placed and intact`],
+      ['ignore', 'your global ignore rules apply in every placed worktree'],
+    ] as const) {
+      if (!findings.some((finding) => finding.check === check)) findings.push({ check, ...fine(summary) });
+    }
+    return { ok: findings.every(({ level }) => level !== 'failure'), findings };
+  });
+}
+
+/** One check that cannot be made must not keep the others from running. */
+function asFailure(cause: unknown): Verdict {
+  const error = explain(cause);
+  if (!(error instanceof SkillmountError)) throw error;
+  return failure(error.message, error.hint);
+}
+
+async function checkGit(context: Context): Promise<Verdict> {
+  const version = (await git(context, ['version'])).stdout.toString().trim();
+  const [, major, minor] = /(\d+)\.(\d+)/.exec(version) ?? [];
+  const isRecent = Number(major) > 2 || (Number(major) === 2 && Number(minor) >= 31);
+  return isRecent ? fine(version) : failure(`${version} is too old`, 'install git 2.31 or newer');
+}
+
+async function checkStore(context: Context): Promise<Verdict[]> {
+  const { home, signal } = context;
+  const store = storeOf(home);
+  if (!existsSync(store.root)) return [fine(`nothing is cached yet in ${home}`)];
+  const { checked, findings } = await withClaim(context, 'all', () => auditStore(store, new Map(), signal));
+  const { bavail, bsize } = statfsSync(store.root);
+  const verdicts = [
+    findings.length > 0
+      ? failure(`the store is damaged: ${describeDamage(findings)}`, 'run: skillmount verify --repair')
+      : fine(`${count(checked.skills, 'skill')} and ${count(checked.sets, 'set')} intact in ${home}`),
+  ];
+  if (!isWindows && statSync(home).mode & 0o077) {
+    verdicts.push(warning(`other users can enter ${home}`, `run: chmod 700 ${shellQuote(home)}`));
+  }
+  try {
+    accessSync(store.scratch, constants.W_OK);
+  } catch {
+    const hint = 'make it writable for you, or set SKILLMOUNT_HOME to a folder that is';
+    return [...verdicts, warning(`nothing new can be cached: ${store.scratch} cannot be written`, hint)];
+  }
+  if (bavail * bsize < LOW_SPACE_BYTES) {
+    verdicts.push(warning(`only ${formatBytes(bavail * bsize)} is free`, 'run: skillmount gc --older-than 1d'));
+  }
+  return verdicts;
+}
+
+async function checkServer(context: Context): Promise<Verdict> {
+  const url = announcedShare(context.home);
+  if (url) {
+    const fault = await findFault(context, { url, token: readToken(context.home), local: true });
+    if (!fault) return fine(`the share answers at ${url}`);
+    // Its certificate may well be for the name that other machines use.
+    const verdict = /certificate/i.test(fault.message) ? warning : failure;
+    return verdict(fault.message, 'see what its log says, and restart it');
+  }
+  if (!hasService(context)) return fine('the share is not running; only WebDAV mounts and --from need it');
+  return failure('the service is installed, but the share is not running', 'run: skillmount service install');
+}
+
+async function checkMount(context: Context): Promise<Verdict> {
+  const { method, mountPoint, url, local, problem } = await inspectAttachment(context);
+  if (problem) return failure(problem.message, problem.hint);
+  const store = local ? 'the store' : "someone else's store";
+  if (method === 'none') {
+    const saved = readSavedMount(context.home);
+    return saved
+      ? warning(`the ${saved.method} mount of ${saved.url} has gone, as after a reboot`, 'run: skillmount mount')
+      : fine(`nothing is mounted; links read ${store} directly`);
+  }
+  const summary = `${method} mount of ${url ?? store} at ${mountPoint}`;
+  const isWritable = (await findMount(context))?.options.includes('ro') === false;
+  if (!isWritable) return fine(summary);
+  return failure(`the ${summary} is writable`, local ? 'run: skillmount mount' : 'have it mounted read-only');
+}
+
+/** A dead mount is reported once, not for each worktree. */
+async function checkWorktree(context: Context, worktree: Worktree): Promise<Verdict[]> {
+  const { root } = worktree;
+  const { problems } = await inspectWorktree(context, worktree);
+  return problems
+    .filter(({ check }) => check !== 'mount')
+    .map(({ message, hint }) =>
+      failure(
+        `${root}: ${message}`,
+        hint.replaceAll('skillmount place', () => `skillmount -C ${shellQuote(root)} place`),
+      ),
+    );
+}
+
+/** The file that git reads in a placed worktree is ours, and must hold every rule of the user's, which it shadows. */
+async function checkIgnoreRules(context: Context, worktree: Worktree): Promise<Verdict[]> {
+  const { root } = worktree;
+  const config = await readGitConfig(context, root);
+  const theirs = userIgnoreFile(context, worktree, config);
+  const effective = config.findLast(({ key }) => key === 'core.excludesfile')?.value;
+  if (!theirs || !effective) return [];
+  const rulesOf = (file: string) => decode(readIfExists(resolve(root, file)) ?? Buffer.alloc(0)).split(/\r?\n/);
+  const applied = new Set(rulesOf(effective));
+  const lost = rulesOf(theirs).find((rule) => rule && !applied.has(rule));
+  if (lost === undefined) return [];
+  const hint = `make the folder of ${resolve(root, effective)} writable for you, then run this again`;
+  return [failure(`${root}: the rule ${lost} of ${theirs} does not apply here`, hint)];
+}
