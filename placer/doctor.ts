@@ -66,8 +66,12 @@ export function doctor(options: Options = {}): Promise<Diagnosis> {
       });
     }
     for (const worktree of worktrees) await examine('ignore', () => checkIgnoreRules(context, worktree));
+    const isMountSound = !findings.some(({ check, level }) => check === 'mount' && level === 'failure');
     for (const [check, summary] of [
-      ['worktree', `${count(worktrees.length, 'worktree')} placed and intact`],
+      [
+        'worktree',
+        `${count(worktrees.length, 'worktree')} placed${isMountSound ? ' and intact' : '; mend the mount, then check again'}`,
+      ],
       ['ignore', 'your global ignore rules apply in every placed worktree'],
     ] as const) {
       if (!findings.some((finding) => finding.check === check)) findings.push({ check, ...fine(summary) });
@@ -125,8 +129,12 @@ async function checkServer(context: Context): Promise<Verdict> {
     const verdict = /certificate/i.test(fault.message) ? warning : failure;
     return verdict(fault.message, 'see what its log says, and restart it');
   }
-  if (!hasService(context)) return fine('the share is not running; only WebDAV mounts and --from need it');
-  return failure('the service is installed, but the share is not running', 'run: skillmount service install');
+  if (hasService(context)) {
+    return failure('the service is installed, but the share is not running', 'run: skillmount service install');
+  }
+  return readSavedMount(context.home)?.local && (await findMount(context))
+    ? failure('the share is not running, and the mount needs it', 'run: skillmount mount')
+    : fine('the share is not running; only WebDAV mounts and --from need it');
 }
 
 async function checkMount(context: Context): Promise<Verdict> {

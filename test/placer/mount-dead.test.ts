@@ -46,6 +46,7 @@ for (const method of ['davfs2', 'rclone']) {
 
       await machine.signal(/ serve /);
       await machine.isLoud(/is dead: cannot reach the share at http:\/\/127.0.0.1:4918/);
+      assert.doesNotMatch((await machine.run('doctor')).stdout, /^server +ok|placed and intact/m);
       // davfs2 now remembers a failure. rclone would retry for seconds instead.
       if (method === 'davfs2') assert.notEqual((await machine.readSkill()).status, 0);
       const server = await machine.world.serve(['--listen', '127.0.0.1:4918']);
