@@ -1,4 +1,5 @@
 // The writes of a placement. Their order leaves every link hidden, recorded and whole, wherever the process is killed.
+import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { applySettings, planGrant, type SettingsChange } from './grant.ts';
 import { exposureError, type Hiding, hide, unhide, writeRules } from './hide.ts';
@@ -35,7 +36,7 @@ export async function applyPlacement(
       exposedLinks.map(({ path }) => path),
     );
     if (before) writeRules(context, hiding, pathsOf(before));
-    else await unhide(context, hiding);
+    else await unhide(context, worktree);
     throw exposureError(exposedLinks[0]);
   }
 
@@ -59,7 +60,7 @@ export async function applyPlacement(
 
   if (settings) applySettings(worktree, settings);
   createLinks(worktree, next.links);
-  await release(hiding, both, owned);
+  await release(worktree, both, owned);
   writeRules(context, hiding, needed);
   const record = { ...next, owned };
   writeRecord(context, record, guest);
@@ -67,7 +68,7 @@ export async function applyPlacement(
 }
 
 /** Takes out of the worktree all that is in `owned` and not in `kept`. Gives the links that it removed. */
-export async function release({ worktree }: Hiding, owned: Owned, kept: Owned): Promise<string[]> {
+export async function release(worktree: Worktree, owned: Owned, kept: Owned): Promise<string[]> {
   const stays = new Set([...pathsOf(kept), ...kept.folders]);
   const removed = removeLinks(
     worktree,

@@ -7,7 +7,7 @@ import type { Context } from '../support/context.ts';
 import { SkillmountError, UNWRITABLE, unless } from '../support/error.ts';
 import { readIfExists, removeTree, replaceFile, slashed } from '../support/files.ts';
 import { git } from '../support/git.ts';
-import { addInclude, removeInclude, type Setting, userIgnoreFile } from './git-config.ts';
+import { addInclude, readGitConfig, removeInclude, type Setting, userIgnoreFile } from './git-config.ts';
 import { stateFolder } from './records.ts';
 
 /** The name under which a link or file waits, beside its place, to be renamed in. */
@@ -64,8 +64,8 @@ export function refreshRules(context: Context, hiding: Hiding): void {
   if (ours !== undefined) unless(UNWRITABLE, () => compose(context, hiding, ours));
 }
 
-export async function unhide(context: Context, { worktree, config }: Hiding): Promise<void> {
-  await removeInclude(context, worktree, config);
+export async function unhide(context: Context, worktree: Worktree): Promise<void> {
+  await removeInclude(context, worktree, await readGitConfig(context, worktree.root));
   removeTree(stateFolder(worktree));
 }
 

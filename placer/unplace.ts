@@ -1,7 +1,6 @@
 import { openWorktree } from '../resolver/repository.ts';
 import { type Options, withContext } from '../support/context.ts';
 import { NOTHING_OWNED, release } from './apply.ts';
-import { readGitConfig } from './git-config.ts';
 import { unhide } from './hide.ts';
 import { deleteRecord, readRecord, recordFile, withWorktreeMutex } from './records.ts';
 
@@ -10,13 +9,9 @@ export function unplace(options: Options = {}): Promise<{ worktree: string; remo
   return withContext(options, async (context) => {
     const worktree = await openWorktree(context);
     return withWorktreeMutex(context, worktree, async () => {
-      const hiding = { worktree, config: await readGitConfig(context, worktree.root), guest: false };
-      const removed = await release(
-        hiding,
-        readRecord(context, worktree)?.record.owned ?? NOTHING_OWNED,
-        NOTHING_OWNED,
-      );
-      await unhide(context, hiding);
+      const owned = readRecord(context, worktree)?.record.owned ?? NOTHING_OWNED;
+      const removed = await release(worktree, owned, NOTHING_OWNED);
+      await unhide(context, worktree);
       deleteRecord(recordFile(context, worktree));
       return { worktree: worktree.root, removed };
     });

@@ -1,0 +1,118 @@
+import assert from 'node:assert/strict';
+import { chmodSync, existsSync, realpathSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { parse } from 'jsonc-parser';
+import { createWorld, read, write } from '../helpers/world.ts';
+
+const FILE = '.claude/settings.local.json';
+const settingsIn = (worktree) => parse(read(worktree, FILE).replace('\ufeff', ''));
+
+function entriesFor(world, { set }) {
+  const folders = ['mnt', 'store/v1'].map((root) => join(world.home, root, 'sets', set.slice('sha256:'.length)));
+  return { additionalDirectories: folders, deny: folders.map((folder) => `Edit(/${folder}/**)`) };
+}
+
+async function changeSet(world, project) {
+  await world.ok(project, 'remove docx');
+  world.commit(project);
+  return world.json(project, 'place');
+}
+
+test('the grant names this set alone, under the mount point and the store, and is hidden', async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+
+  const first = await world.json(project, 'place');
+  assert.deepEqual(settingsIn(project), { permissions: entriesFor(world, first) });
+  const second = await changeSet(world, project);
+  assert.deepEqual(settingsIn(project), { permissions: entriesFor(world, second) });
+  assert.equal(world.changes(project), '');
+
+  await world.ok(project, 'place --agent pi');
+  assert.ok(!existsSync(join(project, '.claude')));
+});
+
+for (const [how, text] of Object.entries({
+  'on one line': '{"model":"x","permissions":{"allow":["Bash(ls)"],"deny":["Read(.env)"]}}',
+  'with a BOM, CRLF, tabs and a comment':
+    '\ufeff{\r\n\t// mine\r\n\t"model": "x",\r\n\t"permissions": {\r\n\t\t"deny": ["Read(.env)"],\r\n\t}\r\n}\r\n',
+})) {
+  test(`settings saved ${how} are merged into, and come back byte for byte`, async (t) => {
+    const world = createWorld(t);
+    const { project } = await world.project();
+    write(project, { [FILE]: text });
+    chmodSync(join(project, FILE), 0o600);
+
+    await world.ok(project, 'place');
+    const { additionalDirectories, deny } = entriesFor(world, await changeSet(world, project));
+
+    const { model, permissions } = settingsIn(project);
+    assert.deepEqual(
+      [model, permissions.additionalDirectories, permissions.deny],
+      ['x', additionalDirectories, ['Read(.env)', ...deny]],
+    );
+    assert.equal(read(project, FILE).includes('// mine'), text.includes('// mine'));
+    await world.ok(project, 'unplace');
+    assert.equal(read(project, FILE), text);
+    assert.equal(statSync(join(project, FILE)).mode & 0o777, 0o600);
+  });
+}
+
+test('what Claude Code adds meanwhile is kept, and exactly our entries go', async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  await world.ok(project, 'place');
+  const { permissions } = settingsIn(project);
+  write(project, {
+    [FILE]: JSON.stringify({
+      permissions: {
+        ...permissions,
+        allow: ['Bash(ls)'],
+        additionalDirectories: ['/mine', ...permissions.additionalDirectories],
+      },
+    }),
+  });
+
+  await world.ok(project, 'status');
+  await changeSet(world, project);
+  await world.ok(project, 'unplace');
+
+  assert.deepEqual(settingsIn(project), { permissions: { allow: ['Bash(ls)'], additionalDirectories: ['/mine'] } });
+});
+
+const LEFT_ALONE = {
+  tracked: (world, project) => world.commit(project, { [FILE]: '{}' }),
+  linked: (world, project) => write(project, { [FILE]: { link: join(write(world.user, { s: '{}' }), 's') } }),
+  malformed: (_, project) => write(project, { [FILE]: '{"permissions": ' }),
+  'of the wrong shape': (_, project) => write(project, { [FILE]: '{"permissions": {"deny": "all"}}' }),
+  'un-ignored': (world, project) => {
+    world.commit(project, { '.gitignore': '!*.json\n' });
+    write(project, { [FILE]: '{}' });
+  },
+};
+
+for (const [what, setUp] of Object.entries(LEFT_ALONE)) {
+  test(`a settings file that is ${what} is left alone, and the --add-dir is printed`, async (t) => {
+    const world = createWorld(t);
+    const { project } = await world.project();
+    setUp(world, project);
+    const before = [read(project, FILE), world.changes(project)];
+
+    const { stderr } = await world.ok(project, 'place');
+
+    assert.ok(stderr.includes(`--add-dir ${realpathSync(join(project, '.claude/skills'))}`), stderr);
+    assert.deepEqual([read(project, FILE), world.changes(project)], before);
+  });
+}
+
+test('claude_grant: false takes the grant out, and says nothing', async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  await world.ok(project, 'place');
+  write(world.user, { '.config/skillmount/config.yaml': 'claude_grant: false\n' });
+
+  assert.equal((await world.ok(project, 'place')).stderr, '');
+
+  assert.ok(!existsSync(join(project, FILE)));
+});
