@@ -7,6 +7,7 @@ export { type Problem, type Status, status } from '../placer/status.ts';
 export { unplace } from '../placer/unplace.ts';
 export { type WatchOptions, watch } from '../placer/watch.ts';
 export type { Base } from '../resolver/project/base.ts';
+export { type TokenOptions, token } from '../server/token.ts';
 export type { Options, ProgressEvent } from '../support/context.ts';
 export { type ErrorCode, SkillmountError } from '../support/error.ts';
 export * from './serve.ts';
