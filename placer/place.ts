@@ -7,7 +7,6 @@ import { type Base, type BaseOptions, readBaseProject } from '../resolver/projec
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import { type Context, expandTilde, type Options, withContext } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
-import { realPath } from '../support/files.ts';
 import { shellQuote } from '../support/text.ts';
 import { applyPlacement } from './apply.ts';
 import { layersOf, readContents } from './contents.ts';
@@ -160,7 +159,8 @@ function grantedFolders(context: Context, previous: Previous | undefined, set: s
 /** These agents list the skills, but will not read their bundled files without being told that they may. */
 function adviseAddDir(context: Context, agents: readonly string[], { set, owned }: PlacementRecord): void {
   if (!set) return;
-  const flag = () => `--add-dir ${shellQuote(realPath(setPath(context, set)))}`;
+  // Both resolve this path when they start. Resolved here, it would be wrong after the next mount or unmount.
+  const flag = () => `--add-dir ${shellQuote(setPath(context, set))}`;
   if (agents.includes('claude-code') && owned.grants.length === 0 && context.settings.claude_grant !== false) {
     context.warn(
       `left .claude/${SETTINGS_FILE} alone, as it is tracked, un-ignored, a link or malformed; to let Claude Code read the skills' files, start it with ${flag()}`,

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { chmodSync, existsSync, realpathSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, readlinkSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { parse } from 'jsonc-parser';
@@ -101,7 +101,7 @@ for (const [what, setUp] of Object.entries(LEFT_ALONE)) {
 
     const { stderr } = await world.ok(project, 'place');
 
-    assert.ok(stderr.includes(`--add-dir ${realpathSync(join(project, '.claude/skills'))}`), stderr);
+    assert.ok(stderr.includes(`--add-dir ${readlinkSync(join(project, '.claude/skills'))}`), stderr);
     assert.deepEqual([read(project, FILE), world.changes(project)], before);
   });
 }
