@@ -3,20 +3,24 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { byName } from '../../support/text.ts';
 import type { ArchiveEntry } from '../archive.ts';
-import { foldersOf, type SetEntry } from '../digest.ts';
+import { foldersOf, formatSkillIndex, parseSkillIndex, type SetEntry, setDigest, skillDigest } from '../digest.ts';
+import { scanTree } from '../inspect.ts';
 import { damaged, readVerified } from '../read.ts';
 import { fileMode, pathOf, readSkillIndex, type StoreView } from '../store.ts';
 
 /** What every format holds: a folder for each skill. Files are read-only; folders are not, so a copy can be removed. */
 export function* entriesOfSet(view: StoreView, skills: readonly SetEntry[]): Generator<ArchiveEntry> {
+  const set = pathOf(view, 'sets', setDigest(skills));
   for (const { name, digest } of skills.toSorted(byName)) {
-    const files = readSkillIndex(view, digest);
-    if (!files) throw damaged(pathOf(view, 'index', digest));
+    const skill = join(set, name);
+    // A container that was given one set has no indexes.
+    const files = readSkillIndex(view, digest) ?? parseSkillIndex(formatSkillIndex(scanTree(skill).files), name);
+    if (skillDigest(files) !== digest) throw damaged(skill);
     for (const folder of ['', ...foldersOf(files).map((folder) => `${folder}/`)]) {
       yield { name: `${name}/${folder}`, mode: 0o755 };
     }
     for (const file of files) {
-      const content = readVerified(pathOf(view, 'skills', digest), file);
+      const content = readVerified(skill, file);
       yield { name: `${name}/${file.path}`, mode: fileMode(file), size: file.size, content };
     }
   }

@@ -1,5 +1,49 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import type { ExportOptions } from '../../placer/export.ts';
+import { SkillmountError } from '../../support/error.ts';
+import { count } from '../../support/text.ts';
+import { action, type Call, examples } from '../action.ts';
+
+type Flags = Pick<ExportOptions, 'format' | 'arch' | 'set' | 'lock' | 'base' | 'from'>;
 
 export function defineExport(program: Command): void {
-  program.command('export');
+  program
+    .command('export')
+    .description("Write this worktree's set as a folder, a tar file or an OCI image")
+    .argument('<target>', 'a new path or an empty folder; - sends a tar to standard output')
+    .addOption(new Option('--format <format>', 'what to write').choices(['dir', 'tar', 'oci']).makeOptionMandatory())
+    .option('--set <digest>', 'export this set (default: the placed one, else that of the base)')
+    .option('--base <ref>', 'export what this ref or commit pins')
+    .option('--lock <file>', 'export what this lock file pins; needs no repository')
+    .option('--from <url>', 'the share to copy missing skills from (default: $SKILLMOUNT_FROM)')
+    .option('--arch <name>', 'the architecture of the nodes that will mount the image (default: amd64)')
+    .addHelpText(
+      'after',
+      examples(
+        'skillmount export --format dir /tmp/skills',
+        'skillmount export --format tar skills.tar.gz',
+        'skillmount export --format oci /tmp/image && skopeo copy oci:/tmp/image docker://registry.example/skills:v1',
+      ),
+    )
+    .action(
+      action({
+        async run({ args: [target = ''], flags, json, options }: Call<Flags>) {
+          if (target === '-' && (json || process.stdout.isTTY)) {
+            const other = json ? 'the JSON' : 'a terminal';
+            throw new SkillmountError('usage', `standard output is for ${other}`, 'name a file for the tar');
+          }
+          const { exportSet } = await import('../../placer/export.ts');
+          return exportSet({ ...options, ...flags, target: target === '-' ? process.stdout : target });
+        },
+        describe: ({ skills, target, set, image }) =>
+          target
+            ? [
+                `exported ${count(skills.length, 'skill')} to ${target}`,
+                `set ${set}`,
+                ...(image ? [`image ${image}`] : []),
+              ]
+            : [],
+        refreshes: true,
+      }),
+    );
 }

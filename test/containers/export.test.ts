@@ -1,0 +1,139 @@
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
+import { appendFileSync, chmodSync, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { exportFolder } from '../../cache/export/target.ts';
+import { needs } from '../helpers/needs.ts';
+import { cacheSet } from '../helpers/store.ts';
+import { BIN, createWorld, eventually, read, skills, skillText, write } from '../helpers/world.ts';
+
+const DEEP = `${'long-name/'.repeat(28)}file`;
+const SKILLS = {
+  pdf: { 'SKILL.md': skillText('pdf'), 'scripts/run.sh': { executable: '#!/bin/sh\n' }, empty: '' },
+  docx: { 'SKILL.md': skillText('docx'), '表 #1 100%.md': 'wide', [DEEP]: 'deep' },
+};
+const EXPECTED = {
+  'docx/SKILL.md': `444 ${skillText('docx')}`,
+  'docx/表 #1 100%.md': '444 wide',
+  [`docx/${DEEP}`]: '444 deep',
+  'pdf/SKILL.md': `444 ${skillText('pdf')}`,
+  'pdf/empty': '444 ',
+  'pdf/scripts/run.sh': '555 #!/bin/sh\n',
+};
+
+function filesIn(folder) {
+  const files = readdirSync(folder, { recursive: true }).flatMap((path) => {
+    const stats = statSync(join(folder, path));
+    if (stats.isFile()) return [[path, `${(stats.mode & 0o777).toString(8)} ${read(folder, path)}`]];
+    assert.equal(stats.mode & 0o777, 0o755);
+    return [];
+  });
+  return Object.fromEntries(files);
+}
+
+async function setUp(t) {
+  const world = createWorld(t);
+  const { set } = await cacheSet(world.home, SKILLS);
+  const args = (format, target) => `export --set ${set} --format ${format} ${target}`;
+  const tool = async (program, ...words) => {
+    const { status, stdout, stderr } = await world.start(program, words).done;
+    assert.equal(status, 0, stderr);
+    return stdout;
+  };
+  return { world, set, args, tool };
+}
+
+test('a folder gets real copies, may be exported to again, and is never overwritten', async (t) => {
+  const { world, args } = await setUp(t);
+  const out = world.path('new/out');
+  await world.ok(world.dir, args('dir', out));
+  assert.deepEqual(filesIn(out), EXPECTED);
+  assert.equal(statSync(join(out, 'pdf/SKILL.md')).nlink, 1);
+
+  write(out, { docx: null, '.skillmount-export-killed/half': 'x' });
+  await world.ok(world.dir, args('dir', out));
+  assert.deepEqual(filesIn(out), EXPECTED);
+
+  for (const files of [{ 'notes.txt': 'mine' }, { 'notes.txt': null, 'pdf/SKILL.md': 'edited' }]) {
+    const before = filesIn(write(out, files));
+    await world.fails(world.dir, args('dir', out), /already holds something other/);
+    assert.deepEqual(filesIn(out), before);
+  }
+});
+
+test('a tar unpacks to the same files, from a file, compressed or piped', needs('tar'), async (t) => {
+  const { world, args, tool } = await setUp(t);
+  for (const name of ['set.tar', 'set.tar.gz']) {
+    await world.ok(world.dir, args('tar', name));
+    await tool('tar', name.endsWith('gz') ? '-xzpf' : '-xpf', name, '-C', write(world.path(`${name}.d`), {}));
+    assert.deepEqual(filesIn(world.path(`${name}.d`)), EXPECTED);
+  }
+  const { stdout } = spawnSync(process.execPath, [BIN, ...args('tar', '-').split(' ')], { env: world.env });
+  assert.deepEqual(stdout, readFileSync(world.path('set.tar')));
+
+  write(world.dir, { 'mine.tar': 'mine' });
+  await world.fails(world.dir, args('tar', 'mine.tar'), /already holds/);
+  assert.equal(read(world.dir, 'mine.tar'), 'mine');
+  await world.fails(world.dir, args('oci', '-'), /cannot be streamed/, { status: 2 });
+});
+
+test("an image's digest depends on the set and the architecture alone", async (t) => {
+  const { world, args } = await setUp(t);
+  const { image } = await world.json(world.dir, args('oci', 'image'), { env: { TZ: 'Asia/Tokyo' } });
+  // Whoever pins an image by digest relies on this never changing, on any machine.
+  assert.equal(image, 'sha256:5436092975fa218fd6d1e9cc3f38a4c2dc749375250b5d9d521aa7b04e7ab99b');
+  assert.notEqual((await world.json(world.dir, `${args('oci', 'arm')} --arch arm64`)).image, image);
+});
+
+test(
+  'an image keeps its digest and modes through a registry',
+  needs('docker-registry', 'skopeo', 'umoci'),
+  async (t) => {
+    const { world, set, args, tool } = await setUp(t);
+    const { image } = await world.json(world.dir, args('oci', 'image'));
+    const config = `version: 0.1\nstorage: {filesystem: {rootdirectory: ${world.path('registry')}}}\nhttp: {addr: "127.0.0.1:0"}\n`;
+    const registry = world.start('docker-registry', [
+      'serve',
+      join(write(world.dir, { 'registry.yml': config }), 'registry.yml'),
+    ]);
+    const address = await eventually(() => /listening on ([\d.:]+)/.exec(registry.stderr)?.[1]);
+
+    const copy = ['--insecure-policy', 'copy', '--src-tls-verify=false', '--dest-tls-verify=false'];
+    await tool('skopeo', ...copy, 'oci:image', `docker://${address}/skills:v1`);
+    const pushed = JSON.parse(await tool('skopeo', 'inspect', '--tls-verify=false', `docker://${address}/skills:v1`));
+    assert.deepEqual([pushed.Digest, pushed.Labels], [image, { 'skillmount.set': `sha256:${set}` }]);
+    await tool('skopeo', ...copy, `docker://${address}/skills@${image}`, 'oci:pulled:latest');
+    await tool('umoci', 'unpack', '--rootless', '--image', 'pulled', 'bundle');
+    assert.deepEqual(filesIn(world.path('bundle/rootfs')), EXPECTED);
+  },
+);
+
+test("the default is the placed set with its layers, and before that the base's", async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project(skills('pdf'));
+  const exported = async (name, flags = '') => {
+    await world.ok(project, `export --format dir ../${name}${flags}`);
+    return readdirSync(world.path(name));
+  };
+  assert.deepEqual(await exported('before'), ['pdf']);
+  await world.ok(project, `place --skills-from ${write(world.path('layer'), { 'mine/SKILL.md': skillText('mine') })}`);
+  assert.deepEqual(await exported('placed'), ['mine', 'pdf']);
+  assert.deepEqual(await exported('base', ' --base main'), ['pdf']);
+  await world.fails(project, 'export --format dir .claude/skills/copy', /leads into skillmount's store/);
+
+  chmodSync(join(project, '.claude/skills/pdf/SKILL.md'), 0o644);
+  appendFileSync(join(project, '.claude/skills/pdf/SKILL.md'), 'edited');
+  await world.fails(project, 'export --format tar ../damaged.tar', /pdf is damaged/);
+  assert.ok(!existsSync(world.path('damaged.tar')));
+});
+
+test('an export that fails half way leaves no folder', async (t) => {
+  const world = createWorld(t);
+  const fill = async (folder) => {
+    write(folder, { 'pdf/SKILL.md': 'half' });
+    throw new Error('disk full');
+  };
+  await assert.rejects(exportFolder(world.path('out'), fill), /disk full/);
+  assert.deepEqual(readdirSync(world.dir), ['user']);
+});
