@@ -1,0 +1,158 @@
+import { cpSync, existsSync, mkdirSync, renameSync, statSync, watch } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { withClaim } from '../cache/claims.ts';
+import { parseDigest } from '../cache/digest.ts';
+import { makeFolder, pathOf, storeOf, withScratch } from '../cache/store.ts';
+import { openWorktree, type Worktree } from '../resolver/repository.ts';
+import { readAnnouncement } from '../support/address.ts';
+import { type Context, withContext } from '../support/context.ts';
+import { MISSING, SkillmountError, UNWRITABLE, unless } from '../support/error.ts';
+import { isWithin, realPath, removeTree } from '../support/files.ts';
+import { findBubblewrap, runSandboxed } from './bubblewrap.ts';
+import { layersOf } from './contents.ts';
+import { setPath } from './mount/mount-point.ts';
+import { type Placement, type PlaceOptions, place } from './place.ts';
+import { readOwnRecord } from './placed-set.ts';
+import { type Link, readLink, recordFile } from './records.ts';
+import type { Sandbox } from './sandbox.ts';
+
+export interface ExecOptions extends PlaceOptions {
+  /** The program and its arguments. It gets this process's standard input and output. An abort sends it SIGTERM. */
+  command: string[];
+  /** Told the command's process id. */
+  onStart?: (pid: number) => void;
+}
+
+export interface Executed {
+  /** 128 + n after signal n. */
+  exitCode: number;
+  placement: Placement;
+  /** The links that the command removed or replaced. Each is also a warning. */
+  changedLinks: string[];
+}
+
+/** Places, then runs a command that can read its set but not write it, and can see nothing else of skillmount's home. */
+export function exec(options: ExecOptions): Promise<Executed> {
+  return withContext(options, async (context) => {
+    const { command, onStart } = options;
+    if (!command[0])
+      throw new SkillmountError('usage', 'there is no command to run', 'as in: skillmount exec -- claude');
+    findBubblewrap(context);
+    const worktree = await openWorktree(context);
+    checkApart(context, worktree);
+    const placement = await place(options);
+    const set = placement.set && parseDigest(placement.set);
+    const findChanges = noteLinks(context, worktree, placement.links);
+    // The address of a share can hold a token too.
+    const { SKILLMOUNT_TOKEN: _token, SKILLMOUNT_FROM: _from, ...inherited } = context.env;
+    const env = { ...inherited, SKILLMOUNT_HOME: context.home, PWD: context.cwd };
+
+    const exitCode = await withClaim(context, set ? [set] : [], () =>
+      withSetsFolder(context, worktree, set, (sets) =>
+        runSandboxed(context, sandboxFor(context, worktree, placement, sets), { command, env, onStart }),
+      ),
+    );
+    return { exitCode, placement, changedLinks: findChanges() };
+  });
+}
+
+function checkApart({ home, mountPoint }: Context, { root, commonDir }: Worktree): void {
+  for (const folder of [home, mountPoint]) {
+    if (![root, commonDir].some((path) => isWithin(realPath(folder), path))) continue;
+    throw new SkillmountError(
+      'conflict',
+      `the repository is inside ${folder}, which exec hides from the command`,
+      'give skillmount a folder of its own, or move the repository',
+    );
+  }
+}
+
+function sandboxFor(context: Context, worktree: Worktree, placement: Placement, sets: string): Sandbox {
+  const { cwd, home, mountPoint, settingsFile } = context;
+  const store = storeOf(home);
+  // Links within the home are hidden with it.
+  const inside = (path: string) => (isWithin(home, path) ? join(realPath(home), relative(home, path)) : realPath(path));
+  const shown = [{ source: sets, target: join(inside(mountPoint), 'sets') }];
+  if (placement.set) {
+    const set = parseDigest(placement.set);
+    const source = realPath(setPath(context, set));
+    shown.push(
+      ...[mountPoint, store.root].map((root) => ({ source, target: pathOf({ root: inside(root) }, 'sets', set) })),
+    );
+  }
+  // Only what exists can be covered.
+  for (const folder of [mountPoint, dirname(settingsFile)]) unless(UNWRITABLE, () => makeFolder(folder, 0o755));
+  const layers = layersOf(context, worktree, readOwnRecord(context, worktree)?.remembered ?? {});
+  const layerSkills = placement.skills.flatMap((skill) => (skill.origin === 'layer' ? skill.path : []));
+  // A share on a socket may ask for no token.
+  const socket = readAnnouncement(home)?.url.match(/^unix:(.+)/)?.[1];
+  return {
+    cwd,
+    hidden: [
+      home,
+      mountPoint,
+      dirname(store.root),
+      dirname(realPath(join(mountPoint, 'sets'))),
+      ...(socket ? [socket] : []),
+    ],
+    // What the command wrote to these, the next placement would serve as skills.
+    readOnly: [dirname(settingsFile), settingsFile, ...layers, ...layerSkills],
+    writable: [worktree.root, worktree.commonDir],
+    shown,
+  };
+}
+
+/**
+ * Runs `action` with the folder that stands for the mount point's `sets` in the sandbox. Nothing can be mounted there
+ * later, so a set that is placed from outside meanwhile is copied in: the link would dangle otherwise.
+ */
+function withSetsFolder<T>(
+  context: Context,
+  worktree: Worktree,
+  first: string | null,
+  action: (sets: string) => Promise<T>,
+): Promise<T> {
+  return withScratch(storeOf(context.home), async (scratch) => {
+    const sets = join(scratch, 'sets');
+    mkdirSync(join(sets, first ?? ''), { recursive: true });
+    const follow = () => {
+      try {
+        const set = readOwnRecord(context, worktree)?.set;
+        if (!set || existsSync(join(sets, set))) return;
+        const partial = join(sets, '.partial');
+        removeTree(partial);
+        cpSync(realPath(setPath(context, set)), partial, { recursive: true });
+        renameSync(partial, join(sets, set));
+      } catch (error) {
+        context.warn(`the command cannot see the set that was just placed: ${(error as Error).message}`);
+      }
+    };
+    const watcher = unless(MISSING, () => watch(dirname(recordFile(context, worktree)), follow));
+    follow();
+    return action(sets).finally(() => watcher?.close());
+  });
+}
+
+/** Gives a function that warns of each link that has since changed other than by a placement, and lists them. */
+function noteLinks(context: Context, worktree: Worktree, before: readonly Link[]): () => string[] {
+  const { home, warn } = context;
+  const homeNow = () => unless(MISSING, () => statSync(home).ino);
+  const [homeBefore, wasRecorded] = [homeNow(), existsSync(recordFile(context, worktree))];
+  return () => {
+    if (homeNow() !== homeBefore) {
+      warn(`${home} was moved or replaced while the command ran; put it back, then run: skillmount status`);
+      return before.map(({ path }) => path);
+    }
+    const expected = wasRecorded ? (readOwnRecord(context, worktree)?.links ?? []) : before;
+    return expected.flatMap(({ path, target }) => {
+      const absolute = join(worktree.root, path);
+      const actual = unless(['EACCES', 'ELOOP'], () => readLink(absolute));
+      if (actual === target || before.some((link) => link.path === path && link.target === actual)) return [];
+      const change = actual
+        ? `pointed ${path} at ${actual}`
+        : `${existsSync(absolute) ? 'replaced' : 'removed'} the link ${path}`;
+      warn(`the command ${change}; skillmount status says how to mend it`);
+      return path;
+    });
+  };
+}
