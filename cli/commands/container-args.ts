@@ -1,5 +1,27 @@
 import type { Command } from 'commander';
+import { shellCommand } from '../../support/text.ts';
+import { action, type Call, examples } from '../action.ts';
 
 export function defineContainerArgs(program: Command): void {
-  program.command('container-args');
+  program
+    .command('container-args')
+    .description('Print the Docker or Podman arguments that give a container this worktree and its skills')
+    .option('--store', 'bind the whole store in place of this one set, to follow later placements')
+    .addHelpText(
+      'after',
+      examples(
+        'eval "docker run --rm -it $(skillmount container-args) my-agent"',
+        'skillmount container-args --store --json',
+      ),
+    )
+    .action(
+      action({
+        async run({ flags, options }: Call<{ store?: boolean }>) {
+          const { containerArgs } = await import('../../placer/container-args.ts');
+          return containerArgs({ ...options, ...flags });
+        },
+        describe: ({ args }) => [shellCommand(args)],
+        refreshes: true,
+      }),
+    );
 }

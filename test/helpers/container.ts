@@ -8,27 +8,25 @@ export const CONTAINERS = needs('root', 'namespaces', 'bwrap', 'setpriv', 'nsent
 
 /** The system's programs, Node and the built command. No home folder, no git settings, no /dev/fuse. */
 const IMAGE = [
+  ['--dir', '/etc', '--dir', '/opt/bin'],
   ...['/usr', '/bin', '/lib', '/lib64', '/etc/alternatives'].map((path) => ['--ro-bind-try', path, path]),
   ['--ro-bind', process.execPath, '/opt/bin/node', '--ro-bind', dirname(BIN), '/opt/skillmount'],
   ['--symlink', '/opt/skillmount/main.cjs', '/opt/bin/skillmount'],
   ['--dev', '/dev', '--proc', '/proc', '--perms', '1777', '--tmpfs', '/tmp'],
-  ['--clearenv', '--setenv', 'PATH', '/opt/bin:/usr/bin:/bin', '--setenv', 'HOME', '/tmp/user', '--chdir', '/tmp'],
+  ['--clearenv', '--setenv', 'PATH', '/opt/bin:/usr/bin:/bin', '--setenv', 'HOME', '/tmp/user'],
 ].flat();
 
 /**
  * Runs a shell script as another user with no capabilities, in namespaces of its own. `args` are those of `docker run`.
- * It has no network, unless `network` is one made by {@link createNetwork}.
+ * The script must succeed, and what it printed is given back. It has no network, unless `network` is one made
+ * by {@link createNetwork}.
  */
-export async function runContainer(world, args, script, { uid = 4242, network } = {}) {
+export async function inContainer(world, args, script, { uid = 4242, network } = {}) {
   const user = `setpriv --reuid ${uid} --regid ${uid} --clear-groups --bounding-set -all --inh-caps -all`.split(' ');
   const bwrap = ['bwrap', '--unshare-pid', '--unshare-ipc', '--die-with-parent', ...IMAGE, ...translate(args)];
   const command = [...bwrap, '--', ...user, 'sh', '-ec', script];
-  return network ? (await network.attach()).start(command).done : world.start('unshare', ['-n', ...command]).done;
-}
-
-/** As {@link runContainer}, for a script that must succeed. Gives what it printed. */
-export async function inContainer(...args) {
-  const { status, stdout, stderr } = await runContainer(...args);
+  const running = network ? (await network.attach()).start(command) : world.start('unshare', ['-n', ...command]);
+  const { status, stdout, stderr } = await running.done;
   assert.equal(status, 0, stdout + stderr);
   return stdout;
 }
@@ -72,18 +70,22 @@ async function networkNamespace(world) {
 /** Docker's arguments as bubblewrap's. Like Docker, it mounts the shorter paths first. */
 function translate(args) {
   const mounts = [];
-  const rest = [];
+  const env = [];
+  let workdir = '/tmp';
   for (let at = 0; at < args.length; at += 2) {
     const [flag, value] = args.slice(at);
     if (flag === '--mount') mounts.push(parseMount(value));
-    else if (flag === '--env') rest.push('--setenv', ...value.split(/=(.*)/s, 2));
-    else if (flag === '--workdir') rest.push('--chdir', value);
+    else if (flag === '--env') env.push('--setenv', ...value.split(/=(.*)/s, 2));
+    else if (flag === '--workdir') workdir = value;
     else assert.fail(`no simulation of ${flag}`);
   }
   const ordered = mounts.sort((a, b) => a.target.length - b.target.length);
-  const mountOf = ({ type, source, target, readonly }) =>
-    type === 'tmpfs' ? ['--tmpfs', target] : [readonly === undefined ? '--bind' : '--ro-bind', source, target];
-  return [...ordered.flatMap(mountOf), ...rest];
+  const mountOf = ({ type, source, target, readonly }) => [
+    // Docker makes the folders above a mount 0755, where bubblewrap would make them 0700.
+    ...['--dir', dirname(target)],
+    ...(type === 'tmpfs' ? ['--tmpfs', target] : [readonly === undefined ? '--bind' : '--ro-bind', source, target]),
+  ];
+  return [...ordered.flatMap(mountOf), ...env, '--chdir', workdir];
 }
 
 function parseMount(csv) {
