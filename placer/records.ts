@@ -72,7 +72,9 @@ export function readRecord(context: Context, worktree: Worktree): Previous | und
     return { record: { ...(copy ?? own), worktree, remembered: own.remembered }, guest: false };
   if (!copy) return undefined;
   const samePlace = copy.mountPoint === context.mountPoint && copy.worktree.gitDir === worktree.gitDir;
-  const guest = samePlace && copy.set !== null && existsSync(join(context.mountPoint, 'sets', copy.set));
+  const isShown = copy.set !== null && existsSync(join(context.mountPoint, 'sets', copy.set));
+  // A record of our own that is damaged still says whose worktree this is.
+  const guest = samePlace && isShown && !existsSync(recordFile(context, worktree));
   // Another home's layers are paths on another machine.
   const skillsFrom = guest || copy.home === context.home ? copy.remembered.skillsFrom : undefined;
   return { record: { ...copy, worktree, remembered: { ...copy.remembered, skillsFrom } }, guest };
@@ -88,7 +90,7 @@ export function writeRecord(context: Context, record: PlacementRecord, guest: bo
   unless([...UNWRITABLE, ...MISSING], () => {
     const file = recordFile(context, record.worktree);
     mkdirSync(dirname(file), { recursive: true });
-    if (!isAnchored(file)) dropAnchor(file, record.worktree);
+    dropAnchor(file, record.worktree);
     write(file, true);
   });
 }
@@ -102,9 +104,12 @@ export function recordFile({ home }: Context, { gitDir }: Worktree): string {
   return join(home, 'worktrees', `${sha256(gitDir).slice(0, 32)}.json`);
 }
 
-export function listRecordFiles({ home }: Context): string[] {
+/** Ends the name of a record whose repository has moved away, and whose old path another has taken. */
+export const MOVED = '.moved';
+
+export function listRecordFiles({ home }: Context, suffix = '.json'): string[] {
   const folder = join(home, 'worktrees');
-  return listIfExists(folder).flatMap((name) => (name.endsWith('.json') ? join(folder, name) : []));
+  return listIfExists(folder).flatMap((name) => (name.endsWith(suffix) ? join(folder, name) : []));
 }
 
 /** The placements whose worktrees are there, each with the path that it has now. A record that cannot be read throws. */
@@ -154,6 +159,13 @@ export function readLink(path: string): string | undefined {
 /** Two hard links to one empty file, beside the record and in the git folder. Possible only on one file system. */
 function dropAnchor(file: string, worktree: Worktree): void {
   const inside = join(stateFolder(worktree), 'anchor');
+  const anchor = lstatIfExists(anchorOf(file));
+  if (anchor && anchor.nlink > 1) {
+    if (anchor.ino === lstatIfExists(inside)?.ino) return;
+    const moved = `${file}.${anchor.ino}${MOVED}`;
+    unless(['EEXIST'], () => linkSync(anchorOf(file), anchorOf(moved)));
+    unless(['EEXIST', 'ENOENT'], () => linkSync(file, moved));
+  }
   for (const old of [inside, anchorOf(file)]) unlinkIfExists(old);
   writeFileSync(inside, '');
   unless(['EXDEV', 'EPERM', 'ENOTSUP'], () => linkSync(inside, anchorOf(file)));
