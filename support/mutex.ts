@@ -1,30 +1,28 @@
-import { mkdirSync, rmdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { MISSING, UNWRITABLE, unless } from './error.ts';
-import { listIfExists, removeIfEmpty } from './files.ts';
+import { UNWRITABLE, unless } from './error.ts';
+import { listIfExists, unlinkIfExists } from './files.ts';
 import { isAbandoned, keepAlive, ownedName } from './owner.ts';
 
 /**
- * Runs `action` while no other process or call holds the mutex at `path`.
+ * Runs `action` while no other process or call holds the mutex at `path`, whose folder must exist.
  *
- * A mutex is a folder with one entry, named after its holder. A contender adds its entry, and has won if that is the
- * only one; otherwise it takes it out and tries again. A dead holder's entry is removed by name, so clearing it can
- * never remove a live one. Where `path` cannot be written, neither can what it guards, and `action` just runs.
- * The folder that holds `path` must exist.
+ * A contender makes the file `<path>.<its own name>`, and has won if that is the only one; otherwise it takes it away
+ * and tries again. A dead holder's file is removed by name, so clearing it can never remove a live one. The file is
+ * empty, so `gc` can start on a full disk. Where it cannot be written, neither can what it guards, and `action` just runs.
  */
 export async function withMutex<T>(
   path: string,
   signal: AbortSignal | undefined,
   action: () => T | Promise<T>,
 ): Promise<T> {
-  const entry = join(path, ownedName());
+  const entry = `${path}.${ownedName()}`;
   for (;;) {
     await whenFree(path, signal);
-    const added = unless(UNWRITABLE, () => addEntry(entry));
-    if (added === undefined) return action();
-    if (added && listIfExists(path).length === 1) break;
-    removeIfEmpty(entry);
+    if (!tryToCreate(entry)) return action();
+    if (holders(path).length === 1) break;
+    unlinkIfExists(entry);
     await sleep(Math.random() * 20, undefined, { signal });
   }
   const stop = keepAlive(entry);
@@ -32,28 +30,32 @@ export async function withMutex<T>(
     return await action();
   } finally {
     stop();
-    removeIfEmpty(entry);
-    removeIfEmpty(path);
+    unlinkIfExists(entry);
   }
 }
 
 /** Waits until no living process holds the mutex at `path`. */
 export async function whenFree(path: string, signal: AbortSignal | undefined): Promise<void> {
-  for (let pause = 2; ; pause = Math.min(pause * 2, 100)) {
-    const entries = listIfExists(path).map((name) => join(path, name));
-    const dead = entries.filter(isAbandoned);
-    for (const entry of dead) unless([...MISSING, ...UNWRITABLE], () => rmdirSync(entry));
-    if (dead.length === entries.length) return;
+  for (let pause = 2; holders(path).length > 0; pause = Math.min(pause * 2, 100)) {
     await sleep(pause, undefined, { signal });
   }
 }
 
-/** False if the last holder removed the folder under us. A recursive mkdir would report EROFS as ENOENT. */
-function addEntry(entry: string): boolean {
-  unless(['EEXIST'], () => mkdirSync(dirname(entry)));
-  const added = unless(['ENOENT'], () => {
-    mkdirSync(entry);
+/** The files of the living contenders. Those of the dead are cleared on the way. */
+function holders(path: string): string[] {
+  const folder = dirname(path);
+  const entries = listIfExists(folder).flatMap((name) =>
+    name.startsWith(`${basename(path)}.`) ? join(folder, name) : [],
+  );
+  const dead = entries.filter(isAbandoned);
+  for (const entry of dead) unless(UNWRITABLE, () => unlinkIfExists(entry));
+  return entries.filter((entry) => !dead.includes(entry));
+}
+
+function tryToCreate(file: string): boolean {
+  const created = unless(UNWRITABLE, () => {
+    writeFileSync(file, '');
     return true;
   });
-  return added ?? false;
+  return created ?? false;
 }

@@ -2,8 +2,7 @@
 // killed process leaves behind is known for dead at once, with no waiting for a time-out.
 import { readFileSync, readlinkSync, utimesSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { basename } from 'node:path';
-import { MISSING, unless } from './error.ts';
+import { hasCode, MISSING, UNWRITABLE, unless } from './error.ts';
 import { lstatIfExists } from './files.ts';
 
 /** A process of another container or an earlier boot cannot be asked. It counts as alive while it touches its file. */
@@ -19,16 +18,21 @@ export function ownedName(): string {
 
 /** Shows other machines and containers that `path` is still in use, until the returned function is called. */
 export function keepAlive(path: string): () => void {
-  const touch = () => unless(MISSING, () => utimesSync(path, new Date(), new Date()));
+  const touch = () => unless([...MISSING, ...UNWRITABLE], () => utimesSync(path, new Date(), new Date()));
   const timer = setInterval(touch, HEARTBEAT_MS).unref();
   return () => clearInterval(timer);
 }
 
-/** Whether the process that `path` is named after has ended. */
+/** Whether the process whose name `path` ends in has ended. */
 export function isAbandoned(path: string): boolean {
-  const [space, pid, started] = basename(path).split('-');
-  if (space === identify().space) return startTime(Number(pid)) !== started;
-  return Date.now() - (lstatIfExists(path)?.mtimeMs ?? 0) > SILENCE_MS;
+  const [, space, pid, started] = /(\w*)-(\d+)-(\d+)-\w*$/.exec(path) ?? [];
+  if (space === identify().space) {
+    if (!exists(Number(pid))) return true;
+    const now = startTime(Number(pid));
+    if (now !== undefined) return now !== started;
+  }
+  // Either way round, since a clock can be set back.
+  return Math.abs(Date.now() - (lstatIfExists(path)?.mtimeMs ?? 0)) > SILENCE_MS;
 }
 
 function identify(): { space: string; id: string } {
@@ -36,15 +40,23 @@ function identify(): { space: string; id: string } {
     const namespace = unless(MISSING, () => readlinkSync('/proc/self/ns/pid'));
     const boot = unless(MISSING, () => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').slice(0, 8));
     const space = (namespace ? `${boot}${namespace}` : hostname()).replace(/\W/g, '');
-    self = { space, id: `${space}-${process.pid}-${startTime(process.pid)}` };
+    self = { space, id: `${space}-${process.pid}-${startTime(process.pid) ?? 0}` };
   }
   return self;
 }
 
-/** Tells a process from a later one with its pid, where the system can. Nothing for one that has ended. */
+function exists(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    // Another user's.
+    return hasCode(error, 'EPERM');
+  }
+}
+
+/** Tells a process from a later one with its pid, and from its own unreaped remains. Nothing where there is no /proc. */
 function startTime(pid: number): string | undefined {
-  const stat = unless([...MISSING, 'ESRCH'], () => readFileSync(`/proc/${pid}/stat`, 'utf8'));
-  if (stat === undefined) return unless(['ESRCH', 'EPERM'], () => process.kill(pid, 0)) ? '0' : undefined;
-  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-  return fields[0] === 'Z' ? undefined : fields[19];
+  const stat = unless([...MISSING, ...UNWRITABLE, 'ESRCH'], () => readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  const fields = stat?.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return fields?.[0] === 'Z' ? 'ended' : fields?.[19];
 }
