@@ -1,13 +1,17 @@
 import { join } from 'node:path';
+import { setImmediate as breathe } from 'node:timers/promises';
 import { listIfExists, lstatIfExists } from '../support/files.ts';
 import { DIGEST, type SetEntry, setDigest, skillDigest } from './digest.ts';
 import { type Damage, type InspectOptions, inspectSet, inspectSkill, scanTree } from './inspect.ts';
-import { type Area, has, listDigests, pathOf, readIndex, readSetIndex, type Store } from './store.ts';
+import { skillsHurtBy } from './repair.ts';
+import { AREAS, INDEX_MODE, listDigests, pathOf, readIndex, readSetIndex, type Store } from './store.ts';
 
 export interface Finding {
   /** From the store's root, as in a URL of the share. */
   path: string;
   kind: Damage['kind'];
+  /** The skill that it is a part of. */
+  skill?: string;
 }
 
 export interface Audit {
@@ -19,60 +23,74 @@ export interface Audit {
   sets: Map<string, SetEntry[] | undefined>;
 }
 
-/** Re-hashes the whole store. `known` gives the skills of a set whose index may be lost. */
-export async function auditStore(
-  store: Store,
-  known: ReadonlyMap<string, SetEntry[]>,
-  signal: AbortSignal | undefined,
-): Promise<Audit> {
+/** Sets that the store must hold, with their skills. */
+export type PlacedSets = ReadonlyMap<string, SetEntry[]>;
+
+/** Re-hashes the whole store. The caller holds a claim on all of it. */
+export async function auditStore(store: Store, placed: PlacedSets, signal: AbortSignal | undefined): Promise<Audit> {
   const options: InspectOptions = { hashed: new Map(), signal };
   const audit: Audit = { checked: { skills: 0, sets: 0 }, findings: [], skills: new Set(), sets: new Map() };
-  const note = (area: Area, digest: string, damage: readonly Damage[]) => {
-    audit.findings.push(
-      ...damage.map(({ path, kind }) => ({ path: [area, digest, path].filter(Boolean).join('/'), kind })),
-    );
-    return damage.length > 0;
-  };
-  const checkIndex = (digest: string) => note('index', digest, inspectIndex(store, digest));
-
+  const sets = new Set([...listDigests(store, 'sets'), ...placed.keys()]);
   const skills = new Set(listDigests(store, 'skills'));
-  const sets = listDigests(store, 'sets');
   for (const set of sets) {
-    const entries = readSetIndex(store, set) ?? known.get(set) ?? deduceEntries(store, set, options);
-    const damage = entries ? await inspectSet(store, entries, options) : [];
-    // `gc` may take a tree from under us.
-    if (!lstatIfExists(pathOf(store, 'sets', set))) continue;
-    if ([checkIndex(set), note('sets', set, damage)].includes(true)) audit.sets.set(set, entries);
-    const hurt = new Set(
-      damage.map(({ path, kind }) => (path === '' && kind === 'missing' ? '*' : path.split('/')[0])),
-    );
-    for (const { name, digest } of entries ?? []) {
-      skills.add(digest);
-      if (hurt.has(name) || hurt.has('*')) audit.skills.add(digest);
-    }
+    const entries = readSetIndex(store, set) ?? placed.get(set) ?? deduceEntries(store, set, options);
+    for (const { digest } of entries ?? []) skills.add(digest);
+    await auditSet(audit, store, set, entries, options);
+    await breathe();
   }
-  for (const digest of skills) {
-    const damage = inspectSkill(store, digest, pathOf(store, 'skills', digest), options);
-    if ([checkIndex(digest), note('skills', digest, damage)].includes(true)) audit.skills.add(digest);
+  for (const skill of skills) {
+    auditSkill(audit, store, skill, options);
+    await breathe();
     signal?.throwIfAborted();
   }
-  for (const digest of listDigests(store, 'index')) {
-    if (!skills.has(digest) && !has(store, 'sets', digest) && !readIndex(store, digest))
-      note('index', digest, [{ path: '', kind: 'extra' }]);
+  auditStrays(audit, store, new Set([...sets, ...skills]));
+  return { ...audit, checked: { skills: skills.size, sets: sets.size } };
+}
+
+async function auditSet(
+  audit: Audit,
+  store: Store,
+  set: string,
+  entries: SetEntry[] | undefined,
+  options: InspectOptions,
+): Promise<void> {
+  const index = inspectIndex(store, set);
+  const damage: Damage[] = entries ? await inspectSet(store, entries, options) : [{ path: '', kind: 'changed' }];
+  if (index.length + damage.length === 0) return;
+  const hurt = new Map(skillsHurtBy(entries ?? [], damage).map(({ name, digest }) => [name, digest]));
+  note(audit, `index/${set}`, index);
+  for (const one of damage) note(audit, `sets/${set}`, [one], hurt.get(one.path.split('/')[0] ?? ''));
+  for (const digest of hurt.values()) audit.skills.add(digest);
+  audit.sets.set(set, entries);
+}
+
+function auditSkill(audit: Audit, store: Store, skill: string, options: InspectOptions): void {
+  note(audit, `index/${skill}`, inspectIndex(store, skill), skill);
+  note(audit, `skills/${skill}`, inspectSkill(store, skill, pathOf(store, 'skills', skill), options), skill);
+}
+
+/** An index is written before its tree and removed after it, so a sound one with no tree is no damage. */
+function auditStrays(audit: Audit, store: Store, trees: ReadonlySet<string>): void {
+  for (const area of AREAS) {
+    for (const name of listIfExists(join(store.root, area))) {
+      const belongs = DIGEST.test(name) && (area !== 'index' || trees.has(name) || readIndex(store, name));
+      if (!belongs) audit.findings.push({ path: `${area}/${name}`, kind: 'extra' });
+    }
   }
-  for (const area of ['skills', 'sets', 'index'] as const) {
-    for (const name of listIfExists(join(store.root, area)))
-      if (!DIGEST.test(name)) note(area, name, [{ path: '', kind: 'extra' }]);
+}
+
+function note(audit: Audit, tree: string, damage: readonly Damage[], skill?: string): void {
+  for (const { path, kind } of damage) {
+    audit.findings.push({ path: path ? `${tree}/${path}` : tree, kind, skill });
+    if (skill) audit.skills.add(skill);
   }
-  audit.checked = { skills: skills.size, sets: sets.length };
-  return audit;
 }
 
 function inspectIndex(store: Store, digest: string): Damage[] {
   const stats = lstatIfExists(pathOf(store, 'index', digest));
   if (!stats) return [{ path: '', kind: 'missing' }];
   if (!stats.isFile() || !readIndex(store, digest)) return [{ path: '', kind: 'changed' }];
-  return (stats.mode & 0o777) === 0o444 ? [] : [{ path: '', kind: 'mode' }];
+  return (stats.mode & 0o777) === INDEX_MODE ? [] : [{ path: '', kind: 'mode' }];
 }
 
 /** An intact set says what its index was. */

@@ -1,8 +1,12 @@
 import { chmodSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
-import { listIfExists, lstatIfExists, removeIfEmpty, removeTree } from '../support/files.ts';
+import { setImmediate as breathe } from 'node:timers/promises';
+import type { Context } from '../support/context.ts';
+import { SkillmountError } from '../support/error.ts';
+import { listIfExists, lstatIfExists, removeTree, unlinkIfExists } from '../support/files.ts';
 import { isAbandoned, ownedName } from '../support/owner.ts';
-import { type Area, listDigests, pathOf, readSetIndex, type Store } from './store.ts';
+import { withRepairMutex } from './repair.ts';
+import { AREAS, type Area, listDigests, pathOf, readSetIndex, type Store, storeOf } from './store.ts';
 
 /** What nothing needs any more. */
 export interface Garbage {
@@ -12,23 +16,24 @@ export interface Garbage {
   paths: string[];
 }
 
-/** Everything but `roots`, what was used since `cutoff`, and the skills of the sets among those. */
+/** What dead processes left, and all digests but `roots`, those used since `cutoff`, and the skills of the sets among them. */
 export function findGarbage(store: Store, roots: ReadonlySet<string>, cutoff: number): Garbage {
-  const lastUse = (area: Area, digest: string) =>
-    (lstatIfExists(pathOf(store, 'index', digest)) ?? lstatIfExists(pathOf(store, area, digest)))?.mtimeMs ?? 0;
+  const temporary = [store.scratch, store.claims, store.mutexes];
+  refuseLinks([store.root, ...AREAS.map((area) => join(store.root, area)), ...temporary]);
+  const abandoned = temporary
+    .flatMap((folder) => listIfExists(folder).map((name) => join(folder, name)))
+    .filter(isAbandoned);
+
   const kept = new Set(roots);
   const sweep = (area: Area) =>
     listDigests(store, area).filter((digest) => {
-      // `add` and `update` claim all skills, since they learn their digests only as they go.
-      if (lastUse(area, digest) > cutoff || (area !== 'sets' && roots.has('all'))) kept.add(digest);
-      if (area === 'sets' && kept.has(digest))
+      if (lastUse(store, area, digest) > cutoff) kept.add(digest);
+      if (area === 'sets' && kept.has(digest)) {
         for (const skill of readSetIndex(store, digest) ?? []) kept.add(skill.digest);
+      }
       return !kept.has(digest);
     });
   const [sets, skills, indexes] = [sweep('sets'), sweep('skills'), sweep('index')];
-  const abandoned = [store.scratch, store.claims]
-    .flatMap((folder) => listIfExists(folder).map((name) => join(folder, name)))
-    .filter(isAbandoned);
   const pathsIn = (area: Area, digests: string[]) => digests.map((digest) => pathOf(store, area, digest));
   return {
     sets,
@@ -53,21 +58,36 @@ export function measure(paths: readonly string[]): number {
   return bytes;
 }
 
-export function removeGarbage(store: Store, { paths }: Garbage): void {
-  for (const path of paths) {
-    if (!lstatIfExists(path)?.isDirectory()) {
-      removeTree(path);
-      continue;
+/** A repair mends sets that it has not claimed, so none may run meanwhile. */
+export function removeGarbage(context: Context, { paths }: Garbage): Promise<void> {
+  return withRepairMutex(context, async () => {
+    for (const path of paths) {
+      if (lstatIfExists(path)?.isDirectory()) removeAtOnce(storeOf(context.home), path);
+      else unlinkIfExists(path);
+      await breathe();
+      context.signal?.throwIfAborted();
     }
-    // Out of the share in one step, so that nobody sees half a tree.
-    const doomed = join(store.scratch, ownedName());
-    chmodSync(path, 0o700);
-    renameSync(path, doomed);
-    removeTree(doomed);
-  }
-  for (const mutex of listIfExists(store.mutexes).map((name) => join(store.mutexes, name))) {
-    for (const entry of listIfExists(mutex).map((name) => join(mutex, name)))
-      if (isAbandoned(entry)) removeIfEmpty(entry);
-    removeIfEmpty(mutex);
-  }
+  });
+}
+
+/** Out of the share in one step, so that nobody sees half a tree. */
+function removeAtOnce(store: Store, tree: string): void {
+  const doomed = join(store.scratch, ownedName());
+  chmodSync(tree, 0o755);
+  renameSync(tree, doomed);
+  removeTree(doomed);
+}
+
+function lastUse(store: Store, area: Area, digest: string): number {
+  return (lstatIfExists(pathOf(store, 'index', digest)) ?? lstatIfExists(pathOf(store, area, digest)))?.mtimeMs ?? 0;
+}
+
+function refuseLinks(folders: readonly string[]): void {
+  const link = folders.find((folder) => lstatIfExists(folder)?.isSymbolicLink());
+  if (!link) return;
+  throw new SkillmountError(
+    'conflict',
+    `${link} is a link, and gc removes nothing behind one`,
+    'put a real folder there; to keep the cache on another disk, set SKILLMOUNT_HOME',
+  );
 }

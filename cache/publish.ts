@@ -3,16 +3,27 @@
 import { chmodSync, existsSync, linkSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { hasCode } from '../support/error.ts';
+import { lstatIfExists } from '../support/files.ts';
 import { ownedName } from '../support/owner.ts';
 import { type FileEntry, foldersOf, formatSetIndex, formatSkillIndex, type SetEntry, sha256 } from './digest.ts';
 import type { Draft } from './draft.ts';
 import { damaged } from './read.ts';
-import { FOLDER_MODE, has, markUsed, pathOf, readIndex, readSkillIndex, type Store, withScratch } from './store.ts';
+import {
+  FOLDER_MODE,
+  has,
+  INDEX_MODE,
+  markUsed,
+  pathOf,
+  readIndex,
+  readSkillIndex,
+  type Store,
+  withScratch,
+} from './store.ts';
 
 /** Moves a finished draft into the store. False if that digest is there already, and the draft is still whole. */
 export function publishSkill(store: Store, draft: Draft): boolean {
   const digest = writeIndex(store, formatSkillIndex(draft.files));
-  if (has(store, 'skills', digest)) return false;
+  if (lstatIfExists(pathOf(store, 'skills', digest))) return false;
   for (const folder of foldersOf(draft.files)) chmodSync(join(draft.folder, folder), FOLDER_MODE);
   return moveIn(draft.folder, pathOf(store, 'skills', digest));
 }
@@ -39,7 +50,7 @@ export function writeIndex(store: Store, index: string): string {
   if (readIndex(store, digest) === undefined) {
     const temporary = join(store.scratch, ownedName());
     writeFileSync(temporary, index);
-    chmodSync(temporary, 0o444);
+    chmodSync(temporary, INDEX_MODE);
     renameSync(temporary, pathOf(store, 'index', digest));
   } else {
     markUsed(store, digest);

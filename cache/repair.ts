@@ -1,13 +1,15 @@
 // Trees are mended in place, a file at a time, so that links and bind mounts into them stay good.
-import { chmodSync, existsSync, linkSync, mkdirSync, mkdtempSync, renameSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { chmodSync, linkSync } from 'node:fs';
+import { join } from 'node:path';
+import { setImmediate as breathe } from 'node:timers/promises';
 import type { Context } from '../support/context.ts';
 import { lstatIfExists } from '../support/files.ts';
 import { withMutex } from '../support/mutex.ts';
 import { type FileEntry, foldersOf, formatSetIndex, formatSkillIndex, type SetEntry, skillDigest } from './digest.ts';
 import type { Draft } from './draft.ts';
-import { type Damage, inspectSetFolder, inspectSkill, scanTree } from './inspect.ts';
+import { type Damage, type InspectOptions, inspectSetFolder, inspectSkill, scanTree } from './inspect.ts';
 import { publishSkill, writeIndex } from './publish.ts';
+import { openFolder, setAside } from './set-aside.ts';
 import {
   FOLDER_MODE,
   fileMode,
@@ -19,11 +21,20 @@ import {
   storeOf,
 } from './store.ts';
 
-/** Puts a finished draft in the cache. Where the cache has that skill but damaged, the draft mends every copy of it. */
+/** A folder that should hold a skill: its own, or one in a set. */
+export interface Copy {
+  folder: string;
+  set?: string;
+}
+
+/** Puts a finished draft in the cache. Where the skill is there but damaged, the draft mends the skill's own folder. */
 export async function acceptDraft(context: Context, draft: Draft): Promise<string> {
   const store = storeOf(context.home);
   const digest = skillDigest(draft.files);
-  if (!publishSkill(store, draft) && !isIntact(store, digest)) await repairSkill(context, digest, draft.folder);
+  if (!publishSkill(store, draft) && !isIntact(store, digest)) {
+    const donors = new Map(draft.files.map(({ path }) => [path, draft.folder]));
+    await withRepairMutex(context, () => mendCopy(context, pathOf(store, 'skills', digest), draft.files, donors));
+  }
   context.report({ type: 'cached', name: draft.name, digest: `sha256:${digest}` });
   return digest;
 }
@@ -32,119 +43,122 @@ export function isIntact(store: Store, digest: string): boolean {
   return inspectSkill(store, digest, pathOf(store, 'skills', digest)).length === 0 && !!readSkillIndex(store, digest);
 }
 
-/**
- * Mends a skill in the store and in every set that holds it, taking each file from `donor` or from any copy in which
- * it is intact. False, with nothing changed, if some file is intact nowhere.
- */
-export function repairSkill(context: Context, digest: string, donor?: string): Promise<boolean> {
-  const store = storeOf(context.home);
-  return withRepairMutex(context, () => {
-    const files = readSkillIndex(store, digest) ?? recoverIndex(store, digest);
-    if (!files) return false;
-    const copies = copiesOf(store, digest).map((folder) => ({ folder, damage: inspectSkill(store, digest, folder) }));
-    const sound = copies.map(({ folder, damage }) => ({ folder, lost: lostFiles(damage, files) }));
-    const sourceOf = (path: string) => donor ?? sound.find(({ lost }) => !lost.has(path))?.folder;
-    if (!files.every(({ path }) => sourceOf(path))) return false;
-    for (const { folder, damage } of copies) {
-      if (damage.length > 0) mendCopy(context, folder, files, damage, (path) => join(sourceOf(path) ?? '', path));
+/** Mends every copy of these skills from the others. Gives those, left as they are, with a file that is intact nowhere. */
+export async function repairSkills(context: Context, digests: readonly string[]): Promise<string[]> {
+  if (digests.length === 0) return [];
+  return withRepairMutex(context, async () => {
+    const lacking: string[] = [];
+    for (const [digest, copies] of copiesOf(storeOf(context.home), digests)) {
+      if (!repairSkill(context, digest, copies)) lacking.push(digest);
+      await breathe();
+      context.signal?.throwIfAborted();
     }
-    return true;
+    return lacking;
   });
 }
 
-/** Mends a set's own folder and index. Its skills are {@link repairSkill}'s job, which finds them by that index. */
+/** Mends a set's own folder and index. Its skills are the job of {@link repairSkills}, which finds them by that index. */
 export function repairSetFolder(context: Context, skills: readonly SetEntry[]): Promise<void> {
   const store = storeOf(context.home);
   return withRepairMutex(context, () => {
     const folder = pathOf(store, 'sets', writeIndex(store, formatSetIndex(skills)));
-    const damage = inspectSetFolder(folder, skills);
-    if (damage.length === 0) return;
+    if (inspectSetFolder(folder, skills).length === 0) return;
     openFolder(context, folder);
-    for (const { path, kind } of damage) if (kind === 'extra') setAside(context, join(folder, path));
+    for (const { path, kind } of inspectSetFolder(folder, skills)) {
+      if (kind === 'extra') setAside(context, join(folder, path));
+    }
     chmodSync(folder, FOLDER_MODE);
   });
 }
 
-/** Every folder that should hold this skill: its own, then one in each set that lists it. */
-export function copiesOf(store: Store, digest: string): string[] {
-  const inSets = listDigests(store, 'sets').flatMap((set) =>
-    (readSetIndex(store, set) ?? [])
-      .filter((skill) => skill.digest === digest)
-      .map(({ name }) => join(pathOf(store, 'sets', set), name)),
-  );
-  return [pathOf(store, 'skills', digest), ...inSets];
+/** The skills of a set that this damage to it touches. */
+export function skillsHurtBy<T extends SetEntry>(skills: readonly T[], damage: readonly Damage[]): T[] {
+  const names = new Set(damage.map(({ path }) => path.split('/')[0]));
+  return isWhollyLost(damage) ? [...skills] : skills.filter(({ name }) => names.has(name));
 }
 
-/** Moves something out of the store without deleting it: it may be somebody's edit. */
-export function setAside(context: Context, path: string): void {
-  const stats = lstatIfExists(path);
-  if (!stats) return;
-  const store = storeOf(context.home);
-  mkdirSync(store.setAside, { recursive: true });
-  const target = join(
-    mkdtempSync(join(store.setAside, `${new Date().toISOString().slice(0, 10)}-`)),
-    relative(store.root, path),
+export function copiesOf(store: Store, digests: readonly string[]): Map<string, Copy[]> {
+  const copies = new Map(
+    digests.map((digest): [string, Copy[]] => [digest, [{ folder: pathOf(store, 'skills', digest) }]]),
   );
-  mkdirSync(dirname(target), { recursive: true });
-  if (stats.isDirectory()) chmodSync(path, 0o755);
-  withWritable(dirname(path), () => renameSync(path, target));
-  context.warn(`${path} did not match its digest, and is now ${target}`);
+  for (const set of listDigests(store, 'sets')) {
+    const folder = pathOf(store, 'sets', set);
+    // What lies behind a link is not ours to mend.
+    if (!lstatIfExists(folder)?.isDirectory()) continue;
+    for (const { name, digest } of readSetIndex(store, set) ?? []) {
+      copies.get(digest)?.push({ folder: join(folder, name), set });
+    }
+  }
+  return copies;
 }
 
-export function withRepairMutex<T>(context: Context, action: () => T): Promise<T> {
+/** Held by whatever changes or removes a published tree. */
+export function withRepairMutex<T>(context: Context, action: () => T | Promise<T>): Promise<T> {
   return withMutex(join(storeOf(context.home).mutexes, 'repair'), context.signal, action);
 }
 
-/** An intact tree says what its index was. */
-function recoverIndex(store: Store, digest: string): FileEntry[] | undefined {
-  const { files } = scanTree(pathOf(store, 'skills', digest));
-  if (skillDigest(files) !== digest) return undefined;
-  writeIndex(store, formatSkillIndex(files));
-  return files;
+function repairSkill(context: Context, digest: string, copies: readonly Copy[]): boolean {
+  const store = storeOf(context.home);
+  const options: InspectOptions = { hashed: new Map() };
+  const files = readSkillIndex(store, digest) ?? recoverIndex(store, digest, copies, options);
+  if (!files) return false;
+  const donors = new Map<string, string>();
+  const hurt: string[] = [];
+  for (const { folder } of copies) {
+    const damage = inspectSkill(store, digest, folder, options);
+    const lost = lostFiles(damage, files);
+    for (const { path } of files) if (!lost.has(path)) donors.set(path, folder);
+    if (damage.length > 0) hurt.push(folder);
+  }
+  if (donors.size < files.length) return false;
+  for (const folder of hurt) mendCopy(context, folder, files, donors, options);
+  return true;
 }
 
-function lostFiles(damage: readonly Damage[], files: readonly FileEntry[]): Set<string> {
-  const lost = damage.filter(({ kind }) => kind === 'missing' || kind === 'changed').map(({ path }) => path);
-  return new Set(lost.includes('') ? files.map(({ path }) => path) : lost);
+/** An intact copy says what its index was. */
+function recoverIndex(
+  store: Store,
+  digest: string,
+  copies: readonly Copy[],
+  options: InspectOptions,
+): FileEntry[] | undefined {
+  for (const { folder } of copies) {
+    const { files } = scanTree(folder, options);
+    if (skillDigest(files) !== digest) continue;
+    writeIndex(store, formatSkillIndex(files));
+    return files;
+  }
+  return undefined;
 }
 
+/** `donors` gives, for each file, a folder in which it is intact. */
 function mendCopy(
   context: Context,
   copy: string,
-  files: FileEntry[],
-  damage: Damage[],
-  sourceOf: (path: string) => string,
+  files: readonly FileEntry[],
+  donors: ReadonlyMap<string, string>,
+  options?: InspectOptions,
 ): void {
+  const inspect = () =>
+    inspectSkill(storeOf(context.home), skillDigest(files), copy, options).filter(({ kind }) => kind !== 'mode');
   const folders = ['', ...foldersOf(files)].map((folder) => join(copy, folder));
-  for (const folder of folders) openFolder(context, folder);
-  for (const { path, kind } of damage) {
-    const isFolder = folders.includes(join(copy, path));
-    if ((kind === 'extra' || kind === 'changed') && !isFolder) setAside(context, join(copy, path));
+  if (inspect().length > 0) {
+    for (const folder of folders) openFolder(context, folder);
+    // Again, since a folder that was closed hid its files.
+    const damage = inspect();
+    for (const { path } of damage) setAside(context, join(copy, path));
+    const lost = lostFiles(damage, files);
+    for (const [path, donor] of donors) if (lost.has(path)) linkSync(join(donor, path), join(copy, path));
   }
-  const lost = lostFiles(damage, files);
-  for (const file of files) {
-    const path = join(copy, file.path);
-    if (lost.has(file.path) && !existsSync(path)) linkSync(sourceOf(file.path), path);
-    chmodSync(path, fileMode(file));
-  }
+  for (const file of files) chmodSync(join(copy, file.path), fileMode(file));
   for (const folder of folders) chmodSync(folder, FOLDER_MODE);
 }
 
-/** Makes `folder` a real, writable folder. A link in its place is never followed. */
-function openFolder(context: Context, folder: string): void {
-  if (!lstatIfExists(folder)?.isDirectory()) {
-    setAside(context, folder);
-    withWritable(dirname(folder), () => mkdirSync(folder));
-  }
-  chmodSync(folder, 0o755);
+function lostFiles(damage: readonly Damage[], files: readonly FileEntry[]): Set<string> {
+  const lost = isWhollyLost(damage) ? files : damage.filter(({ kind }) => kind === 'missing' || kind === 'changed');
+  return new Set(lost.map(({ path }) => path));
 }
 
-function withWritable(folder: string, action: () => void): void {
-  const mode = (lstatIfExists(folder)?.mode ?? FOLDER_MODE) & 0o777;
-  chmodSync(folder, 0o755);
-  try {
-    action();
-  } finally {
-    chmodSync(folder, mode);
-  }
+function isWhollyLost(damage: readonly Damage[]): boolean {
+  return damage.some(({ path, kind }) => path === '' && kind !== 'mode');
 }

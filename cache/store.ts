@@ -5,7 +5,8 @@ import { listIfExists, readIfExists, removeTree } from '../support/files.ts';
 import { keepAlive, ownedName } from '../support/owner.ts';
 import { DIGEST, type FileEntry, parseSetIndex, parseSkillIndex, type SetEntry, sha256 } from './digest.ts';
 
-export type Area = 'skills' | 'sets' | 'index';
+export const AREAS = ['skills', 'sets', 'index'] as const;
+export type Area = (typeof AREAS)[number];
 
 /** Anything laid out as the share: the local store, or what the mount point shows. Enough for reading. */
 export interface StoreView {
@@ -18,7 +19,7 @@ export interface Store extends StoreView {
   scratch: string;
   mutexes: string;
   claims: string;
-  /** What a repair took out of the store and could not have fetched again. */
+  /** What a repair took out of the store, since it may be somebody's edit. */
   setAside: string;
 }
 
@@ -36,10 +37,10 @@ export function storeOf(home: string): Store {
 
 /** Makes the store's folders. The home keeps other users out; below it a mount or container must be able to read. */
 export function initStore(store: Store): void {
-  if (existsSync(store.claims)) return;
-  const areas = (['skills', 'sets', 'index'] as const).map((area) => join(store.root, area));
+  const folders = [...AREAS.map((area) => join(store.root, area)), store.scratch, store.mutexes, store.claims];
+  if (folders.every(existsSync)) return;
   makeFolder(store.home, 0o700);
-  for (const folder of [store.root, ...areas, store.scratch, store.mutexes, store.claims]) makeFolder(folder, 0o755);
+  for (const folder of folders) makeFolder(folder, 0o755);
 }
 
 /** As `mkdir -p`, whatever the umask. Node's own reports a read-only file system as ENOENT. */
@@ -65,7 +66,7 @@ export function listDigests(view: StoreView, area: Area): string[] {
 
 /** An index's text. One that does not hash to its digest counts as missing. */
 export function readIndex(view: StoreView, digest: string): string | undefined {
-  const bytes = readIfExists(pathOf(view, 'index', digest));
+  const bytes = unless(['EISDIR'], () => readIfExists(pathOf(view, 'index', digest)));
   return bytes && sha256(bytes) === digest ? bytes.toString() : undefined;
 }
 
@@ -107,3 +108,4 @@ export function fileMode({ executable }: { executable: boolean }): number {
 }
 
 export const FOLDER_MODE = 0o555;
+export const INDEX_MODE = 0o444;

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { collectorMutex, readClaims } from '../cache/claims.ts';
 import { findGarbage, measure, removeGarbage } from '../cache/collect.ts';
 import { prefixed } from '../cache/digest.ts';
@@ -6,19 +7,12 @@ import { has, initStore, storeOf } from '../cache/store.ts';
 import { readOrigins } from '../resolver/origins.ts';
 import { type Context, type Options, withContext } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
-import { unlinkIfExists } from '../support/files.ts';
+import { lstatIfExists, unlinkIfExists } from '../support/files.ts';
 import { withMutex } from '../support/mutex.ts';
 import { entriesOf } from './contents.ts';
 import { removeInclude } from './git-config.ts';
-import {
-  deleteRecord,
-  isAnchored,
-  isLive,
-  listRecordFiles,
-  type PlacementRecord,
-  parseRecord,
-  whereNow,
-} from './records.ts';
+import { deleteRecord, type PlacementRecord } from './records.ts';
+import { readRoots } from './roots.ts';
 
 export interface GcOptions extends Options {
   dryRun?: boolean;
@@ -41,46 +35,51 @@ export function gc(options: GcOptions = {}): Promise<Collected> {
     const age = parseDuration(options.olderThan ?? '30d');
     const store = storeOf(context.home);
     initStore(store);
-    return withMutex(collectorMutex(store), context.signal, async () => {
-      // Claims first: a placement drops its claim only after it has written its record.
-      const roots = readClaims(store);
-      const removed = new Map<string, PlacementRecord>();
-      for (const file of listRecordFiles(context)) {
-        const record = parseRecord(file);
-        if (!record) continue;
-        if (isLive({ ...record, worktree: whereNow(record.worktree) }) || isAnchored(file)) {
-          for (const digest of [...record.owned.sets, ...entriesOf(record.skills).map((skill) => skill.digest)])
-            roots.add(digest);
-        } else if (!existsSync(record.worktree.gitDir)) {
-          // If the git folder is there, a new worktree has taken the name, and may be writing this record now.
-          removed.set(file, record);
-        }
-      }
-
-      const garbage = findGarbage(store, roots, age === 0 ? Number.POSITIVE_INFINITY : Date.now() - age);
-      const bytes = measure(garbage.paths);
-      if (!options.dryRun) {
-        removeGarbage(store, garbage);
-        await forget(context, removed);
-      }
-      const worktrees = [...removed.values()].map(({ worktree }) => worktree.root);
-      return {
-        dryRun: options.dryRun ?? false,
-        sets: garbage.sets.map(prefixed),
-        skills: garbage.skills.map(prefixed),
-        worktrees,
-        bytes,
-      };
-    });
+    return withMutex(collectorMutex(store), context.signal, () => collect(context, age, options.dryRun ?? false));
   });
 }
 
-async function forget(context: Context, removed: ReadonlyMap<string, PlacementRecord>): Promise<void> {
-  for (const [file, { worktree }] of removed) {
-    if (existsSync(worktree.commonDir)) await removeInclude(context, worktree);
-    deleteRecord(file);
-  }
+async function collect(context: Context, age: number, dryRun: boolean): Promise<Collected> {
   const store = storeOf(context.home);
+  // Claims first: a placement drops its claim only after it has written its record.
+  const claimed = readClaims(store);
+  const { live, gone } = readRoots(context);
+  const roots = new Set([...claimed, ...live.flatMap(digestsOf)]);
+  const busy = claimed.has('all');
+  if (busy) context.warn('an add, update or verify is running, so every skill and set stays; run gc again after it');
+  // A file's time can be a moment ahead of the clock, so an age of 0 does not go by either.
+  const cutoff = busy ? Number.NEGATIVE_INFINITY : age === 0 ? Number.POSITIVE_INFINITY : Date.now() - age;
+  const garbage = findGarbage(store, roots, cutoff);
+  const bytes = measure(garbage.paths);
+  if (!dryRun) {
+    // The store first, since on a full disk git cannot rewrite its config.
+    await removeGarbage(context, garbage);
+    for (const [file, record] of gone) await forgetWorktree(context, file, record);
+    // Whoever holds a claim may be halfway through writing one.
+    if (claimed.size === 0) forgetOrigins(context);
+  }
+  return {
+    dryRun,
+    sets: garbage.sets.map(prefixed),
+    skills: garbage.skills.map(prefixed),
+    worktrees: Array.from(gone.values(), ({ worktree }) => worktree.root),
+    bytes,
+  };
+}
+
+function digestsOf({ owned, skills }: PlacementRecord): string[] {
+  return [...owned.sets, ...entriesOf(skills).map(({ digest }) => digest)];
+}
+
+async function forgetWorktree(context: Context, file: string, { worktree }: PlacementRecord): Promise<void> {
+  // A new worktree of the same name needs the same entry.
+  if (existsSync(worktree.commonDir) && !existsSync(worktree.gitDir)) await removeInclude(context, worktree);
+  deleteRecord(file);
+}
+
+function forgetOrigins(context: Context): void {
+  const store = storeOf(context.home);
+  if (lstatIfExists(join(context.home, 'origins'))?.isSymbolicLink()) return;
   for (const { file, pins } of readOrigins(context)) {
     if (!pins.some(({ digest }) => has(store, 'index', digest))) unlinkIfExists(file);
   }

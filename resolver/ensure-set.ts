@@ -1,16 +1,14 @@
+import type { Obtain } from '../cache/compose.ts';
 import { type SetEntry, setDigest } from '../cache/digest.ts';
 import { inspectSet } from '../cache/inspect.ts';
-import { publishSet } from '../cache/publish.ts';
-import { damaged } from '../cache/read.ts';
-import { isIntact, repairSetFolder, repairSkill } from '../cache/repair.ts';
-import { has, initStore, markUsed, pathOf, readIndex, storeOf } from '../cache/store.ts';
+import { markUsed, pathOf, readIndex, storeOf } from '../cache/store.ts';
 import type { Context } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
+import { lstatIfExists } from '../support/files.ts';
 import type { Pin } from './project/project.ts';
 import type { Surroundings } from './repository.ts';
 
-/** Puts the skills that the cache lacks, or holds damaged, into it. */
-export type Obtain<T> = (missing: T[]) => Promise<void>;
+export type { Obtain };
 
 /** Makes sure that the cache holds this set intact, by hashing every byte of it. The caller holds a claim on it. */
 export async function ensureSet<T extends SetEntry>(
@@ -20,23 +18,13 @@ export async function ensureSet<T extends SetEntry>(
 ): Promise<void> {
   const store = storeOf(context.home);
   const set = setDigest(skills);
-  const exists = has(store, 'sets', set);
-  const damage = exists ? await inspectSet(store, skills, { signal: context.signal }) : [];
-  markUsed(store, set);
-  if (exists && damage.length === 0 && readIndex(store, set)) return;
-
-  initStore(store);
-  if (exists) await repairSetFolder(context, skills);
-  const hurt = new Set(damage.map(({ path }) => path.split('/')[0]));
-  const missing: T[] = [];
-  for (const skill of skills) {
-    const suspect = exists ? hurt.has(skill.name) : !isIntact(store, skill.digest);
-    if (suspect && !(await repairSkill(context, skill.digest))) missing.push(skill);
+  if (!lstatIfExists(pathOf(store, 'sets', set))) {
+    return (await import('../cache/compose.ts')).composeSet(context, skills, obtain);
   }
-  if (missing.length > 0) await obtain(missing);
-  if (!exists) return publishSet(store, skills);
-  for (const { digest } of missing) {
-    if (!(await repairSkill(context, digest))) throw damaged(pathOf(store, 'skills', digest));
+  const damage = await inspectSet(store, skills, { signal: context.signal });
+  markUsed(store, set);
+  if (damage.length > 0 || !readIndex(store, set)) {
+    await (await import('../cache/compose.ts')).mendSet(context, skills, damage, obtain);
   }
 }
 
