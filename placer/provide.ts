@@ -1,5 +1,4 @@
 import { access } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type SetEntry, setDigest } from '../cache/digest.ts';
 import { type Damage, describeDamage, inspectSet } from '../cache/inspect.ts';
@@ -7,11 +6,9 @@ import { storeOf } from '../cache/store.ts';
 import { ensureSet } from '../resolver/ensure-set.ts';
 import type { Context } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
-import { lstatIfExists, realPath } from '../support/files.ts';
 import type { Contents } from './contents.ts';
 import { type Attachment, inspectAttachment } from './mount/attachment.ts';
 import { prepareMountPoint, setPath } from './mount/mount-point.ts';
-import { readLink } from './records.ts';
 
 /** A WebDAV client notices a new folder within a second or two. */
 const PATIENCE_MS = 10_000;
@@ -21,7 +18,7 @@ export async function provideSet(context: Context, { entries, obtain }: Contents
   const attachment = await inspectAttachment(context);
   if (attachment.problem) throw new SkillmountError('mount', attachment.problem.message, attachment.problem.hint);
   const path = setPath(context, setDigest(entries));
-  const own = showsOwnStore(context, attachment);
+  const own = attachment.local;
   if (own) {
     // First, since a mount remembers for a while that a name was missing.
     await ensureSet(context, entries, obtain);
@@ -56,24 +53,12 @@ export function inspectShown(
   attachment: Attachment,
   entries: readonly SetEntry[],
 ): Promise<Damage[]> {
-  const own = showsOwnStore(context, attachment);
+  const own = attachment.local;
   const view = own ? storeOf(context.home) : { root: context.mountPoint };
   return inspectSet(view, entries, {
     signal: context.signal,
     ...(!own && isWebdav(attachment) && { ignoreModes: true }),
   });
-}
-
-function showsOwnStore({ home, mountPoint }: Context, { method, local }: Attachment): boolean {
-  if (method !== 'none') return local;
-  const sets = join(mountPoint, 'sets');
-  const stats = lstatIfExists(sets);
-  // A real folder there is a container's, with one set bound in.
-  return (
-    !stats ||
-    (stats.isSymbolicLink() &&
-      resolve(realPath(mountPoint), readLink(sets) ?? '') === realPath(join(storeOf(home).root, 'sets')))
-  );
 }
 
 function isWebdav({ method }: Attachment): boolean {
