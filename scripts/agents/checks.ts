@@ -1,0 +1,105 @@
+// What must hold for each agent, in every layout and however the share is attached. A check throws if it does not.
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { AGENTS, type AgentId, askClaude, askCopilot } from './agents.ts';
+import type { Step } from './model.ts';
+import { BUNDLED, COMMITTED, description, PINNED, type Placed, type Setup, write } from './world.ts';
+
+export interface Check extends Setup {
+  id: AgentId;
+  claim: string;
+  run(placed: Placed): Promise<void>;
+}
+
+export const CHECKS: Check[] = [
+  listing('claude-code'),
+  {
+    id: 'claude-code',
+    claim: 'reads a bundled file with default permissions',
+    run: async (placed) => assert.match(await claudeReads(placed), new RegExp(BUNDLED)),
+  },
+  {
+    id: 'claude-code',
+    claim: 'is refused that file with `claude_grant: false`',
+    settings: 'claude_grant: false\n',
+    run: async (placed) => assert.match(await claudeReads(placed), /haven't granted it yet/),
+  },
+  {
+    id: 'claude-code',
+    claim: 'reads it with the printed `--add-dir`, if its settings are tracked',
+    files: { '.claude/settings.local.json': '{}\n' },
+    run: async (placed) => assert.match(await claudeReads(placed, advisedFlags(placed)), new RegExp(BUNDLED)),
+  },
+  { id: 'claude-code', claim: 'is refused an Edit of a skill, even in `acceptEdits` mode', run: claudeCannotEdit },
+  listing('pi'),
+  listing('opencode'),
+  listing('codex'),
+  listing('gemini-cli'),
+  listing('github-copilot'),
+  {
+    id: 'github-copilot',
+    claim: 'reads a bundled file with the printed `--add-dir`',
+    run: async (placed) => assert.match(await copilotReads(placed, advisedFlags(placed)), new RegExp(BUNDLED)),
+  },
+  {
+    id: 'github-copilot',
+    claim: 'is refused that file without it',
+    run: async (placed) => assert.match(await copilotReads(placed), /Permission denied/),
+  },
+];
+
+function listing(id: AgentId): Check {
+  return {
+    id,
+    claim: 'lists the skills',
+    async run(placed) {
+      const listed = await AGENTS[id].list(placed);
+      for (const name of placed.layout === 'folder link' ? PINNED : [...PINNED, COMMITTED])
+        assert.ok(listed.includes(description('project', name)), `${name} is not listed`);
+    },
+  };
+}
+
+async function claudeReads(placed: Placed, flags?: string[]): Promise<string> {
+  return (await askClaude(placed, [loadPdf('Skill'), read(bundledFile)], flags)).results[1] ?? '';
+}
+
+async function copilotReads(placed: Placed, flags?: string[]): Promise<string> {
+  const view: Step = (told) => ({ name: 'view', input: { path: bundledFile(told) } });
+  return (await askCopilot(placed, [loadPdf('skill'), view], flags)).results[1] ?? '';
+}
+
+/** The edit of the worktree's own file is the control: it shows that this session may edit at all. */
+async function claudeCannotEdit(placed: Placed): Promise<void> {
+  write(placed.cwd, { 'notes.md': BUNDLED });
+  const ownFile = () => join(placed.cwd, 'notes.md');
+  const steps = [loadPdf('Skill'), read(bundledFile), edit(bundledFile), read(ownFile), edit(ownFile)];
+  const { told, results } = await askClaude(placed, steps, ['--permission-mode', 'acceptEdits']);
+  assert.match(results[2] ?? '', /Permission to edit \S+ has been denied/);
+  assert.equal(readFileSync(bundledFile(told), 'utf8'), `${BUNDLED}\n`);
+  assert.equal(readFileSync(ownFile(), 'utf8'), 'edited');
+}
+
+function loadPdf(tool: string): Step {
+  return () => ({ name: tool, input: { skill: 'pdf' } });
+}
+
+function read(file: (told: string) => string): Step {
+  return (told) => ({ name: 'Read', input: { file_path: file(told) } });
+}
+
+function edit(file: (told: string) => string): Step {
+  return (told) => ({ name: 'Edit', input: { file_path: file(told), old_string: BUNDLED, new_string: 'edited' } });
+}
+
+/** Where a model would look: in the folder that the agent named when it loaded the skill. */
+function bundledFile(told: string): string {
+  return `${/Base directory for this skill: ([^\\]+)/.exec(told)?.[1]}/reference.md`;
+}
+
+function advisedFlags({ advice }: Placed): string[] {
+  const flags = advice.match(/--add-dir \S+/g);
+  assert.ok(flags, 'place printed no --add-dir');
+  return flags.flatMap((flag) => flag.split(' '));
+}

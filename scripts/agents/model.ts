@@ -1,0 +1,87 @@
+// A mock of Anthropic's Messages API, which Claude Code and Copilot both speak. It makes the tool calls it is told to.
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { json } from 'node:stream/consumers';
+
+export interface ToolCall {
+  name: string;
+  input: object;
+}
+
+/** Gives the call to make, from all that the agent has told the model so far. */
+export type Step = (told: string) => ToolCall;
+
+export interface Conversation {
+  /** The last request, as JSON. */
+  told: string;
+  /** What the agent answered to each step, as JSON. */
+  results: string[];
+}
+
+interface Request {
+  model: string;
+  tools?: unknown[];
+  messages: { content: string | { type: string }[] }[];
+}
+
+/** Serves the steps on loopback for as long as `runAgent` runs. */
+export async function converse(steps: Step[], runAgent: (url: string) => Promise<unknown>): Promise<Conversation> {
+  let conversation: Conversation = { told: '', results: [] };
+  const server = createServer(async (incoming, response) => {
+    if (incoming.method !== 'POST' || incoming.url?.split('?')[0] !== '/v1/messages') {
+      response.writeHead(404).end();
+      return;
+    }
+    const request = (await json(incoming)) as Request;
+    let call: ToolCall | undefined;
+    // A request without tools is an aside, such as for a title.
+    if (request.tools?.length) {
+      conversation = { told: JSON.stringify(request), results: toolResults(request) };
+      call = steps[conversation.results.length]?.(conversation.told);
+    }
+    response.writeHead(200, { 'content-type': 'text/event-stream' });
+    for (const event of reply(request, call))
+      response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+    response.end();
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  try {
+    await runAgent(`http://127.0.0.1:${(server.address() as AddressInfo).port}`);
+    return conversation;
+  } finally {
+    server.close();
+  }
+}
+
+function toolResults({ messages }: Request): string[] {
+  return messages
+    .flatMap(({ content }) => (Array.isArray(content) ? content : []))
+    .filter(({ type }) => type === 'tool_result')
+    .map((block) => JSON.stringify(block));
+}
+
+function reply({ model, messages }: Request, call: ToolCall | undefined) {
+  const usage = { input_tokens: 1, output_tokens: 1 };
+  const id = messages.length;
+  const [block, delta] = call
+    ? [
+        { type: 'tool_use', id: `toolu_${id}`, name: call.name, input: {} },
+        { type: 'input_json_delta', partial_json: JSON.stringify(call.input) },
+      ]
+    : [
+        { type: 'text', text: '' },
+        { type: 'text_delta', text: 'Done.' },
+      ];
+  return [
+    {
+      type: 'message_start',
+      message: { id: `msg_${id}`, type: 'message', role: 'assistant', model, content: [], usage },
+    },
+    { type: 'content_block_start', index: 0, content_block: block },
+    { type: 'content_block_delta', index: 0, delta },
+    { type: 'content_block_stop', index: 0 },
+    { type: 'message_delta', delta: { stop_reason: call ? 'tool_use' : 'end_turn' }, usage },
+    { type: 'message_stop' },
+  ];
+}
