@@ -6,7 +6,7 @@ import { describeDamage } from '../cache/inspect.ts';
 import { storeOf } from '../cache/store.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import { type Context, type Options, withContext } from '../support/context.ts';
-import { explain, SkillmountError } from '../support/error.ts';
+import { recoverable } from '../support/error.ts';
 import { readIfExists } from '../support/files.ts';
 import { git } from '../support/git.ts';
 import { isWindows } from '../support/platform.ts';
@@ -82,9 +82,8 @@ export function doctor(options: Options = {}): Promise<Diagnosis> {
 
 /** One check that cannot be made must not keep the others from running. */
 function asFailure(cause: unknown): Verdict {
-  const error = explain(cause);
-  if (!(error instanceof SkillmountError)) throw error;
-  return failure(error.message, error.hint);
+  const { message, hint } = recoverable(cause);
+  return failure(message, hint);
 }
 
 async function checkGit(context: Context): Promise<Verdict> {

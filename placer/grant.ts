@@ -1,11 +1,19 @@
 // Claude Code refuses to read a file behind a link that leaves the worktree, unless its settings name the folder that
 // the link resolves to. That is under the mount point when something is mounted, and in the store otherwise.
 import { chmodSync, mkdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { sha256 } from '../cache/digest.ts';
 import { storeOf } from '../cache/store.ts';
 import type { Worktree } from '../resolver/repository.ts';
-import { hasRealParent, lstatIfExists, readIfExists, realPath, replaceFile, unlinkIfExists } from '../support/files.ts';
+import {
+  hasRealParent,
+  isWithin,
+  lstatIfExists,
+  readIfExists,
+  realPath,
+  replaceFile,
+  unlinkIfExists,
+} from '../support/files.ts';
 import { asRulePath } from '../support/platform.ts';
 import { TEMPORARY } from './hide.ts';
 
@@ -41,6 +49,8 @@ export async function planGrant(
   earlier: readonly Grant[],
 ): Promise<SettingsChange | undefined> {
   const path = join(root, file);
+  // A record's copy can be written from inside a container, so the file that it names is not taken on trust.
+  if (!isWithin(root, path) || basename(path) !== SETTINGS_FILE) return undefined;
   if (lstatIfExists(path)?.isFile() === false || !hasRealParent(path)) return undefined;
   const current = readIfExists(path)?.toString() ?? null;
   const ours = earlier.filter((grant) => grant.file === file);

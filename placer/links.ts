@@ -122,7 +122,7 @@ export function removeLinks({ root }: Worktree, paths: readonly string[]): strin
   return paths.filter((path) => {
     const absolute = join(root, path);
     // A parent that has become a link leads to somebody else's files.
-    if (!hasRealParent(absolute)) return false;
+    if (!isWithin(root, absolute) || !hasRealParent(absolute)) return false;
     unlinkIfExists(join(dirname(absolute), TEMPORARY));
     if (!isOurLink(absolute)) return false;
     unlinkIfExists(absolute);

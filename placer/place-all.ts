@@ -1,6 +1,6 @@
 import { openWorktree } from '../resolver/repository.ts';
 import { withContext } from '../support/context.ts';
-import { type ErrorCode, explain, SkillmountError } from '../support/error.ts';
+import { type ErrorCode, recoverable } from '../support/error.ts';
 import { mapParallel } from '../support/parallel.ts';
 import { compare } from '../support/text.ts';
 import { type Placement, type PlaceOptions, placeWorktree, showPlacement } from './place.ts';
@@ -24,9 +24,8 @@ export function placeAll(options: PlaceOptions = {}): Promise<Placements> {
       worktrees.sort((a, b) => compare(a.root, b.root)),
       (worktree) =>
         placeWorktree(context, worktree, options).catch((cause) => {
-          const error = explain(cause);
-          if (!(error instanceof SkillmountError)) throw error;
-          failures.push({ worktree: worktree.root, code: error.code, message: error.message, hint: error.hint });
+          const { code, message, hint } = recoverable(cause);
+          failures.push({ worktree: worktree.root, code, message, hint });
         }),
     );
     return { placements: records.flatMap((record) => (record ? showPlacement(record) : [])), failures };

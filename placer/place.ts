@@ -3,10 +3,11 @@ import { withClaim } from '../cache/claims.ts';
 import { prefixed, setDigest } from '../cache/digest.ts';
 import { agentFolder, DEFAULT_AGENTS } from '../resolver/agents.ts';
 import type { FromOptions } from '../resolver/ensure-set.ts';
-import { type Base, type BaseOptions, readBaseProject } from '../resolver/project/base.ts';
+import { type Base, type BaseOptions, hashLock, readBaseProject } from '../resolver/project/base.ts';
+import { readWorkingFiles } from '../resolver/project/read.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import { type Context, expandTilde, type Options, withContext } from '../support/context.ts';
-import { SkillmountError } from '../support/error.ts';
+import { SkillmountError, unless } from '../support/error.ts';
 import { shellQuote } from '../support/text.ts';
 import { applyPlacement } from './apply.ts';
 import { layersOf, readContents } from './contents.ts';
@@ -51,6 +52,11 @@ export interface Placement {
 export function place(options: PlaceOptions = {}): Promise<Placement> {
   return withContext(options, async (context) => {
     const record = await placeWorktree(context, await openWorktree(context), options);
+    if (record?.base && differsFromWorkingCopy(record)) {
+      context.warn(
+        `placed the lock of ${record.base.ref}, not the working copy's, which differs; to use that, commit it there or pass --preview`,
+      );
+    }
     if (record) return showPlacement(record);
     throw new SkillmountError(
       'not-found',
@@ -117,6 +123,11 @@ export function placeWorktree(
 
 export function showPlacement({ worktree, set, base, preview, links, skills }: PlacementRecord): Placement {
   return { worktree: worktree.root, set: set && prefixed(set), base, preview, links, skills };
+}
+
+export function differsFromWorkingCopy({ worktree, lockHash }: PlacementRecord): boolean {
+  const files = unless(['invalid-file', 'limit'], () => readWorkingFiles(worktree));
+  return files?.lock !== undefined && hashLock(files) !== lockHash;
 }
 
 function remember(context: Context, kept: Remembered | undefined, options: PlaceOptions): Remembered {

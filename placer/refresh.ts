@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { findWorktree, type Worktree } from '../resolver/repository.ts';
 import { type Context, type Options, withContext } from '../support/context.ts';
-import { explain, MISSING, SkillmountError, unless } from '../support/error.ts';
+import { MISSING, recoverable, unless } from '../support/error.ts';
 import { configFiles, readGitConfig, userIgnoreFile } from './git-config.ts';
 import { refreshRules } from './hide.ts';
 import { listRecordFiles, parseRecord, readRecord, stateFolder, whereNow, withWorktreeMutex } from './records.ts';
@@ -14,8 +14,10 @@ const POLL_MS = 1000;
 /** Copies the rules again for the worktree at `cwd`, if it is placed. */
 export function refreshWorktree(options: Options): Promise<void> {
   return withContext(options, async (context) => {
-    const worktree = await findWorktree(context);
-    if (worktree) await refresh(context, worktree);
+    await warnOnFailure(context, async () => {
+      const worktree = await findWorktree(context);
+      return worktree ? refresh(context, worktree) : [];
+    });
   });
 }
 
@@ -42,16 +44,20 @@ export async function keepRulesFresh(context: Context): Promise<void> {
 
 /** Gives the files whose change calls for another go. */
 async function refreshRecord(context: Context, file: string): Promise<string[]> {
-  try {
+  const files = await warnOnFailure(context, async () => {
     const record = parseRecord(file);
-    return [file, ...(record ? await refresh(context, whereNow(record.worktree)) : [])];
-  } catch (cause) {
-    if (context.signal?.aborted) return [];
-    const error = explain(cause);
-    if (!(error instanceof SkillmountError)) throw error;
-    context.warn(`cannot refresh the ignore rules of a worktree: ${error.message}`);
-    return [file];
-  }
+    return record ? refresh(context, whereNow(record.worktree)) : [];
+  });
+  return [file, ...files];
+}
+
+/** Refreshing goes on beside other work, which must not fail for it. */
+function warnOnFailure(context: Context, action: () => Promise<string[]>): Promise<string[]> {
+  return action().catch((cause) => {
+    if (!context.signal?.aborted)
+      context.warn(`cannot refresh a worktree's ignore rules: ${recoverable(cause).message}`);
+    return [];
+  });
 }
 
 async function refresh(context: Context, worktree: Worktree): Promise<string[]> {

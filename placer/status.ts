@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeDamage } from '../cache/inspect.ts';
 import { hashLock, resolveBase } from '../resolver/project/base.ts';
-import { readCommittedFiles, readWorkingFiles } from '../resolver/project/read.ts';
+import { readCommittedFiles } from '../resolver/project/read.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import { type Context, type Options, withContext } from '../support/context.ts';
 import { hasCode } from '../support/error.ts';
@@ -14,7 +14,7 @@ import { isGranted } from './grant.ts';
 import { exposureError, findExposed, refreshRules } from './hide.ts';
 import { isOurLink } from './links.ts';
 import { type Attachment, inspectAttachment } from './mount/attachment.ts';
-import { type Placement, showPlacement } from './place.ts';
+import { differsFromWorkingCopy, type Placement, showPlacement } from './place.ts';
 import { inspectShown } from './provide.ts';
 import {
   type Link,
@@ -93,7 +93,7 @@ export function inspectWorktree(context: Context, worktree: Worktree): Promise<S
       attachment,
       grant: record.owned.grants[0]?.file ?? null,
       baseMoved,
-      lockDiffers: hashLock(readWorkingFiles(worktree)) !== record.lockHash,
+      lockDiffers: differsFromWorkingCopy(record),
       problems,
     };
   });

@@ -7,10 +7,10 @@ import { FOLDERS, LOCK, MANIFEST } from '../resolver/project/project.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import { LITTER } from '../resolver/source/folder.ts';
 import { withContext } from '../support/context.ts';
-import { SkillmountError } from '../support/error.ts';
+import { recoverable, SkillmountError } from '../support/error.ts';
 import { isWithin } from '../support/files.ts';
 import { layersOf } from './contents.ts';
-import { type Placement, type PlaceOptions, place } from './place.ts';
+import { type Placement, type PlaceOptions, place, placeWorktree, showPlacement } from './place.ts';
 import { readRecord } from './records.ts';
 
 /** How long files must rest before they are read. Editors save in several steps. */
@@ -51,12 +51,12 @@ export function watch(options: WatchOptions): Promise<void> {
         try {
           checkNoneHalfSaved(last);
           // The worktree remembers the rest, and HEAD as the commit that it was.
-          const placement = await place({ ...options, base: undefined, reset: false });
+          const record = await placeWorktree(context, worktree, { ...options, base: undefined, reset: false });
+          const placement = record ? showPlacement(record) : last;
           if (JSON.stringify(placement) !== JSON.stringify(last)) onPlaced(placement);
           last = placement;
         } catch (error) {
-          if (!(error instanceof SkillmountError)) throw error;
-          onError(error);
+          onError(recoverable(error));
         }
       }
     } finally {

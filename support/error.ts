@@ -63,6 +63,13 @@ const SYSTEM_HINTS: Record<string, string> = {
   ENOTCONN: 'a mount has lost its helper program; run: skillmount mount',
 };
 
+/** For a caller that goes on after a failure: the failure as our error type. An abort or a bug is thrown again. */
+export function recoverable(cause: unknown): SkillmountError {
+  const error = explain(cause);
+  if (error instanceof SkillmountError) return error;
+  throw error;
+}
+
 /** Turns a failed system call into our error type. Anything else is ours already, an abort or a bug, and is kept. */
 export function explain(error: unknown): unknown {
   if (!(error instanceof Error && 'syscall' in error && 'code' in error)) return error;

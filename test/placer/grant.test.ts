@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
 import { chmodSync, existsSync, readlinkSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
@@ -115,4 +116,19 @@ test('claude_grant: false takes the grant out, and says nothing', async (t) => {
   assert.equal((await world.ok(project, 'place')).stderr, '');
 
   assert.ok(!existsSync(join(project, FILE)));
+});
+
+test("a record's copy that was tampered with cannot make place write outside the worktree", async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  await world.ok(project, 'place');
+  const outside = write(world.path('outside'), { 'settings.local.json': 'mine' });
+  const record = JSON.parse(read(project, '.git/skillmount/record.json'));
+  const written = createHash('sha256').update('mine').digest('hex');
+  record.owned.grants.push({ file: '../outside/settings.local.json', folders: ['/x'], original: 'forged', written });
+  write(project, { '.git/skillmount/record.json': JSON.stringify(record) });
+
+  await world.ok(project, 'place');
+
+  assert.equal(read(outside, 'settings.local.json'), 'mine');
 });

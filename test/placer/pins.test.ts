@@ -79,6 +79,7 @@ test('editing or committing the lock in a worktree changes nothing, until --prev
   world.commit(upstream, V2);
 
   await world.ok(job, 'update');
+  assert.match((await world.ok(job, 'place')).stderr, /not the working copy's.*--preview/);
   assert.equal((await world.json(job, 'place')).set, set);
   const edited = world.commit(job);
   assert.equal((await world.json(job, 'place')).set, set);
