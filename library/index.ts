@@ -1,3 +1,11 @@
+export {
+  type ContainerArgs,
+  type ContainerMount,
+  type ContainerOptions,
+  containerArgs,
+} from '../placer/container-args.ts';
+export { type ExecOptions, type Executed, exec } from '../placer/exec.ts';
+export { type Exported, type ExportOptions, exportSet } from '../placer/export.ts';
 export { type Fetched, type FetchOptions, fetch } from '../placer/fetch.ts';
 export type { Attachment } from '../placer/mount/attachment.ts';
 export { type Placement, type PlaceOptions, place } from '../placer/place.ts';

@@ -33,8 +33,8 @@ async function ask(download: Download, query: () => string): Promise<boolean | u
       async (body, { headers }) => !headers['content-type']?.startsWith('text/') && unpack(download, body),
     );
   } catch (error) {
-    // Some static hosts answer an unknown path with a page, as above, and some with a redirect to one.
-    if (hasCode(error, 'not-found')) return false;
+    // Some static hosts answer an unknown path with a page, as above, some with a redirect, some with a refusal.
+    if (hasCode(error, 'not-found', 'denied')) return false;
     throw error;
   }
 }

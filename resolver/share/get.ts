@@ -60,13 +60,20 @@ export function brokeOff(share: ShareAddress, cause?: unknown): SkillmountError 
   );
 }
 
-/** A static server or CDN has many ways to say that a path is not there: S3's is 403, and a long query gets 414. */
+/** A static server or CDN has many ways to say that a path is not there: S3's is 403 in XML, and a long query gets 414. */
 function isShown({ url, token }: ShareAddress, { statusCode: status = 0, headers }: IncomingMessage): boolean {
   if (status === 401) {
     throw new SkillmountError(
       'denied',
       `the share at ${url} ${token ? 'refused the token' : 'needs a token'}`,
       'set SKILLMOUNT_TOKEN to what this prints on the server: skillmount token --set <digest>',
+    );
+  }
+  if (status === 403 && headers['content-type']?.startsWith('text/plain')) {
+    throw new SkillmountError(
+      'denied',
+      `the share at ${url} refused the request`,
+      'check SKILLMOUNT_TOKEN; a share on loopback also needs to be told its name: skillmount serve --allow-host <name>',
     );
   }
   if (BUSY.includes(status)) {

@@ -201,7 +201,13 @@ test('a static server is retried file by file', async (t) => {
 
 test('however a static server says that it has no bulk download, the files are asked for', async (t) => {
   const share = await setUp(t);
-  for (const [status, headers] of [[403], [414], [302, { location: '/404' }], [200, { 'content-type': 'text/html' }]]) {
+  for (const [status, headers] of [
+    [403, { 'content-type': 'text/plain' }],
+    [403],
+    [414],
+    [302, { location: '/404' }],
+    [200, { 'content-type': 'text/html' }],
+  ]) {
     removeTree(share.world.home);
     share.answer = (request, response) =>
       request.url.startsWith('/-/')
@@ -231,6 +237,12 @@ test("a set's index must hash to its digest, and a redirect is named but not fol
   share.answer = (_, response) => response.writeHead(302, { location: '/elsewhere' }).end();
   await assert.rejects(share.setIndex(), /redirects to \/elsewhere/);
   assert.ok(!share.requests.includes('/elsewhere'));
+});
+
+test('a refusal is not taken for a lack of skills', async (t) => {
+  const share = await setUp(t);
+  share.answer = (_, response) => response.writeHead(403, { 'content-type': 'text/plain' }).end('unknown host');
+  await share.refuses({ code: 'denied', hint: /--allow-host/ });
 });
 
 test('an abort stops a download under way and leaves nothing', async (t) => {
