@@ -10,7 +10,6 @@ const folder = resolve(process.argv[2] ?? join(homedir(), '.cache/skillmount-age
 const packages = Object.values(AGENTS).map((agent) => `${agent.package}@${agent.version}`);
 
 requireMachine();
-step('npm', ['run', '--silent', 'build']);
 // None of the agents' code runs out here: their install scripts wait for the namespaces.
 step('npm', [
   'install',
