@@ -1,14 +1,12 @@
-import { dirname, join } from 'node:path';
 import { prefixed, setDigest } from '../cache/digest.ts';
-import { pathOf, storeOf } from '../cache/store.ts';
+import { pathOf } from '../cache/store.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import { type Context, type Options, withContext } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
 import { isWithin, realPath } from '../support/files.ts';
 import { isWindows } from '../support/platform.ts';
-import { inspectAttachment } from './mount/attachment.ts';
 import { setPath } from './mount/mount-point.ts';
-import { openPlacedSet } from './placed-set.ts';
+import { openPlacedSet, shownStore } from './placed-set.ts';
 
 export interface ContainerOptions extends Options {
   /** Bind the whole store, so that the container follows later placements. It can then read every cached skill. */
@@ -78,19 +76,11 @@ function projectMounts({ home }: Context, { root, commonDir }: Worktree): Contai
   return exposed ? [...binds, { source: null, target: real, readOnly: false }] : binds;
 }
 
-/** From the store itself where it is ours: that needs no server, and an engine cannot always reach into a FUSE mount. */
 async function skillsMount(context: Context, set: string, { store }: ContainerOptions): Promise<ContainerMount> {
-  const { home, mountPoint } = context;
-  const { local, method } = await inspectAttachment(context);
-  // Another home's mount point, with nothing mounted, holds only a link to its sets.
-  const root = local
-    ? storeOf(home).root
-    : method === 'none'
-      ? dirname(realPath(join(mountPoint, 'sets')))
-      : mountPoint;
+  const view = await shownStore(context);
   return store
-    ? { source: realPath(root), target: mountPoint, readOnly: true }
-    : { source: realPath(pathOf({ root }, 'sets', set)), target: setPath(context, set), readOnly: true };
+    ? { source: view.root, target: context.mountPoint, readOnly: true }
+    : { source: pathOf(view, 'sets', set), target: setPath(context, set), readOnly: true };
 }
 
 /** `--mount` is one line of CSV. Unlike `--volume` it can spell any path, and never creates a missing source. */

@@ -2,7 +2,7 @@ import { cpSync, existsSync, mkdirSync, renameSync, statSync, watch } from 'node
 import { dirname, join, relative } from 'node:path';
 import { withClaim } from '../cache/claims.ts';
 import { parseDigest } from '../cache/digest.ts';
-import { makeFolder, pathOf, storeOf, withScratch } from '../cache/store.ts';
+import { makeFolder, pathOf, type StoreView, storeOf, withScratch } from '../cache/store.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import { readAnnouncement } from '../support/address.ts';
 import { type Context, withContext } from '../support/context.ts';
@@ -10,9 +10,8 @@ import { MISSING, SkillmountError, UNWRITABLE, unless } from '../support/error.t
 import { isWithin, realPath, removeTree } from '../support/files.ts';
 import { findBubblewrap, runSandboxed } from './bubblewrap.ts';
 import { layersOf } from './contents.ts';
-import { setPath } from './mount/mount-point.ts';
 import { type Placement, type PlaceOptions, place } from './place.ts';
-import { readOwnRecord } from './placed-set.ts';
+import { readOwnRecord, shownStore } from './placed-set.ts';
 import { type Link, readLink, recordFile } from './records.ts';
 import type { Sandbox } from './sandbox.ts';
 
@@ -31,6 +30,13 @@ export interface Executed {
   changedLinks: string[];
 }
 
+interface Subject {
+  worktree: Worktree;
+  placement: Placement;
+  set: string | null;
+  view: StoreView;
+}
+
 /** Places, then runs a command that can read its set but not write it, and can see nothing else of skillmount's home. */
 export function exec(options: ExecOptions): Promise<Executed> {
   return withContext(options, async (context) => {
@@ -42,14 +48,15 @@ export function exec(options: ExecOptions): Promise<Executed> {
     checkApart(context, worktree);
     const placement = await place(options);
     const set = placement.set && parseDigest(placement.set);
+    const subject = { worktree, placement, set, view: await shownStore(context) };
     const findChanges = noteLinks(context, worktree, placement.links);
     // The address of a share can hold a token too.
     const { SKILLMOUNT_TOKEN: _token, SKILLMOUNT_FROM: _from, ...inherited } = context.env;
     const env = { ...inherited, SKILLMOUNT_HOME: context.home, PWD: context.cwd };
 
     const exitCode = await withClaim(context, set ? [set] : [], () =>
-      withSetsFolder(context, worktree, set, (sets) =>
-        runSandboxed(context, sandboxFor(context, worktree, placement, sets), { command, env, onStart }),
+      withSetsFolder(context, subject, (sets) =>
+        runSandboxed(context, sandboxFor(context, subject, sets), { command, env, onStart }),
       ),
     );
     return { exitCode, placement, changedLinks: findChanges() };
@@ -67,18 +74,14 @@ function checkApart({ home, mountPoint }: Context, { root, commonDir }: Worktree
   }
 }
 
-function sandboxFor(context: Context, worktree: Worktree, placement: Placement, sets: string): Sandbox {
+function sandboxFor(context: Context, { worktree, placement, set, view }: Subject, sets: string): Sandbox {
   const { cwd, home, mountPoint, settingsFile } = context;
   const store = storeOf(home);
   // Links within the home are hidden with it.
   const inside = (path: string) => (isWithin(home, path) ? join(realPath(home), relative(home, path)) : realPath(path));
   const shown = [{ source: sets, target: join(inside(mountPoint), 'sets') }];
-  if (placement.set) {
-    const set = parseDigest(placement.set);
-    const source = realPath(setPath(context, set));
-    shown.push(
-      ...[mountPoint, store.root].map((root) => ({ source, target: pathOf({ root: inside(root) }, 'sets', set) })),
-    );
+  for (const root of [mountPoint, store.root]) {
+    if (set) shown.push({ source: pathOf(view, 'sets', set), target: join(inside(root), 'sets', set) });
   }
   // Only what exists can be covered.
   for (const folder of [mountPoint, dirname(settingsFile)]) unless(UNWRITABLE, () => makeFolder(folder, 0o755));
@@ -88,13 +91,7 @@ function sandboxFor(context: Context, worktree: Worktree, placement: Placement, 
   const socket = readAnnouncement(home)?.url.match(/^unix:(.+)/)?.[1];
   return {
     cwd,
-    hidden: [
-      home,
-      mountPoint,
-      dirname(store.root),
-      dirname(realPath(join(mountPoint, 'sets'))),
-      ...(socket ? [socket] : []),
-    ],
+    hidden: [home, mountPoint, dirname(store.root), view.root, ...(socket ? [socket] : [])],
     // What the command wrote to these, the next placement would serve as skills.
     readOnly: [dirname(settingsFile), settingsFile, ...layers, ...layerSkills],
     writable: [worktree.root, worktree.commonDir],
@@ -108,8 +105,7 @@ function sandboxFor(context: Context, worktree: Worktree, placement: Placement, 
  */
 function withSetsFolder<T>(
   context: Context,
-  worktree: Worktree,
-  first: string | null,
+  { worktree, set: first, view }: Subject,
   action: (sets: string) => Promise<T>,
 ): Promise<T> {
   return withScratch(storeOf(context.home), async (scratch) => {
@@ -121,7 +117,7 @@ function withSetsFolder<T>(
         if (!set || existsSync(join(sets, set))) return;
         const partial = join(sets, '.partial');
         removeTree(partial);
-        cpSync(realPath(setPath(context, set)), partial, { recursive: true });
+        cpSync(pathOf(view, 'sets', set), partial, { recursive: true });
         renameSync(partial, join(sets, set));
       } catch (error) {
         context.warn(`the command cannot see the set that was just placed: ${(error as Error).message}`);

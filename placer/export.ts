@@ -16,8 +16,7 @@ import { SkillmountError } from '../support/error.ts';
 import { isWithin, realPath } from '../support/files.ts';
 import { entriesOf } from './contents.ts';
 import { type FetchOptions, fetchSet } from './fetch.ts';
-import { inspectAttachment } from './mount/attachment.ts';
-import { openPlacedSet } from './placed-set.ts';
+import { openPlacedSet, shownStore } from './placed-set.ts';
 
 export interface ExportOptions extends FetchOptions {
   format: 'dir' | 'tar' | 'oci';
@@ -81,11 +80,10 @@ function checkTarget({ cwd, home, mountPoint }: Context, { format, target, arch 
 }
 
 async function chooseSet(context: Context, options: ExportOptions): Promise<{ view: StoreView; skills: SetEntry[] }> {
-  const store = storeOf(context.home);
   const named = options.preview || (options.set ?? options.lock ?? options.base) !== undefined;
   const placed = !named && (await openPlacedSet(context, await openWorktree(context)));
-  if (!placed) return { view: store, skills: entriesOf((await fetchSet(context, options)).skills) };
-  return { view: (await inspectAttachment(context)).local ? store : { root: context.mountPoint }, skills: placed };
+  if (!placed) return { view: storeOf(context.home), skills: entriesOf((await fetchSet(context, options)).skills) };
+  return { view: await shownStore(context), skills: placed };
 }
 
 /** Gives the digest of an image. */

@@ -1,8 +1,12 @@
+import { dirname, join } from 'node:path';
 import type { SetEntry } from '../cache/digest.ts';
+import { type StoreView, storeOf } from '../cache/store.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
+import { realPath } from '../support/files.ts';
 import { entriesOf } from './contents.ts';
+import { inspectAttachment } from './mount/attachment.ts';
 import { provideSet } from './provide.ts';
 import { type PlacementRecord, parseRecord, readRecord, recordFile } from './records.ts';
 
@@ -23,4 +27,14 @@ export async function openPlacedSet(context: Context, worktree: Worktree): Promi
   };
   if (entries.length > 0) await provideSet(context, { skills, entries, obtain });
   return entries;
+}
+
+/**
+ * The store behind the mount point. Our own is used directly: it needs no server and has the true modes, and a
+ * container engine cannot always reach into a FUSE mount.
+ */
+export async function shownStore(context: Context): Promise<StoreView> {
+  const { local } = await inspectAttachment(context);
+  // Another home's mount point, with nothing mounted, holds only a link to its sets.
+  return { root: local ? realPath(storeOf(context.home).root) : dirname(realPath(join(context.mountPoint, 'sets'))) };
 }
