@@ -1,16 +1,12 @@
-// Reads what `packSkills` writes.
-import { pipeline } from 'node:stream/promises';
-import { extract } from 'tar-stream';
 import { type SetEntry, setDigest } from '../../cache/digest.ts';
-import { hasCode, SkillmountError } from '../../support/error.ts';
+import { hasCode } from '../../support/error.ts';
 import { byName } from '../../support/text.ts';
 import { brokeOff, get } from './get.ts';
 import { type Arrival, type Download, finishSkill, receiveFile, receiveIndex, startSkill, untrue } from './receive.ts';
+import { readTar } from './tar.ts';
 
 /** As many digests as fit in the 8 KiB that proxies allow a request line. */
 const BATCH = 100;
-/** Room between two files for a header and its padding, and for what the streams read ahead. */
-const SLACK = 1024 * 1024;
 
 /** Takes the pending skills that the share has: in one request where it has their set. False from a static server. */
 export async function downloadInBulk(download: Download, skills: readonly SetEntry[]): Promise<boolean> {
@@ -53,7 +49,7 @@ function setQuery(skills: readonly SetEntry[], pending: Download['pending']): st
 
 async function unpack(download: Download, body: AsyncIterable<Buffer>): Promise<true> {
   let skill: Arrival | undefined;
-  for await (const { name, content } of entriesOf(download, body)) {
+  for await (const { name, content } of readTar(download, body)) {
     const file = skill?.files[skill.draft.files.length];
     const digest = name.slice('index/'.length);
     if (skill && file && name === `skills/${skill.digest}/${file.path}`) {
@@ -69,40 +65,4 @@ async function unpack(download: Download, body: AsyncIterable<Buffer>): Promise<
   }
   if (skill) throw brokeOff(download.share);
   return true;
-}
-
-/** The files of a tar stream. It may hold little else: padding and extended headers could otherwise go on for ever. */
-async function* entriesOf(download: Download, body: AsyncIterable<Buffer>) {
-  const tar = extract();
-  let allowance = SLACK;
-  async function* metered() {
-    for await (const chunk of body) {
-      allowance -= chunk.length;
-      if (allowance < 0) throw untrue(download, 'more than its indexes promise');
-      yield chunk;
-    }
-  }
-  const explained = (error: unknown) => {
-    if (error instanceof SkillmountError || !(error instanceof Error)) return error;
-    return error.message === 'Unexpected end of data' ? brokeOff(download.share) : untrue(download, 'a broken archive');
-  };
-  async function* contentOf(entry: AsyncIterable<unknown>) {
-    try {
-      yield* entry as AsyncIterable<Buffer>;
-    } catch (error) {
-      throw explained(error);
-    }
-  }
-  // A failure on either side destroys `tar`, and so is thrown below.
-  pipeline(metered, tar).catch(() => {});
-  try {
-    for await (const entry of tar) {
-      const { name, type, size = 0 } = entry.header;
-      if (type !== 'file') throw untrue(download, `an entry that is not a file: ${name.slice(0, 200)}`);
-      allowance = size + SLACK;
-      yield { name, content: contentOf(entry) };
-    }
-  } catch (error) {
-    throw explained(error);
-  }
 }
