@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { userInfo } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
 import { explain, MISSING, SkillmountError, unless } from './error.ts';
 import { readIfExists } from './files.ts';
@@ -77,7 +77,8 @@ async function openContext(options: Options): Promise<Context> {
 }
 
 export function userHome(env: Env): string {
-  return env.HOME || homedir();
+  // A container's uid may have no account. Never the empty path, which would mean the current folder.
+  return env.HOME || env.USERPROFILE || unless(['ERR_SYSTEM_ERROR'], () => userInfo().homedir) || '/';
 }
 
 export function xdgFolder(env: Env, kind: 'DATA' | 'CONFIG'): string {
