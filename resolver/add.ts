@@ -1,17 +1,17 @@
 import { withClaim } from '../cache/claims.ts';
 import { type Context, type Options, withContext } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
-import { byName, shellQuote } from '../support/text.ts';
+import { byName, groupBy, shellQuote } from '../support/text.ts';
 import { trustPath } from './origins.ts';
 import { orderFor, pinSkills } from './pin.ts';
 import { addPins, checkNamesFree } from './project/change.ts';
 import { editProject, readWorkingProject } from './project/edit.ts';
-import { type Pin, type PinnedSkill, type Project, showPin } from './project/project.ts';
-import { openWorktree, surroundingsOf } from './repository.ts';
+import { disagreements, type Pin, type PinnedSkill, type Project, sameSource, showPin } from './project/project.ts';
+import { findWorktree, openWorktree, surroundingsOf } from './repository.ts';
 import type { Order } from './skills/build.ts';
 import type { Skill } from './skills/discover.ts';
 import { checkName } from './skills/name.ts';
-import { isOutermost, type Survey, selectAll, selectNamed, survey } from './skills/select.ts';
+import { type Survey, selectAll, selectNamed, survey } from './skills/select.ts';
 import { checkRef, checkSubpath, parseSource, type SourceSpec } from './source/grammar.ts';
 import { localFolder, type OpenSource, storedPath, withSource } from './source/open.ts';
 
@@ -51,6 +51,8 @@ export interface Added {
   skills: PinnedSkill[];
   /** Those that were asked for but were pinned already. `update` moves a pin; `add` does not. */
   kept: PinnedSkill[];
+  /** The names that skills had before `as` gave them new ones. */
+  displaced: string[];
 }
 
 /** Pins skills in the working copy's manifest and lock, and caches them. */
@@ -66,23 +68,21 @@ export function add(options: AddOptions): Promise<Added> {
     if (!spec.url) spec.source = storedPath(context, worktree, spec.source);
     const project = await readWorkingProject(context, worktree);
 
-    const pinFrom = async (opened: OpenSource) => {
+    const pinFrom = async (opened: OpenSource): Promise<Added> => {
       const chosen = await choose(context, opened, names, options);
-      const orders = chosen.map((skill) => orderFor(skill, options.as));
-      checkNamesFree(
-        project,
-        orders.map((order) => ({ ...order, source: spec.source })),
-      );
+      const orders = chosen.map((skill) => orderFor(skill, options.as ?? nameInUse(project, opened, skill)));
+      checkNamesFree(project, spec.source, orders);
       const kept = alreadyPinned(project, opened, orders, Boolean(spec.ref ?? spec.refAndPath));
       const fresh = orders.filter(({ name }) => !kept.has(name));
-      const pinned = await pinSkills(context, around, opened, fresh, { ...options, skipInvalid: options.all });
-      const pins = pinned.map(({ pin }) => pin);
+      const skipInvalid = options.all && orders.length > 1;
+      const pinned = await pinSkills(context, around, opened, fresh, { ...options, skipInvalid });
+      const pins = pinned.map(({ pin }) => pin).sort(byName);
+      if (pins.length + kept.size === 0) throw nothingToPin(spec.source);
+
       if (!spec.url) trustPath(context, localFolder(context, around, spec.source));
-      if (pins.length > 0)
-        await editProject(context, worktree, (current) =>
-          addPins(current, pins, opened.path === '.' ? undefined : opened.path),
-        );
-      return { skills: pins.sort(byName).map(showPin), kept: [...kept.values()].map(showPin) };
+      const record = (current: Project) => addPins(current, pins, opened.path === '.' ? undefined : opened.path);
+      const displaced = pins.length > 0 ? await editProject(context, worktree, record) : [];
+      return { skills: pins.map(showPin), kept: [...kept.values()].map(showPin), displaced };
     };
     return withClaim(context, 'all', () => withSource(context, around, spec, pinFrom));
   });
@@ -90,13 +90,17 @@ export function add(options: AddOptions): Promise<Added> {
 
 /** The skills that a source offers. It changes nothing, and needs no project. */
 export function listSource(options: SourceOptions): Promise<Offer> {
-  return withContext(options, (context) =>
-    withSource(context, { root: context.cwd }, specOf(options), async (opened) => {
+  return withContext(options, async (context) => {
+    const spec = specOf(options);
+    // A folder of this repository is read as `add` would read it.
+    const worktree = spec.url ? undefined : await findWorktree(context);
+    if (worktree) spec.source = storedPath(context, worktree, spec.source);
+    return withSource(context, worktree ? surroundingsOf(worktree) : { root: context.cwd }, spec, async (opened) => {
       const found = await survey(opened);
       const skills = offer(found, await selectAll(context, found));
       return { source: opened.source, ref: opened.ref ?? null, commit: opened.commit ?? null, skills };
-    }),
-  );
+    });
+  });
 }
 
 function specOf({ source, ref, path }: SourceOptions): SourceSpec {
@@ -110,47 +114,69 @@ function specOf({ source, ref, path }: SourceOptions): SourceSpec {
 
 async function choose(context: Context, opened: OpenSource, given: string[], options: AddOptions): Promise<Skill[]> {
   const found = await survey(opened, { names: given.length > 0 ? given : undefined, eager: options.all });
-  let names = given;
-  let chosen: Skill[] = [];
-  if (names.length === 0) {
-    chosen = await selectAll(context, found);
-    if (chosen.length > 1 && !options.all) {
-      const offered = offer(found, chosen);
-      if (!options.choose) throw chooseOne(opened.source, offered);
-      names = await options.choose(offered);
-      chosen = [];
-    }
-  }
-  for (const name of names) chosen.push(await selectNamed(context, found, name));
-  const distinct = [...new Set(chosen)];
-  if (options.as !== undefined && distinct.length > 1)
+  const pastLimit = options.all && found.unloadable.find(({ error }) => error.code === 'limit');
+  if (pastLimit) throw pastLimit.error;
+  const chosen = given.length > 0 ? await selectEach(context, found, given) : await ask(context, found, options);
+  if (options.as !== undefined && chosen.length > 1)
     throw new SkillmountError('usage', '--as names one skill', 'choose it with --skill <name>');
-  return distinct;
+  return chosen;
+}
+
+async function selectEach(context: Context, found: Survey, names: string[]): Promise<Skill[]> {
+  const chosen = new Set<Skill>();
+  for (const name of names) chosen.add(await selectNamed(context, found, name));
+  return [...chosen];
+}
+
+/** With no names given: all of them, the only one, or the user's pick. */
+async function ask(context: Context, found: Survey, options: AddOptions): Promise<Skill[]> {
+  const outermost = await selectAll(context, found);
+  if (options.all || outermost.length === 1) return outermost;
+  const offered = offer(found, outermost);
+  if (!options.choose) throw chooseOne(found.opened.source, offered);
+  const picked = await options.choose(offered);
+  const settled = new Map(outermost.map((skill) => [skill.name, skill]));
+  const nested = await selectEach(
+    context,
+    found,
+    picked.filter((name) => !settled.has(name)),
+  );
+  return [...picked.flatMap((name) => settled.get(name) ?? []), ...nested];
 }
 
 function offer(found: Survey, outermost: Skill[]): OfferedSkill[] {
-  const standsAlone = isOutermost(found);
   const taken = new Set(outermost.map(({ name }) => name));
-  const nested = found.skills.filter((skill) => !standsAlone(skill) && !taken.has(skill.name));
+  const nested = [...groupBy(found.skills, ({ name }) => name)].flatMap(([name, [first]]) =>
+    taken.has(name) ? [] : first,
+  );
   return [...outermost, ...nested].map((skill) => ({
     name: skill.name,
     description: skill.description,
     path: skill.folder || '.',
-    nested: !standsAlone(skill),
+    nested: !taken.has(skill.name),
   }));
 }
 
-/** The orders that the lock has already. Only a ref or a path that the user spelt out replaces a pin. */
-function alreadyPinned(
-  { pins }: Project,
-  opened: OpenSource,
-  orders: readonly Order[],
-  refGiven: boolean,
-): Map<string, Pin> {
-  const wanted = new Map(orders.map((order) => [order.name, order]));
-  const stands = (pin: Pin, order: Order | undefined) =>
-    order && (!refGiven || pin.ref === opened.ref) && (!opened.path || pin.path === (order.folder || '.'));
-  return new Map(pins.filter((pin) => stands(pin, wanted.get(pin.name))).map((pin) => [pin.name, pin]));
+/** The name that `as` gave this skill earlier. Adding it again must not take that back. */
+function nameInUse({ pins }: Project, opened: OpenSource, { name, folder }: Skill): string | undefined {
+  return pins.find(
+    (pin) =>
+      pin.renamedFrom === name && pin.path === (folder || '.') && pin.ref === opened.ref && sameSource(pin, opened),
+  )?.name;
+}
+
+/** The orders that both files have already. Only a ref or a path that the user spelt out replaces a pin. */
+function alreadyPinned(project: Project, opened: OpenSource, orders: Order[], refGiven: boolean): Map<string, Pin> {
+  const wanted = new Map(orders.map((order) => [order.name, order.folder || '.']));
+  const disputed = new Set(disagreements(project).map(({ name }) => name));
+  const standing = project.pins
+    .filter(({ name }) => wanted.has(name) && !disputed.has(name))
+    .filter(({ name, ref, path }) => (!refGiven || ref === opened.ref) && (!opened.path || path === wanted.get(name)));
+  return new Map(standing.map((pin) => [pin.name, pin]));
+}
+
+function nothingToPin(source: string): SkillmountError {
+  return new SkillmountError('invalid-skill', `no skill of ${source} was pinned`, 'mend what the warnings name');
 }
 
 function chooseOne(source: string, offered: OfferedSkill[]): SkillmountError {

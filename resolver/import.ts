@@ -40,15 +40,7 @@ export function importLock(options: ImportOptions = {}): Promise<Imported> {
   return withContext(options, (context) =>
     withClaim(context, 'all', async () => {
       const worktree = await openWorktree(context);
-      const files = options.file
-        ? [resolve(context.cwd, options.file)]
-        : FOREIGN_LOCKS.map((name) => join(worktree.root, name)).filter(existsSync);
-      if (files.length === 0)
-        throw new SkillmountError(
-          'not-found',
-          `${worktree.root} has none of ${FOREIGN_LOCKS.join(', ')}`,
-          'name the file: skillmount import <file>',
-        );
+      const files = options.file ? [resolve(context.cwd, options.file)] : findLocks(worktree);
       const wanted = files.flatMap((file) => readWanted(context, worktree, file));
 
       const groups = groupBy(wanted, ({ spec, commit }) => JSON.stringify([spec.source, spec.ref, commit]));
@@ -57,34 +49,31 @@ export function importLock(options: ImportOptions = {}): Promise<Imported> {
           importFrom(context, worktree, opened, group, options),
         ),
       );
-      const skills = results.flat().map(({ pin, drifted }) => ({ ...showPin(pin), drifted }));
-      if (skills.length === 0)
+      const skills = results.flat().map(({ drifted, ...pin }) => ({ ...showPin(pin), drifted }));
+      if (skills.length === 0) {
         throw new SkillmountError(
           'not-found',
           `${files.join(', ')} names no skill that can be pinned`,
           'pin skills with: skillmount add <source>',
         );
+      }
       await editProject(context, worktree, (project) => {
-        for (const result of results)
-          addPins(
-            project,
-            result.map(({ pin }) => pin),
-            undefined,
-          );
+        for (const pins of results) addPins(project, pins);
       });
 
-      const copies = [...new Set(Object.values(AGENT_FOLDERS))].flatMap((folder) =>
-        existsSync(join(worktree.root, folder)) ? skills.map(({ name }) => `${folder}/${name}`) : [],
-      );
-      const isCopy = (path: string) =>
-        /^\./.test(path) &&
-        lstatIfExists(join(worktree.root, path)) &&
-        !isWithin(context.home, realPath(join(worktree.root, path)));
-      return {
-        skills: skills.sort(byName),
-        leftovers: [...files.map((file) => slashed(relative(worktree.root, file))), ...copies.filter(isCopy)],
-      };
+      const locks = files.map((file) => slashed(relative(worktree.root, file)));
+      return { skills: skills.sort(byName), leftovers: [...locks, ...copiesOf(context, worktree, skills)] };
     }),
+  );
+}
+
+function findLocks({ root }: Worktree): string[] {
+  const files = FOREIGN_LOCKS.map((name) => join(root, name)).filter(existsSync);
+  if (files.length > 0) return files;
+  throw new SkillmountError(
+    'not-found',
+    `${root} has none of ${FOREIGN_LOCKS.join(', ')}`,
+    'name the file: skillmount import <file>',
   );
 }
 
@@ -110,13 +99,13 @@ async function importFrom(
   opened: OpenSource,
   group: Wanted[],
   options: ImportOptions,
-): Promise<{ pin: Pin; drifted: boolean }[]> {
+): Promise<(Pin & { drifted: boolean })[]> {
   const everywhere = await survey(opened);
   const orders = new Map<string, Order & { hash?: string }>();
   for (const { name, path: written, hash } of group) {
     const path = written && checkSubpath(written);
     if (name === undefined) {
-      const found = path ? await survey(opened, { path }) : everywhere;
+      const found = path ? await survey({ ...opened, path }) : everywhere;
       // An APM package may hold only prompts or instructions.
       if (found.skills.length === 0)
         context.warn(`skipped ${opened.source}${path ? `/${path}` : ''}: it holds no skill`);
@@ -141,8 +130,18 @@ async function importFrom(
     const linked = new Set(files.filter((file) => file.linked).map(({ path }) => path));
     const hashed = () => (readSkillIndex(store, pin.digest) ?? []).filter(({ path }) => !linked.has(path));
     return {
-      pin,
+      ...pin,
       drifted: recorded !== undefined && recorded !== skillsCliHash(pathOf(store, 'skills', pin.digest), hashed()),
     };
   });
+}
+
+/** What the other tool put in agents' folders. A plain `skills/` is more likely a source, and is never named. */
+function copiesOf({ home }: Context, { root }: Worktree, skills: PinnedSkill[]): string[] {
+  const sources = new Set(skills.map(({ source, path }) => join(root, source, path)));
+  return [...new Set(Object.values(AGENT_FOLDERS))]
+    .filter((folder) => folder.startsWith('.') && existsSync(join(root, folder)))
+    .flatMap((folder) => skills.map(({ name }) => `${folder}/${name}`))
+    .filter((path) => lstatIfExists(join(root, path)) && !sources.has(join(root, path)))
+    .filter((path) => !isWithin(home, realPath(join(root, path))));
 }

@@ -1,4 +1,5 @@
 import { skillDigest } from '../cache/digest.ts';
+import type { Draft } from '../cache/draft.ts';
 import { acceptDraft } from '../cache/repair.ts';
 import { readSkillIndex, storeOf } from '../cache/store.ts';
 import type { Context } from '../support/context.ts';
@@ -32,28 +33,23 @@ export async function pinSkills(
 ): Promise<{ pin: Pin; files: SkillFile[] }[]> {
   const { source, ref, commit } = opened;
   const built = await buildSkills(context, opened, orders, options.skipInvalid);
-  if (!options.allowInvisible) {
-    const known = new Set(options.previous?.map(({ digest }) => digest));
-    const accepted = [...known]
-      .flatMap((digest) => readSkillIndex(storeOf(context.home), digest) ?? [])
-      .map(({ hash }) => hash);
-    checkInvisible(
-      built.map(({ draft }) => draft).filter(({ files }) => known.size === 0 || !known.has(skillDigest(files))),
-      new Set(accepted),
-    );
-  }
+  const drafts = built.map(({ draft }) => draft);
+  if (!options.allowInvisible) checkNewText(context, drafts, options.previous ?? []);
   const pinned = [];
   for (const { order, draft, files } of built) {
+    const { name, folder, renamedFrom } = order;
     const digest = await acceptDraft(context, draft);
-    pinned.push({
-      pin: { name: order.name, source, ref, commit, path: order.folder || '.', renamedFrom: order.renamedFrom, digest },
-      files,
-    });
+    pinned.push({ pin: { name, source, ref, commit, path: folder || '.', renamedFrom, digest }, files });
   }
-  recordOrigins(
-    context,
-    around,
-    pinned.map(({ pin }) => pin),
-  );
+  const pins = pinned.map(({ pin }) => pin);
+  recordOrigins(context, around, pins);
   return pinned;
+}
+
+/** Looks for invisible characters in all that the previous pins do not hold. */
+function checkNewText({ home }: Context, drafts: Draft[], previous: readonly Pin[]): void {
+  const digests = new Set(previous.map(({ digest }) => digest));
+  const accepted = [...digests].flatMap((digest) => readSkillIndex(storeOf(home), digest) ?? []);
+  const changed = digests.size === 0 ? drafts : drafts.filter(({ files }) => !digests.has(skillDigest(files)));
+  checkInvisible(changed, new Set(accepted.map(({ hash }) => hash)));
 }

@@ -4,7 +4,7 @@ import { SkillmountError } from './error.ts';
 import { checkLimit } from './limits.ts';
 import { decode, didYouMean } from './text.ts';
 
-// Every scalar is read as text, so `ref: 1.10` stays 1.10. These schemas turn text into the few other types.
+// Every scalar but null is read as text, so `ref: 1.10` stays 1.10. These schemas turn text into the few other types.
 export const text = z.string().min(1, 'must not be empty');
 export const version = z.preprocess(Number, z.literal(1, 'must be 1')).describe('The format version.');
 export const flag = z.preprocess((value) => z.stringbool().safeParse(value).data ?? value, z.boolean());
@@ -26,7 +26,12 @@ export function parseYaml<T>(bytes: Buffer, file: string, schema: z.ZodType<T>):
     throw refuse(marker, 'unresolved merge', 'keep the entries you want, and remove the conflict markers');
 
   // The library's own check for repeated keys takes quadratic time, so it is done below.
-  const document = parseDocument(source, { schema: 'failsafe', uniqueKeys: false, prettyErrors: false });
+  const document = parseDocument(source, {
+    schema: 'failsafe',
+    customTags: ['null'],
+    uniqueKeys: false,
+    prettyErrors: false,
+  });
   const [error] = document.errors;
   if (error) throw refuse(error.pos[0], `not valid YAML: ${error.message}`, 'correct that line');
   visit(document, {

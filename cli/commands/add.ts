@@ -48,7 +48,7 @@ export function defineAdd(program: Command): void {
     );
 }
 
-function describeAdded({ skills, kept }: Added): string[] {
+function describeAdded({ skills, kept, displaced }: Added): string[] {
   const rows = skills.map(({ name, source, ref, commit, digest }) => [
     'pinned',
     name,
@@ -58,6 +58,7 @@ function describeAdded({ skills, kept }: Added): string[] {
   ]);
   return [
     ...table(rows),
+    ...displaced.map((name) => `removed ${name}, its earlier name`),
     ...kept.map(({ name }) => `${name} is pinned already; skillmount update ${name} moves it`),
     ...(skills.length > 0 ? ['Commit the manifest and the lock, then run: skillmount place'] : []),
   ];

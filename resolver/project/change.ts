@@ -1,66 +1,70 @@
 // Changes that keep a project's entries and pins in step. Entries are emptied, never removed: see formatManifest.
 import { SkillmountError } from '../../support/error.ts';
-import { didYouMean, shellCommand } from '../../support/text.ts';
+import { compare, didYouMean, shellCommand } from '../../support/text.ts';
 import { normalizeName } from '../skills/name.ts';
-import { ownName, type Pin, type Project, placedName, sameSource, selectionOf } from './project.ts';
+import { type Entry, ownName, type Pin, type Project, type Selected, sameSource, selectionOf } from './project.ts';
 
-/** Records pins from one source, which were looked for under `path`. */
-export function addPins(project: Project, pins: readonly Pin[], path: string | undefined): void {
+/** Records pins from one source and ref, which were looked for under `path`. Gives the names that they displace. */
+export function addPins(project: Project, pins: readonly Pin[], path?: string): string[] {
   const [first] = pins;
-  if (!first) return;
-  checkNamesFree(project, pins);
-  dropSkills(project, new Set(pins.map(({ name }) => name)));
+  if (!first) return [];
+  checkNamesFree(project, first.source, pins);
+  const entry = entryFor(project, first, path);
 
-  const { source, ref } = first;
-  let entry = project.entries.find((other) => sameSource(other, first) && other.ref === ref && other.path === path);
-  if (!entry) {
-    entry = { source, ref, path, select: [], rename: [] };
-    project.entries.push(entry);
-  }
   // An entry holds a skill once, so pinning it under a new name gives up the old one.
-  const selected = new Set(selectionOf(project, entry));
-  const target = entry;
-  dropSkills(
-    project,
-    new Set(pins.filter((pin) => selected.has(ownName(pin))).map((pin) => placedName(target, ownName(pin)))),
+  const added = new Map(pins.map((pin) => [ownName(pin), pin.name]));
+  const displaced = selectionOf(project, entry).flatMap(({ own, name }) =>
+    (added.get(own) ?? name) === name ? [] : name,
   );
+  dropSkills(project, new Set([...added.values(), ...displaced]));
 
   const kept = selectionOf(project, entry);
-  const inOrder = kept.every((name, at) => at === 0 || (kept[at - 1] ?? '') < name);
-  entry.select = [...kept, ...pins.map(ownName)];
-  if (inOrder) entry.select.sort();
-  for (const pin of pins) {
-    if (pin.renamedFrom) entry.rename.push([pin.renamedFrom, pin.name]);
-    project.pins.push({ ...pin, source: entry.source });
-  }
+  const selection = [...kept, ...pins.map(selectedAs)];
+  // A list that somebody has ordered by hand keeps its order.
+  const wasSorted = kept.toSorted(byOwnName).every((skill, at) => skill === kept[at]);
+  Object.assign(entry, selecting(entry, wasSorted ? selection.sort(byOwnName) : selection));
+  project.pins.push(...pins.map((pin) => ({ ...pin, source: entry.source })));
+  return displaced;
 }
 
 /** Takes skills out of both files, by the names that they are placed under. */
 export function dropSkills(project: Project, names: ReadonlySet<string>): void {
   for (const entry of project.entries) {
     const selection = selectionOf(project, entry);
-    const kept = selection.filter((own) => !names.has(placedName(entry, own)));
-    if (kept.length === selection.length) continue;
-    entry.select = kept;
-    entry.rename = entry.rename.filter(([, placed]) => !names.has(placed));
+    const kept = selection.filter(({ name }) => !names.has(name));
+    if (kept.length < selection.length) Object.assign(entry, selecting(entry, kept));
   }
   project.pins = project.pins.filter(({ name }) => !names.has(name));
 }
 
-/** Refuses a name that stands for another skill already. */
+/** The entry with `select` and `rename` that say `selection`. Renames that stay keep their places. */
+export function selecting(entry: Entry, selection: readonly Selected[]): Entry {
+  const renames = new Map(selection.flatMap(({ own, name }) => (own === name ? [] : [[own, name]])));
+  return {
+    ...entry,
+    select: [...new Set(selection.map(({ own }) => own))],
+    rename: [...new Map([...entry.rename.filter(([own]) => renames.has(own)), ...renames])],
+  };
+}
+
+export function selectedAs(pin: Pin): Selected {
+  return { own: ownName(pin), name: pin.name };
+}
+
+/** Refuses skills of `source` whose names stand for other skills already. */
 export function checkNamesFree(
   project: Project,
-  wanted: readonly Pick<Pin, 'name' | 'source' | 'renamedFrom'>[],
+  source: string,
+  wanted: readonly Pick<Pin, 'name' | 'renamedFrom'>[],
 ): void {
   const pinned = new Map(project.pins.map((pin) => [pin.name, pin]));
   for (const skill of wanted) {
-    const own = skill.renamedFrom ?? skill.name;
     const holder = pinned.get(skill.name);
-    if (!holder || (sameSource(holder, skill) && ownName(holder) === own)) continue;
+    if (!holder || (sameSource(holder, { source }) && ownName(holder) === ownName(skill))) continue;
     throw new SkillmountError(
       'conflict',
       `${skill.name} is pinned already, from ${holder.source}`,
-      `give this one another name: ${renameCommand(skill.source, own)}`,
+      `give this one another name: ${renameCommand(source, ownName(skill))}`,
     );
   }
 }
@@ -71,8 +75,8 @@ export function renameCommand(source: string, own: string): string {
 
 /** The skills that the user means, by the names that they are placed under. One that neither file has is refused. */
 export function knownNames(project: Project, written: readonly string[]): Set<string> {
-  const selected = project.entries.flatMap((entry) => entry.select?.map((own) => placedName(entry, own)) ?? []);
-  const known = new Set([...project.pins.map(({ name }) => name), ...selected]);
+  const selected = project.entries.flatMap((entry) => selectionOf(project, entry));
+  const known = new Set([...project.pins, ...selected].map(({ name }) => name));
   return new Set(
     written.map((word) => {
       const name = [word, normalizeName(word)].find((spelling) => known.has(spelling));
@@ -84,4 +88,16 @@ export function knownNames(project: Project, written: readonly string[]): Set<st
       );
     }),
   );
+}
+
+/** The entry for this source, ref and path, added if the manifest has none. */
+function entryFor({ entries }: Project, { source, ref }: Pin, path: string | undefined): Entry {
+  const existing = entries.find((entry) => sameSource(entry, { source }) && entry.ref === ref && entry.path === path);
+  const entry = existing ?? { source, ref, path, select: [], rename: [] };
+  if (!existing) entries.push(entry);
+  return entry;
+}
+
+function byOwnName(a: Selected, b: Selected): number {
+  return compare(a.own, b.own);
 }

@@ -1,5 +1,5 @@
 // Writing the manifest and the lock. Both are edited as documents, so comments and other sections stay.
-import { type Document, isMap, isScalar, Pair, Scalar, YAMLMap, YAMLSeq } from 'yaml';
+import { type Document, isMap, isScalar, type Node, Pair, Scalar, visit, YAMLMap, YAMLSeq } from 'yaml';
 import { prefixed } from '../../cache/digest.ts';
 import { byName } from '../../support/text.ts';
 import { needsQuotes, normalizeName } from '../skills/name.ts';
@@ -13,6 +13,10 @@ const NEW_LOCK = Buffer.from('# Written by skillmount add, remove, update and im
 export function formatManifest(original: Buffer | undefined, entries: readonly Entry[]): Buffer {
   const { document, entries: before } = parseManifest(original ?? NEW_MANIFEST, MANIFEST);
   if (original && JSON.stringify(before) === JSON.stringify(entries)) return original;
+  // An edit to one entry must not reach another through an anchor.
+  visit(document, {
+    Alias: (_, alias) => Object.assign(alias.resolve(document)?.clone() as Node, { anchor: undefined }),
+  });
   if (!document.contents) document.set('version', '1');
   const list = collection(document, 'skills', YAMLSeq);
   list.items = entries.flatMap((entry, at) => {

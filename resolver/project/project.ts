@@ -14,6 +14,12 @@ export interface Entry {
   rename: [string, string][];
 }
 
+/** One skill of an entry: its own name, and the name that it is placed under. */
+export interface Selected {
+  own: string;
+  name: string;
+}
+
 /** One skill of the lock. */
 export interface Pin {
   name: string;
@@ -78,7 +84,7 @@ export function showPin({ name, source, ref, commit, path, renamedFrom, digest }
   };
 }
 
-export function ownName(pin: Pin): string {
+export function ownName(pin: Pick<Pin, 'name' | 'renamedFrom'>): string {
   return pin.renamedFrom ?? pin.name;
 }
 
@@ -90,11 +96,19 @@ export function sameSource(a: { source: string }, b: { source: string }): boolea
   return a.source === b.source || identityOf(a.source) === identityOf(b.source);
 }
 
-/** The skills that an entry stands for, by their own names. Without `select`, those that the lock has from it. */
-export function selectionOf({ entries, pins }: Project, entry: Entry): string[] {
-  if (entry.select) return entry.select;
-  const taken = new Set(entries.flatMap((other) => other.select?.map((own) => placedName(other, own)) ?? []));
-  return pins.filter((pin) => sameSource(pin, entry) && !taken.has(pin.name)).map(ownName);
+/** The skills that an entry stands for. Without `select`, those that the lock has from its source. */
+export function selectionOf(project: Project, entry: Entry): Selected[] {
+  const owns =
+    entry.select ??
+    unselectedPins(project)
+      .filter((pin) => sameSource(pin, entry))
+      .map(ownName);
+  return owns.map((own) => ({ own, name: placedName(entry, own) }));
+}
+
+function unselectedPins({ entries, pins }: Project): Pin[] {
+  const selected = new Set(entries.flatMap((entry) => entry.select?.map((own) => placedName(entry, own)) ?? []));
+  return pins.filter(({ name }) => !selected.has(name));
 }
 
 export interface Disagreement {
@@ -111,8 +125,7 @@ export function disagreements(project: Project): Disagreement[] {
     const selection = selectionOf(project, entry);
     if (!entry.select && selection.length === 0)
       found.push({ message: `${entry.source} is in the manifest but not in the lock` });
-    for (const own of selection) {
-      const name = placedName(entry, own);
+    for (const { own, name } of selection) {
       const problem = claimed.has(name)
         ? 'is selected twice in the manifest'
         : mismatch(entry, own, unclaimed.get(name));

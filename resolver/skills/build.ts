@@ -31,7 +31,7 @@ const LFS_POINTER = /^version https:\/\/git-lfs\.github\.com\/spec\/v1\r?\n(ext-
 
 /**
  * Copies skills from a tree into drafts, streaming each blob once. With `skipInvalid`, a skill that cannot be stored
- * is left out with a warning, as long as another remains.
+ * is left out with a warning.
  */
 export async function buildSkills<T extends Order>(
   context: Context,
@@ -41,23 +41,16 @@ export async function buildSkills<T extends Order>(
 ): Promise<Built<T>[]> {
   const refused = new Map<T, unknown>();
   const refuse = (order: T, error: unknown) => {
-    if (!skipInvalid || !hasCode(error, 'invalid-skill') || refused.set(order, error).size === orders.length)
-      throw error;
+    if (!skipInvalid || !hasCode(error, 'invalid-skill')) throw error;
+    refused.set(order, error);
   };
 
   const built: Built<T>[] = [];
   for (const order of orders) {
     const files = await filesOf(context, tree, order);
+    const paths = files.map(({ path }) => path);
     try {
-      built.push({
-        order,
-        files,
-        draft: createDraft(
-          scratch,
-          order.name,
-          files.map(({ path }) => path),
-        ),
-      });
+      built.push({ order, files, draft: createDraft(scratch, order.name, paths) });
     } catch (error) {
       refuse(order, error);
     }

@@ -15,6 +15,8 @@ export interface Candidate {
   folderName: string;
   /** Absent where the file is spelt in another case, or is a link to nothing. */
   id?: string;
+  /** Of several with one name, the lowest wins. */
+  rank: number;
   /** The file, for messages. */
   file: string;
 }
@@ -28,7 +30,10 @@ export interface Unloadable extends Candidate {
   error: SkillmountError;
 }
 
-/** Every folder at or below `scope` that looks like a skill, shallowest first, and the submodules on the way. */
+/** A folder that only links to another skill's `SKILL.md` lacks that skill's other files, so it loses at any depth. */
+const BORROWED = 1000;
+
+/** Every folder at or below `scope` that looks like a skill, lowest rank first, and the submodules on the way. */
 export async function findCandidates(
   tree: Tree,
   scope: string,
@@ -55,7 +60,7 @@ export async function findCandidates(
       if (target?.entry.kind === 'folder' && !contains(scope, target.path)) await consider(target.path);
     }
   }
-  const ordered = [...candidates.values()].sort((a, b) => depthOf(a) - depthOf(b) || compare(a.folder, b.folder));
+  const ordered = [...candidates.values()].sort((a, b) => a.rank - b.rank || compare(a.folder, b.folder));
   return { candidates: ordered, submodules };
 }
 
@@ -66,7 +71,9 @@ export async function candidateAt(tree: Tree, folder: string, rootName: string):
   const file = joinPath(folder, spelling);
   const entry = spelling === 'SKILL.md' ? (await follow(tree, file))?.entry : undefined;
   const id = entry?.kind === 'file' || entry?.kind === 'executable' ? entry.id : undefined;
-  return { folder, folderName: normalizeName(posix.basename(folder) || rootName), id, file };
+  const depth = folder === '' ? 0 : folder.split('/').length;
+  const rank = depth + (entries.get(spelling)?.kind === 'link' ? BORROWED : 0);
+  return { folder, folderName: normalizeName(posix.basename(folder) || rootName), id, rank, file };
 }
 
 /** Reads each candidate's frontmatter. The result keeps their order. */
@@ -82,10 +89,6 @@ export async function loadCandidates(tree: Tree, candidates: readonly Candidate[
 
 export function isSkill(loaded: Skill | Unloadable): loaded is Skill {
   return !('error' in loaded);
-}
-
-export function depthOf({ folder }: Candidate): number {
-  return folder === '' ? 0 : folder.split('/').length;
 }
 
 function load(candidate: Candidate, head: Buffer): Skill | Unloadable {

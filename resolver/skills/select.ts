@@ -2,19 +2,11 @@
 import { posix } from 'node:path';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
-import { byName, didYouMean, groupBy } from '../../support/text.ts';
+import { byName, didYouMean, groupBy, shellQuote } from '../../support/text.ts';
 import type { OpenSource } from '../source/open.ts';
 import { joinPath } from '../source/tree.ts';
 import { hashSkill } from './build.ts';
-import {
-  type Candidate,
-  depthOf,
-  findCandidates,
-  isSkill,
-  loadCandidates,
-  type Skill,
-  type Unloadable,
-} from './discover.ts';
+import { type Candidate, findCandidates, isSkill, loadCandidates, type Skill, type Unloadable } from './discover.ts';
 import { follow, listSkillFiles } from './files.ts';
 import { normalizeName } from './name.ts';
 import { describeSubmodules } from './submodules.ts';
@@ -28,30 +20,35 @@ export interface Survey {
 }
 
 export interface SurveyOptions {
-  /** The folder to look in. Default: the one that the source was opened with, else its root. */
-  path?: string;
   /** Stop reading once these are found. */
   names?: readonly string[];
-  /** Every skill will be built, so their files may come in the same round trip as the frontmatter. */
+  /** Every skill will be built. */
   eager?: boolean;
 }
 
-/** Below this many candidates, reading them all costs less than a second round trip. */
+/** Below this many candidates all are read, so that a second skill with a wanted name is noticed wherever it is. */
 const FEW = 64;
 
-export async function survey(opened: OpenSource, options: SurveyOptions = {}): Promise<Survey> {
-  const { tree } = opened;
-  const { path = opened.path ?? '.', names, eager } = options;
+/** Finds the skills under the path that the source was opened with. */
+export async function survey(opened: OpenSource, { names, eager }: SurveyOptions = {}): Promise<Survey> {
+  const { tree, path = '.' } = opened;
   const scope = await follow(tree, path);
   if (scope?.entry.kind !== 'folder')
     return { opened, skills: [], unloadable: [], submodules: await submoduleOn(opened, path) };
   const { candidates, submodules } = await findCandidates(tree, scope.path, opened.rootName);
-  if (eager && tree.prefetch) await tree.prefetch(candidates.flatMap(({ folder }) => blobsBelow(opened, folder)));
 
-  const likely = names && candidates.length > FEW ? likelyFor(names, candidates) : candidates;
+  const wanted = new Set(names?.map(normalizeName));
+  const likely = names && candidates.length > FEW ? likelyFor(wanted, candidates) : candidates;
+  // The files of the skills that will probably be built come in the same round trip as the frontmatter.
+  const favourites = [...wanted].flatMap((name) => candidates.find(({ folderName }) => folderName === name) ?? []);
+  await tree.prefetch?.([
+    ...likely.flatMap(({ id }) => id ?? []),
+    ...(eager ? candidates : favourites).flatMap(({ folder }) => blobsBelow(opened, folder)),
+  ]);
+
   let loaded = await loadCandidates(tree, likely);
   const found = new Set(loaded.filter(isSkill).map(({ name }) => name));
-  if (likely !== candidates && !names?.every((name) => found.has(normalizeName(name))))
+  if (likely !== candidates && [...wanted].some((name) => !found.has(name)))
     loaded = await loadCandidates(tree, candidates);
   return { opened, skills: loaded.filter(isSkill), unloadable: loaded.filter((one) => 'error' in one), submodules };
 }
@@ -85,28 +82,28 @@ export function isOutermost({ skills }: Survey): (skill: Skill) => boolean {
   };
 }
 
-/** The skill with this name, in either spelling, else in a folder of this name. One at `pinnedPath` goes first. */
+/** The skills with this name, in either spelling, else those in a folder of this name. */
+export function skillsCalled({ skills }: Survey, written: string): Skill[] {
+  const wanted = normalizeName(written);
+  const named = skills.filter(({ name }) => name === wanted);
+  return named.length > 0 ? named : skills.filter(({ folderName }) => folderName === wanted);
+}
+
+/** The one skill that a name means. One at `pinnedPath` goes first. */
 export async function findNamed(
   context: Context,
   found: Survey,
   written: string,
   pinnedPath?: string,
 ): Promise<Skill | undefined> {
-  const wanted = normalizeName(written);
-  const named = found.skills.filter(({ name }) => name === wanted);
-  const [first, ...others] = named.length > 0 ? named : found.skills.filter(({ folderName }) => folderName === wanted);
-  return (
-    first && (named.find(({ folder }) => (folder || '.') === pinnedPath) ?? settle(context, found, [first, ...others]))
-  );
+  const rivals = skillsCalled(found, written);
+  const [first, ...others] = rivals;
+  if (!first) return undefined;
+  return rivals.find(({ folder }) => (folder || '.') === pinnedPath) ?? settle(context, found, [first, ...others]);
 }
 
-export async function selectNamed(
-  context: Context,
-  found: Survey,
-  written: string,
-  pinnedPath?: string,
-): Promise<Skill> {
-  const skill = await findNamed(context, found, written, pinnedPath);
+export async function selectNamed(context: Context, found: Survey, written: string): Promise<Skill> {
+  const skill = await findNamed(context, found, written);
   if (skill) return skill;
   const broken = found.unloadable.find(({ folderName }) => folderName === normalizeName(written));
   if (broken) throw broken.error;
@@ -116,7 +113,7 @@ export async function selectNamed(
     found.skills.map(({ name }) => name),
   );
   const hints = [
-    `${guess}skillmount add ${source} --list shows what it has`,
+    `${guess}skillmount add ${shellQuote(source)} --list shows what it has`,
     ...(await describeSubmodules(tree, found.submodules)),
   ];
   throw new SkillmountError(
@@ -126,32 +123,34 @@ export async function selectNamed(
   );
 }
 
-/** Of several skills with one name the shallowest wins, and at one depth the one whose folder has the name. */
+/** Of several skills with one name the lowest in rank wins, and at one rank the one whose folder has the name. */
 async function settle(context: Context, { opened }: Survey, rivals: [Skill, ...Skill[]]): Promise<Skill> {
-  const winner =
-    rivals.find((skill) => depthOf(skill) === depthOf(rivals[0]) && skill.folderName === skill.name) ?? rivals[0];
-  const contentOf = async ({ folder, name }: Skill) => {
-    const { files } = await listSkillFiles(opened.tree, folder, name);
-    // In a commit, ids are hashes already.
-    return opened.commit
-      ? JSON.stringify(files.map(({ path, id, executable }) => [path, id, executable]))
-      : hashSkill(opened.tree, name, files);
-  };
+  const [first] = rivals;
+  const winner = rivals.find(({ rank, name, folderName }) => rank === first.rank && folderName === name) ?? first;
+  if (rivals.length === 1) return winner;
+  const content = await contentOf(opened, winner);
   for (const loser of rivals) {
-    if (loser !== winner && (await contentOf(loser)) !== (await contentOf(winner))) {
-      context.warn(
-        `${loser.folder} is also called ${winner.name}; took ${winner.folder || 'the root'}. For the other, pass --path ${loser.folder}`,
-      );
-    }
+    if (loser === winner || (await contentOf(opened, loser)) === content) continue;
+    context.warn(
+      `${loser.folder} is also called ${winner.name}; took ${winner.folder || 'the root'}. For the other, pass --path ${shellQuote(loser.folder)}`,
+    );
   }
   return winner;
 }
 
-/** The folders with these names, and all that would beat them for being shallower. */
-function likelyFor(names: readonly string[], candidates: Candidate[]): Candidate[] {
-  const wanted = new Set(names.map(normalizeName));
-  const deepest = candidates.findLast(({ folderName }) => wanted.has(folderName));
-  return candidates.filter((one) => wanted.has(one.folderName) || (deepest && depthOf(one) < depthOf(deepest)));
+/** Equal for two skills of one source that hold the same. */
+async function contentOf({ tree, commit }: OpenSource, { folder, name }: Skill): Promise<string> {
+  const { files } = await listSkillFiles(tree, folder, name);
+  // In a commit, ids are hashes already.
+  return commit
+    ? JSON.stringify(files.map(({ path, id, executable }) => [path, id, executable]))
+    : hashSkill(tree, name, files);
+}
+
+/** The folders with these names, and all that would beat them by rank. */
+function likelyFor(wanted: ReadonlySet<string>, candidates: Candidate[]): Candidate[] {
+  const worst = candidates.findLast(({ folderName }) => wanted.has(folderName))?.rank ?? 0;
+  return candidates.filter(({ folderName, rank }) => wanted.has(folderName) || rank < worst);
 }
 
 function blobsBelow(opened: OpenSource, folder: string): string[] {

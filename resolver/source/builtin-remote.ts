@@ -8,7 +8,7 @@ import {
   listServerRefs,
   readBlob,
   readCommit,
-  readTree,
+  readObject,
 } from 'isomorphic-git';
 import http from 'isomorphic-git/http/node';
 import type { Context } from '../../support/context.ts';
@@ -17,7 +17,9 @@ import { checkLimit } from '../../support/limits.ts';
 import { remoteFailure, stalled } from './failures.ts';
 import type { RemoteOptions } from './git-remote.ts';
 import { COMMIT } from './grammar.ts';
-import { joinPath, type Listed, listedTree, type Remote } from './tree.ts';
+import { joinPath, type Listed, listedTree, type Remote, type Tree } from './tree.ts';
+
+type Repository = { fs: typeof fs; gitdir: string; cache: object };
 
 /** A remote reached through isomorphic-git, for machines without git. It speaks only http(s), and fetches whole commits. */
 export function builtinRemote(context: Context, { source, url, credentials, scratch }: RemoteOptions): Remote {
@@ -53,7 +55,7 @@ export function builtinRemote(context: Context, { source, url, credentials, scra
   async function resolve(revision: string | undefined): Promise<{ ref: string; commit: string } | undefined> {
     if (revision && COMMIT.test(revision)) return { ref: revision, commit: revision };
     const refs = await advertised();
-    const names = revision ? [`refs/heads/${revision}`, `refs/tags/${revision}`] : ['HEAD'];
+    const names = revision ? ['', 'refs/heads/', 'refs/tags/'].map((prefix) => prefix + revision) : ['HEAD'];
     const [found] = names.flatMap((name) => refs.filter(({ ref }) => ref === name));
     return (
       found && {
@@ -75,31 +77,47 @@ export function builtinRemote(context: Context, { source, url, credentials, scra
       await init({ ...repository, bare: true });
       await addRemote({ ...repository, remote: 'origin', url });
       const root = await connect(async (client) => {
-        await fetch({ ...repository, ...client, remote: 'origin', ref: commit, singleBranch: true, depth: 1 });
-        return (await readCommit({ ...repository, oid: commit })).commit.tree;
-      });
-
-      const files: Listed[] = [];
-      const folders = [{ path: '', oid: root }];
-      for (const folder of folders) {
-        for (const { path: name, mode, oid, type } of (await readTree({ ...repository, oid: folder.oid })).tree) {
-          const path = joinPath(folder.path, name);
-          if (type === 'tree') folders.push({ path, oid });
-          else files.push({ path, mode, id: oid });
+        try {
+          await fetch({ ...repository, ...client, remote: 'origin', ref: commit, singleBranch: true, depth: 1 });
+          return (await readCommit({ ...repository, oid: commit })).commit.tree;
+        } catch (error) {
+          if (hasCode(error, 'NotFoundError')) return undefined;
+          throw error;
         }
-        checkLimit('sourceEntries', files.length + folders.length, source);
-      }
-      const tree = listedTree(files, {
-        async read(ids, visit) {
-          for (const id of ids) {
-            const { blob } = await readBlob({ ...repository, oid: id });
-            await visit({ id, size: blob.length, content: [Buffer.from(blob.buffer, blob.byteOffset, blob.length)] });
-          }
-        },
       });
-      return { ...resolved, tree };
+      return root === undefined ? undefined : { ...resolved, tree: await treeAt(repository, root, source) };
     },
   };
+}
+
+async function treeAt(repository: Repository, root: string, source: string): Promise<Tree> {
+  const files: Listed[] = [];
+  const folders = [{ path: '', id: root }];
+  for (const folder of folders) {
+    for (const entry of await readFolder(repository, folder.id)) {
+      (entry.mode === '40000' ? folders : files).push({ ...entry, path: joinPath(folder.path, entry.path) });
+    }
+    checkLimit('sourceEntries', files.length + folders.length, source);
+  }
+  return listedTree(files, {
+    async read(ids, visit) {
+      for (const id of ids) {
+        const { blob } = await readBlob({ ...repository, oid: id });
+        await visit({ id, size: blob.length, content: [Buffer.from(blob.buffer, blob.byteOffset, blob.length)] });
+      }
+    },
+  });
+}
+
+/** The library's `readTree` refuses a whole folder for one unsafe name. Here that must cost only the skill it is in. */
+async function readFolder(repository: Repository, oid: string): Promise<Listed[]> {
+  const { object } = await readObject({ ...repository, oid, format: 'content' });
+  const raw = Buffer.from(object as Uint8Array).toString('latin1');
+  return Array.from(raw.matchAll(/0*(\d+) ([^\0]*)\0(.{20})/gsy), ([, mode = '', name = '', id = '']) => ({
+    mode,
+    path: Buffer.from(name, 'latin1').toString(),
+    id: Buffer.from(id, 'latin1').toString('hex'),
+  }));
 }
 
 /** isomorphic-git's client, with a signal, and a timer that starts again whenever bytes arrive. */

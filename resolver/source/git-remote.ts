@@ -35,8 +35,7 @@ const SETTINGS = [
 const HELPER = `!f() { printf 'username=%s\\npassword=%s\\n' "$SKILLMOUNT_GIT_USER" "$SKILLMOUNT_GIT_PASSWORD"; }; f`;
 const LOCAL_UPLOAD_PACK = 'git -c uploadpack.allowFilter=true -c uploadpack.allowAnySHA1InWant=true upload-pack';
 
-const NOT_A_TIP = /unadvertised object|not our ref/;
-const NO_SUCH_REF = /Remote branch .* not found|couldn't find remote ref/;
+const NOT_THERE = /unadvertised object|not our ref|Remote branch .* not found|couldn't find remote ref/;
 const DENIED =
   /Authentication failed|could not read (Username|Password)|Permission denied \(|Host key verification|error: 40[13]/;
 
@@ -55,27 +54,27 @@ export function gitRemote(context: Context, options: RemoteOptions): Remote {
     const command = ['fetch', '--progress', '--no-tags', '--no-write-fetch-head', ...uploadPack, 'pinned', ...args];
     return connect(
       [`--git-dir=${gitDir}`, '-c', `remote.pinned.url=${url}`, ...promisor, ...command],
-      NOT_A_TIP,
+      NOT_THERE,
       input,
     );
   };
 
-  /** Downloads one revision, as HEAD of a new repository. */
+  /** Downloads one revision into a new repository. A branch or tag becomes its HEAD. */
   async function download(revision: string | undefined, partial: boolean) {
     const gitDir = mkdtempSync(join(scratch, 'git-'));
     const shallow = ['--depth=1', ...(partial ? ['--filter=blob:none'] : [])];
     let result: RunResult;
-    if (revision && COMMIT.test(revision)) {
-      const format = `--object-format=${revision.length === 64 ? 'sha256' : 'sha1'}`;
+    if (revision && isExact(revision)) {
+      const format = `--object-format=${COMMIT.test(revision) && revision.length === 64 ? 'sha256' : 'sha1'}`;
       await git(context, ['init', '--quiet', '--bare', '--template=', format, gitDir], { cwd: scratch });
-      result = await fetch(gitDir, [...shallow, revision]);
+      result = await fetch(gitDir, [...shallow, COMMIT.test(revision) ? revision : `${revision}:${revision}`]);
       // An older server hands out only the tips of refs, so there the commit must come with its history.
-      if (result.status !== 0)
+      if (result.status !== 0 && COMMIT.test(revision))
         result = await fetch(gitDir, [...shallow.slice(1), '+refs/heads/*:refs/heads/*', '+refs/tags/*:refs/tags/*']);
     } else {
       const branch = revision ? [`--branch=${revision}`] : [];
       const flags = ['--bare', '--progress', '--template=', '--no-tags', ...shallow, ...branch, ...uploadPack];
-      result = await connect(['clone', ...flags, '--', url, gitDir], NO_SUCH_REF);
+      result = await connect(['clone', ...flags, '--', url, gitDir], NOT_THERE);
     }
     return result.status === 0
       ? { gitDir, partial: partial && !result.stderr.includes('filtering not recognized') }
@@ -110,7 +109,7 @@ export function gitRemote(context: Context, options: RemoteOptions): Remote {
       context.report({ type: 'fetch', source });
       const repository = await download(revision, true);
       if (!repository) return undefined;
-      const head = revision && COMMIT.test(revision) ? revision : 'HEAD';
+      const head = revision && isExact(revision) ? revision : 'HEAD';
       const here = { ...inside(repository.gitDir), accept: [128] };
       const [names, files] = await Promise.all([
         git(context, ['rev-parse', `${head}^{commit}`, '--symbolic-full-name', head], here),
@@ -122,6 +121,11 @@ export function gitRemote(context: Context, options: RemoteOptions): Remote {
       return { ref, commit, tree: listedTree(files, blobsOf(commit, repository)) };
     },
   };
+}
+
+/** A commit or a full ref name, which `clone --branch` does not take. */
+function isExact(revision: string): boolean {
+  return COMMIT.test(revision) || revision.startsWith('refs/');
 }
 
 /** Gives the function that runs a git command against the remote. A failure that matches `expected` is returned. */

@@ -36,7 +36,7 @@ export function parseSource(input: string): SourceSpec {
   const spec = parseLocation(location);
   if (!spec) throw notASource(input);
   // On a browser's URL the fragment is a place in the page.
-  if (spec.refAndPath) return spec;
+  if (spec.refAndPath || location.includes('?')) return spec;
   return { ...spec, ...(ref && { ref: checkRef(unescapeUrl(ref)) }), ...(skill && { skill: unescapeUrl(skill) }) };
 }
 
@@ -44,6 +44,7 @@ function parseLocation(location: string): SourceSpec | undefined {
   if (/^(https?|ssh|git|file):\/\//i.test(location)) return parseUrl(location);
   if (/^(www\.)?github\.com\/[^/]+\/[^/]+\/(tree|blob)\/|^gitlab\.com\//.test(location))
     return parseUrl(`https://${location}`);
+  if (/^gitlab:.*\/-\//.test(location)) return parseUrl(location.replace('gitlab:', 'https://gitlab.com/'));
   const [, repository, skill, path] = GITHUB.exec(location) ?? [];
   if (repository) {
     const url = `https://github.com/${repository}.git`;

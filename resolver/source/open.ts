@@ -121,10 +121,11 @@ async function openRemote(
 
   const split = spec.refAndPath ? await splitRefAndPath(remote, spec.refAndPath) : undefined;
   const ref = spec.ref ?? split?.ref;
-  const name = spec.commit ?? (ref === 'HEAD' ? undefined : ref?.replace(/^refs\/(heads|tags)\//, ''));
+  const name = spec.commit ?? (ref === 'HEAD' ? undefined : ref);
   const revision = await remote.open(name);
   if (!revision) throw await noSuchRevision(remote, source, name);
-  return { ...revision, ref: ref ?? revision.ref, path: spec.path ?? split?.path };
+  // A commit that was given apart from any ref says nothing about what to follow.
+  return { ...revision, ref: spec.commit ? ref : (ref ?? revision.ref), path: spec.path ?? split?.path };
 }
 
 async function splitRefAndPath(remote: Remote, both: string): Promise<{ ref: string; path: string }> {
