@@ -1,0 +1,98 @@
+// skillmount and its peers, each called in the quickest way that it offers.
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Skill, Source } from './corpus.ts';
+import { type Command, exec, git, newFolder, newUser, type Shell, SKILLMOUNT, writeFile } from './lab.ts';
+
+export interface Installer {
+  name: string;
+  /** Adds one skill, or else all of them. */
+  add(source: Source, skill?: Skill): Command;
+  /** Where `add` leaves the skills. */
+  added(shell: Shell): string;
+  /** What a project commits. */
+  tracked: string[];
+  /** Gives a new worktree the project's skills, and where it leaves them. */
+  place(source: Source): Command;
+  placed: string;
+  prepare?(shell: Shell): void;
+}
+
+export const OURS: Installer = {
+  name: 'skillmount',
+  add: ({ url }, skill) => [...SKILLMOUNT, 'add', url, ...(skill ? ['--skill', skill.name] : ['--all'])],
+  added: (shell) => join(storeOf(shell), 'skills'),
+  tracked: ['.skillmount.yaml', '.skillmount.lock.yaml'],
+  place: () => [...SKILLMOUNT, 'place'],
+  placed: '.claude/skills',
+};
+
+export const PEERS: (Installer & { package: string })[] = [
+  {
+    name: 'skills',
+    package: 'skills@1.7.4',
+    add: ({ url }, skill) => peer('skills', 'add', url, '-s', skill?.name ?? '*', '-a', 'claude-code', '-y'),
+    added: ({ cwd }) => join(cwd, '.claude/skills'),
+    tracked: ['skills-lock.json'],
+    place: () => peer('skills', 'experimental_install'),
+    placed: '.agents/skills',
+  },
+  {
+    name: 'dotagents',
+    package: '@sentry/dotagents@1.19.0',
+    add: ({ url }, skill) => peer('dotagents', 'add', `git:${url}`, skill?.name ?? '--all'),
+    added: ({ cwd }) => join(cwd, '.claude/skills'),
+    tracked: ['agents.toml', 'agents.lock'],
+    place: () => peer('dotagents', 'install'),
+    placed: '.claude/skills',
+    // Its `init` needs the internet, and so would its daily check for a new release.
+    prepare({ cwd, env }) {
+      writeFile(join(cwd, 'agents.toml'), 'version = 1\nagents = ["claude"]\n');
+      const checked = { lastCheck: Date.now(), latestVersion: '0.0.0' };
+      writeFile(join(env.HOME, '.dotagents/update-check.json'), JSON.stringify(checked));
+    },
+  },
+  {
+    name: 'openskills',
+    package: 'openskills@1.5.0',
+    // It takes one skill only as `owner/repo/path`.
+    add: ({ url, name }, skill) => peer('openskills', 'install', skill ? `${name}/${skill.path}` : url, '-y'),
+    added: ({ cwd }) => join(cwd, '.claude/skills'),
+    // It has no lock, so each worktree installs again.
+    tracked: [],
+    place: ({ url }) => peer('openskills', 'install', url, '-y'),
+    placed: '.claude/skills',
+  },
+];
+
+function peer(bin: string, ...args: string[]): Command {
+  return [process.execPath, join(tmpdir(), 'peers/node_modules/.bin', bin), ...args];
+}
+
+export function storeOf({ env }: Shell): string {
+  return join(env.SKILLMOUNT_HOME, 'store/v1');
+}
+
+/** A new user's empty repository. For that user, GitHub is the source's server. */
+export async function newProject(installer: Installer, source: Source): Promise<Shell> {
+  const shell = newUser();
+  await git(shell, 'config', '--global', `url.${source.origin}.insteadOf`, 'https://github.com/');
+  await git(shell, 'init', '--initial-branch=main');
+  installer.prepare?.(shell);
+  return shell;
+}
+
+/** A project that has added every skill of the source and committed its lock. Its user's cache is warm. */
+export async function pinnedProject(installer: Installer, source: Source): Promise<Shell> {
+  const shell = await newProject(installer, source);
+  await exec(shell, installer.add(source));
+  await git(shell, 'add', '--', ...installer.tracked);
+  await git(shell, 'commit', '--allow-empty', '--message=Pin skills');
+  return shell;
+}
+
+export async function newWorktree(project: Shell): Promise<Shell> {
+  const cwd = newFolder();
+  await git(project, 'worktree', 'add', '--detach', cwd);
+  return { ...project, cwd };
+}
