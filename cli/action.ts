@@ -1,4 +1,3 @@
-import { isatty } from 'node:tty';
 import type { Command } from 'commander';
 import type { Options } from '../support/context.ts';
 import { printEvent, printResult } from './output.ts';
@@ -42,6 +41,7 @@ export function action<Flags, Result>({
 }: Action<Flags, Result>): (this: Command) => Promise<void> {
   return async function () {
     const { C: cwd, json = false } = this.optsWithGlobals<{ C?: string; json?: boolean }>();
+    const { isatty } = await import('node:tty');
     const controller = new AbortController();
     // Once only: a second signal ends the process at once.
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {

@@ -1,4 +1,3 @@
-import { access } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type SetEntry, setDigest } from '../cache/digest.ts';
 import { type Damage, describeDamage, inspectSet } from '../cache/inspect.ts';
@@ -66,6 +65,7 @@ function isWebdav({ method }: Attachment): boolean {
 }
 
 async function becomesReadable({ signal }: Context, path: string): Promise<boolean> {
+  const { access } = await import('node:fs/promises');
   for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(50, undefined, { signal })) {
     if (
       await access(path).then(
