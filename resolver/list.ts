@@ -1,8 +1,8 @@
-import { describeSkill } from '../cache/describe.ts';
-import { storeOf } from '../cache/store.ts';
-import { type Options, withContext } from '../support/context.ts';
+import { memoize } from '../cache/memo.ts';
+import { has, storeOf } from '../cache/store.ts';
+import { type Context, type Options, withContext } from '../support/context.ts';
 import { readWorkingProject } from './project/edit.ts';
-import { disagreements, type PinnedSkill, showPin } from './project/project.ts';
+import { disagreements, type Pin, type PinnedSkill, showPin } from './project/project.ts';
 import { openWorktree } from './repository.ts';
 
 export interface ListedSkill extends PinnedSkill {
@@ -16,9 +16,18 @@ export function list(options: Options = {}): Promise<{ skills: ListedSkill[] }> 
     const project = await readWorkingProject(context, await openWorktree(context));
     for (const { name = '', message } of disagreements(project))
       context.warn(`${message}; run: skillmount update ${name}`.trim());
-    const store = storeOf(context.home);
-    return {
-      skills: project.pins.map((pin) => ({ ...showPin(pin), description: describeSkill(store, pin.digest) ?? null })),
-    };
+    const descriptions = await describeCached(context, project.pins);
+    return { skills: project.pins.map((pin) => ({ ...showPin(pin), description: descriptions[pin.digest] ?? null })) };
   });
+}
+
+async function describeCached({ home }: Context, pins: readonly Pin[]): Promise<Record<string, string | undefined>> {
+  const store = storeOf(home);
+  const cached = pins.map(({ digest }) => digest).filter((digest) => has(store, 'skills', digest));
+  const describe = async () => {
+    const { describeSkill } = await import('../cache/describe.ts');
+    return Object.fromEntries(cached.map((digest) => [digest, describeSkill(store, digest)]));
+  };
+  // A damaged skill has no description until it is repaired.
+  return memoize(home, ['descriptions', cached], describe, (found) => Object.values(found).every(Boolean));
 }

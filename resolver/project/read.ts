@@ -1,9 +1,8 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join, posix } from 'node:path';
+import { join, posix } from 'node:path';
 import { sha256 } from '../../cache/digest.ts';
-import release from '../../package.json' with { type: 'json' };
+import { memoize } from '../../cache/memo.ts';
 import type { Context } from '../../support/context.ts';
-import { MISSING, SkillmountError, UNWRITABLE, unless } from '../../support/error.ts';
+import { SkillmountError } from '../../support/error.ts';
 import { lstatIfExists, readIfExists } from '../../support/files.ts';
 import { checkLimit } from '../../support/limits.ts';
 import type { Worktree } from '../repository.ts';
@@ -38,32 +37,9 @@ export async function readCommittedFiles(
   return locateProject((path) => found.get(`${commit}:${path}`));
 }
 
-/**
- * Parses the two files. `label` goes in front of their names in messages.
- *
- * Loading the parsers and reading a lock costs more than re-hashing the skills that it names, and every worktree of a
- * repository reads the same one. So the result is kept in the home, under a hash of the very bytes and this release.
- */
-export async function loadProject({ home }: Context, files: ProjectFiles, label = ''): Promise<Project> {
+/** Parses the two files. `label` goes in front of their names in messages. */
+export function loadProject({ home }: Context, files: ProjectFiles, label = ''): Promise<Project> {
   const { folder, manifest, lock } = files;
-  const key = [release.version, folder, manifest && sha256(manifest), lock && sha256(lock)];
-  const memo = join(parsedFolder(home), sha256(key.join()));
-  const [hash, json = ''] =
-    unless(UNWRITABLE, () => readIfExists(memo))
-      ?.toString()
-      .split('\n') ?? [];
-  if (hash === sha256(json)) return JSON.parse(json);
-
-  const project = (await import('./parse.ts')).parseProject(files, label);
-  const fresh = JSON.stringify(project);
-  unless([...MISSING, ...UNWRITABLE, 'ENOSPC', 'EDQUOT'], () => {
-    unless(['EEXIST'], () => mkdirSync(dirname(memo)));
-    writeFileSync(memo, `${sha256(fresh)}\n${fresh}`);
-  });
-  return project;
-}
-
-/** Nothing in it is needed, so `gc` empties it. */
-export function parsedFolder(home: string): string {
-  return join(home, 'parsed');
+  const key = ['project', folder, manifest && sha256(manifest), lock && sha256(lock)];
+  return memoize(home, key, async () => (await import('./parse.ts')).parseProject(files, label));
 }

@@ -1,0 +1,41 @@
+// Loading a parser and reading a lock costs more than re-hashing the skills that it names, and every worktree of a
+// repository reads the same one. So such results are kept, under a hash of their input and of this release.
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import release from '../package.json' with { type: 'json' };
+import { MISSING, UNWRITABLE, unless } from '../support/error.ts';
+import { readIfExists, removeTree } from '../support/files.ts';
+import { sha256 } from './digest.ts';
+
+/** What `compute` gives for `key`, which must name all that it depends on. The result must be plain JSON data. */
+export async function memoize<T>(
+  home: string,
+  key: readonly unknown[],
+  compute: () => Promise<T>,
+  isFinal = (_: T) => true,
+): Promise<T> {
+  const file = join(memoFolder(home), sha256(JSON.stringify([release.version, ...key])));
+  const [hash, json = ''] =
+    unless(UNWRITABLE, () => readIfExists(file))
+      ?.toString()
+      .split('\n') ?? [];
+  if (hash === sha256(json)) return JSON.parse(json);
+
+  const result = await compute();
+  if (!isFinal(result)) return result;
+  const fresh = JSON.stringify(result);
+  unless([...MISSING, ...UNWRITABLE, 'ENOSPC', 'EDQUOT'], () => {
+    unless(['EEXIST'], () => mkdirSync(dirname(file)));
+    writeFileSync(file, `${sha256(fresh)}\n${fresh}`);
+  });
+  return result;
+}
+
+/** Nothing here is needed. What another process writes meanwhile may stay. */
+export function clearMemos(home: string): void {
+  unless([...MISSING, 'ENOTEMPTY'], () => removeTree(memoFolder(home)));
+}
+
+function memoFolder(home: string): string {
+  return join(home, 'parsed');
+}
