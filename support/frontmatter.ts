@@ -1,7 +1,8 @@
-import { isMap, isScalar, parseDocument } from 'yaml';
+import { isMap, isScalar } from 'yaml';
 import { SkillmountError } from './error.ts';
 import { checkLimit, LIMITS } from './limits.ts';
 import { decode } from './text.ts';
+import { parseBounded } from './yaml-bounded.ts';
 
 export interface Frontmatter {
   /** As the author spelt it. */
@@ -25,14 +26,14 @@ export function parseFrontmatter(bytes: Uint8Array, file: string): Frontmatter {
   checkLimit('frontmatterBytes', Buffer.byteLength(block), file);
   if (end < 0) throw refuse('has frontmatter that is never closed');
 
-  const fields = readFields(block) ?? readFields(quoteProse(block));
+  const fields = readFields(block, file) ?? readFields(quoteProse(block, file), file);
   if (!fields) throw refuse('has frontmatter that is not valid YAML');
   if (!fields.description) throw refuse('has no description');
   return { name: fields.name, description: fields.description };
 }
 
-function readFields(block: string): Partial<Frontmatter> | undefined {
-  const document = parseDocument(block, { schema: 'failsafe', uniqueKeys: false, prettyErrors: false });
+function readFields(block: string, file: string): Partial<Frontmatter> | undefined {
+  const document = parseBounded(block, file, 'frontmatterTokens');
   if (document.errors.length > 0) return undefined;
   // Aliases are never expanded, so they cannot multiply.
   const field = (key: string) => {
@@ -43,8 +44,8 @@ function readFields(block: string): Partial<Frontmatter> | undefined {
 }
 
 /** Nearly all invalid frontmatter only lacks quotes, as in `description: Use when: x`. Adds them. */
-function quoteProse(block: string): string {
+function quoteProse(block: string, file: string): string {
   return block.replace(/^([\w-]+):[ \t]+([^\s|>].*(?:\r?\n[ \t]+\S.*)*)/gm, (line, key: string, value: string) =>
-    readFields(line) ? line : `${key}: ${JSON.stringify(value.trim().split(/\s+/).join(' '))}`,
+    readFields(line, file) ? line : `${key}: ${JSON.stringify(value.trim().split(/\s+/).join(' '))}`,
   );
 }

@@ -10,10 +10,15 @@ export const LIMITS = {
   fileBytes: { max: 100 * MiB, label: '100 MiB a file' },
   pathSegments: { max: 32, label: '32 path segments' },
   projectFileBytes: { max: 16 * MiB, label: '16 MiB a manifest or lock' },
+  projectFileTokens: { max: 400_000, label: '400,000 YAML tokens a manifest or lock' },
+  projectFileAliases: { max: 200, label: '200 YAML aliases a manifest or lock' },
+  frontmatterTokens: { max: 80_000, label: '80,000 YAML tokens of frontmatter' },
+  yamlDepth: { max: 100, label: '100 levels of nesting in YAML' },
   frontmatterBytes: { max: MiB, label: '1 MiB of frontmatter' },
   requestBodyBytes: { max: 16 * KiB, label: '16 KiB a request body' },
   indexBytes: { max: 32 * MiB, label: '32 MiB an index' },
   sourceEntries: { max: 500_000, label: '500,000 files and folders a source' },
+  sourcePathBytes: { max: 64 * MiB, label: '64 MiB of paths a source' },
 } as const;
 
 /** Refuses `amount` if it is past the limit, naming both the limit and `subject`. */

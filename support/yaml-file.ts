@@ -1,8 +1,9 @@
-import { type Document, isMap, isNode, isScalar, isSeq, parseDocument, visit } from 'yaml';
+import { type Document, isMap, isNode, isScalar, isSeq, visit } from 'yaml';
 import * as z from 'zod';
 import { SkillmountError } from './error.ts';
 import { checkLimit } from './limits.ts';
 import { decode, didYouMean } from './text.ts';
+import { parseBounded } from './yaml-bounded.ts';
 
 // Every scalar but null is read as text, so `ref: 1.10` stays 1.10. These schemas turn text into the few other types.
 export const text = z.string().min(1, 'must not be empty');
@@ -25,16 +26,13 @@ export function parseYaml<T>(bytes: Buffer, file: string, schema: z.ZodType<T>):
   if (marker >= 0)
     throw refuse(marker, 'unresolved merge', 'keep the entries you want, and remove the conflict markers');
 
-  // The library's own check for repeated keys takes quadratic time, so it is done below.
-  const document = parseDocument(source, {
-    schema: 'failsafe',
-    customTags: ['null'],
-    uniqueKeys: false,
-    prettyErrors: false,
-  });
+  const document = parseBounded(source, file, 'projectFileTokens', { customTags: ['null'] });
   const [error] = document.errors;
   if (error) throw refuse(error.pos[0], `not valid YAML: ${error.message}`, 'correct that line');
+  let aliases = 0;
   visit(document, {
+    // The library searches the document anew for each.
+    Alias: () => checkLimit('projectFileAliases', ++aliases, file),
     Map(_, map) {
       const seen = new Set<unknown>();
       for (const { key } of map.items) {
