@@ -45,9 +45,14 @@ export async function buildSkills<T extends Order>(
     refused.set(order, error);
   };
 
+  checkLimit('setSkills', orders.length, 'this selection');
   const built: Built<T>[] = [];
+  let total = 0;
   for (const order of orders) {
     const files = await filesOf(context, tree, order);
+    // Every skill can link to one large folder.
+    total += files.length;
+    checkLimit('sourceEntries', total, 'the source, with its links followed,');
     const paths = files.map(({ path }) => path);
     try {
       built.push({ order, files, draft: createDraft(scratch, order.name, paths) });

@@ -13,11 +13,10 @@ import {
 import http from 'isomorphic-git/http/node';
 import type { Context } from '../../support/context.ts';
 import { hasCode, SkillmountError } from '../../support/error.ts';
-import { checkLimit } from '../../support/limits.ts';
 import { remoteFailure, stalled } from './failures.ts';
 import type { RemoteOptions } from './git-remote.ts';
 import { COMMIT } from './grammar.ts';
-import { joinPath, type Listed, listedTree, type Remote, type Tree } from './tree.ts';
+import { joinPath, type Listed, listedTree, listingCounter, type Remote, type Tree } from './tree.ts';
 
 type Repository = { fs: typeof fs; gitdir: string; cache: object };
 
@@ -93,11 +92,13 @@ export function builtinRemote(context: Context, { source, url, credentials, scra
 async function treeAt(repository: Repository, root: string, source: string): Promise<Tree> {
   const files: Listed[] = [];
   const folders = [{ path: '', id: root }];
+  const count = listingCounter(source);
   for (const folder of folders) {
     for (const entry of await readFolder(repository, folder.id)) {
-      (entry.mode === '40000' ? folders : files).push({ ...entry, path: joinPath(folder.path, entry.path) });
+      const path = joinPath(folder.path, entry.path);
+      count(path);
+      (entry.mode === '40000' ? folders : files).push({ ...entry, path });
     }
-    checkLimit('sourceEntries', files.length + folders.length, source);
   }
   return listedTree(files, {
     async read(ids, visit) {

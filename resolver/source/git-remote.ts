@@ -113,7 +113,7 @@ export function gitRemote(context: Context, options: RemoteOptions): Remote {
       const here = { ...inside(repository.gitDir), accept: [128] };
       const [names, files] = await Promise.all([
         git(context, ['rev-parse', `${head}^{commit}`, '--symbolic-full-name', head], here),
-        listFiles(context, ['ls-tree', '-r', '-z', head], here),
+        listFiles(context, ['ls-tree', '-r', '-t', '-z', head], here),
       ]);
       if (names.status !== 0) return undefined;
       const [commit = '', branch = ''] = names.stdout.toString().split('\n');

@@ -4,12 +4,15 @@ import type { Readable } from 'node:stream';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { type GitOptions, git } from '../../support/git.ts';
-import { checkLimit } from '../../support/limits.ts';
-import type { Blob, Listed } from './tree.ts';
+import { type Blob, type Listed, listingCounter } from './tree.ts';
 
-/** Runs `ls-tree -r -z` or `ls-files -s -z`. The listing is counted as it comes: a tiny repository can list without end. */
+/**
+ * Runs `ls-tree -r -t -z` or `ls-files -s -z`. The listing is counted as it comes, folders too: a tiny repository can
+ * list without end.
+ */
 export async function listFiles(context: Context, args: string[], options: GitOptions): Promise<Listed[]> {
   const files: Listed[] = [];
+  const count = listingCounter('the source');
   const consume = async (stdout: Readable) => {
     let rest = '';
     for await (const text of stdout.setEncoding('utf8')) {
@@ -17,9 +20,9 @@ export async function listFiles(context: Context, args: string[], options: GitOp
       rest = lines.pop() ?? '';
       for (const line of lines) {
         const [, mode = '', id = '', path = ''] = /^(\d+) (?:\w+ )?([0-9a-f]{40,})(?: \d)?\t(.*)$/s.exec(line) ?? [];
-        files.push({ mode, id, path });
+        count(path);
+        if (mode !== '040000') files.push({ mode, id, path });
       }
-      checkLimit('sourceEntries', files.length, 'the source');
     }
   };
   await git(context, args, { ...options, consume });

@@ -19,7 +19,7 @@ export async function ownFolderTree(
   scratch: string,
 ): Promise<Tree> {
   const options = commit ? { cwd: worktree.root } : await stageAside(context, worktree, folder, scratch);
-  const command = commit ? ['ls-tree', '-r', '-z', commit] : ['ls-files', '-s', '-z'];
+  const command = commit ? ['ls-tree', '-r', '-t', '-z', commit] : ['ls-files', '-s', '-z'];
   const files = await listFiles(context, ['--literal-pathspecs', ...command, '--', folder], options);
   const prefix = folder === '.' ? '' : `${folder}/`;
   const inside = files

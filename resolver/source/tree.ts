@@ -84,6 +84,17 @@ export function listedTree(files: readonly Listed[], blobs: Blobs): Tree {
   return { ...blobs, linkTarget, list: (folder) => folders.get(folder) ?? NOTHING };
 }
 
+/** Gives a function to call with each path of a listing, which refuses the listing once it is too large. */
+export function listingCounter(source: string): (path: string) => void {
+  let entries = 0;
+  let bytes = 0;
+  return (path) => {
+    bytes += path.length;
+    checkLimit('sourceEntries', ++entries, source);
+    checkLimit('sourcePathBytes', bytes, source);
+  };
+}
+
 /** The first `length` bytes of each blob. */
 export async function readHeads(blobs: Blobs, ids: readonly string[], length: number): Promise<Map<string, Buffer>> {
   const heads = new Map<string, Buffer>();
