@@ -1,13 +1,13 @@
 // skillmount and its peers, each called in the quickest way that it offers.
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Skill, Source } from './corpus.ts';
+import type { Source } from './corpus.ts';
 import { type Command, exec, git, newFolder, newUser, type Shell, SKILLMOUNT, writeFile } from './lab.ts';
 
 export interface Installer {
   name: string;
-  /** Adds one skill, or else all of them. */
-  add(source: Source, skill?: Skill): Command;
+  /** Adds the skills named, or else all of them. */
+  add(source: Source, names?: string[]): Command;
   /** Where `add` leaves the skills. */
   added(shell: Shell): string;
   /** What a project commits. */
@@ -20,7 +20,7 @@ export interface Installer {
 
 export const OURS: Installer = {
   name: 'skillmount',
-  add: ({ url }, skill) => [...SKILLMOUNT, 'add', url, ...(skill ? ['--skill', skill.name] : ['--all'])],
+  add: ({ url }, names) => [...SKILLMOUNT, 'add', url, ...(names ? ['--skill', ...names] : ['--all'])],
   added: (shell) => join(storeOf(shell), 'skills'),
   tracked: ['.skillmount.yaml', '.skillmount.lock.yaml'],
   place: () => [...SKILLMOUNT, 'place'],
@@ -31,7 +31,7 @@ export const PEERS: (Installer & { package: string })[] = [
   {
     name: 'skills',
     package: 'skills@1.7.4',
-    add: ({ url }, skill) => peer('skills', 'add', url, '-s', skill?.name ?? '*', '-a', 'claude-code', '-y'),
+    add: ({ url }, names = ['*']) => peer('skills', 'add', url, '-s', ...names, '-a', 'claude-code', '-y'),
     added: ({ cwd }) => join(cwd, '.claude/skills'),
     tracked: ['skills-lock.json'],
     place: () => peer('skills', 'experimental_install'),
@@ -40,7 +40,7 @@ export const PEERS: (Installer & { package: string })[] = [
   {
     name: 'dotagents',
     package: '@sentry/dotagents@1.19.0',
-    add: ({ url }, skill) => peer('dotagents', 'add', `git:${url}`, skill?.name ?? '--all'),
+    add: ({ url }, names = ['--all']) => peer('dotagents', 'add', `git:${url}`, ...names),
     added: ({ cwd }) => join(cwd, '.claude/skills'),
     tracked: ['agents.toml', 'agents.lock'],
     place: () => peer('dotagents', 'install'),
@@ -55,8 +55,8 @@ export const PEERS: (Installer & { package: string })[] = [
   {
     name: 'openskills',
     package: 'openskills@1.5.0',
-    // It takes one skill only as `owner/repo/path`.
-    add: ({ url, name }, skill) => peer('openskills', 'install', skill ? `${name}/${skill.path}` : url, '-y'),
+    // It takes all or one, and one only as `owner/repo/path`.
+    add: ({ url, name }, names) => peer('openskills', 'install', names ? `${name}/skills/${names[0]}` : url, '-y'),
     added: ({ cwd }) => join(cwd, '.claude/skills'),
     // It has no lock, so each worktree installs again.
     tracked: [],
@@ -82,10 +82,10 @@ export async function newProject(installer: Installer, source: Source): Promise<
   return shell;
 }
 
-/** A project that has added every skill of the source and committed its lock. Its user's cache is warm. */
-export async function pinnedProject(installer: Installer, source: Source): Promise<Shell> {
+/** A project that has added skills and committed its lock. Its user's cache is warm. */
+export async function pinnedProject(installer: Installer, source: Source, names?: string[]): Promise<Shell> {
   const shell = await newProject(installer, source);
-  await exec(shell, installer.add(source));
+  await exec(shell, installer.add(source, names));
   await git(shell, 'add', '--', ...installer.tracked);
   await git(shell, 'commit', '--allow-empty', '--message=Pin skills');
   return shell;

@@ -72,10 +72,10 @@ function median(samples: number[]): number {
   return ((sorted[Math.floor(middle)] ?? Number.NaN) + (sorted[Math.ceil(middle)] ?? Number.NaN)) / 2;
 }
 
-export async function time(work: () => unknown): Promise<number> {
+export async function time<T>(work: () => T): Promise<{ ms: number; result: Awaited<T> }> {
   const start = performance.now();
-  await work();
-  return performance.now() - start;
+  const result = await work();
+  return { ms: performance.now() - start, result };
 }
 
 /** Runs a side's set-up at its first sample: never if it is skipped, and a failure is that side's alone. */

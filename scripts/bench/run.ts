@@ -1,25 +1,40 @@
 // The benchmark itself. main.ts starts it, with the plan as its one argument.
 import { openCorpus } from './corpus.ts';
-import { type Bench, type Row, runRace } from './measure.ts';
-import { type Plan, SECTIONS, type SectionName } from './options.ts';
+import { type Row, runRace } from './measure.ts';
+import { type Plan, SECTIONS } from './options.ts';
+import { describeRun, writePage } from './page.ts';
 import { figureTables, targetTable } from './report.ts';
 import { add } from './sections/add.ts';
 import { commands } from './sections/commands.ts';
 import { library } from './sections/library.ts';
+import { mounts } from './sections/mounts.ts';
 import { place } from './sections/place.ts';
+import { share } from './sections/share.ts';
+import { transfer } from './sections/transfer.ts';
 
-const RUNNERS: Partial<Record<SectionName, (bench: Bench) => Promise<void>>> = { place, add, commands, library };
+const RUNNERS = { place, add, commands, library, share, mounts, transfer };
 
 // An exit stops the servers.
 process.on('SIGINT', () => process.exit(130));
 const plan: Plan = JSON.parse(process.argv[2] ?? '');
 const corpus = await openCorpus(plan);
+const setting = show(describeRun(plan, corpus));
+
 const rows: Row[] = [];
+const figures: string[] = [];
 for (const name of SECTIONS.filter((each) => plan.only?.includes(each) ?? true)) {
-  const section: Row[] = [];
-  await RUNNERS[name]?.({ plan, corpus, race: async (race) => void section.push(await runRace(plan, race)) });
-  console.log(`### ${name}\n\n${figureTables(section)}\n`);
-  rows.push(...section);
+  const first = rows.length;
+  console.error(`[${Math.round(process.uptime())} s] ${name}`);
+  await RUNNERS[name]({ plan, corpus, race: async (race) => void rows.push(await runRace(plan, race)) });
+  figures.push(show(`### \`${name}\`\n\n${figureTables(rows.slice(first))}`));
 }
-console.log(targetTable(rows));
-process.exit(rows.some(({ figures }) => Object.values(figures).some((figure) => 'failed' in figure)) ? 1 : 0);
+const targets = show(targetTable(rows));
+
+if (plan.write) writePage(rows, { setting, targets, figures: figures.join('\n\n') });
+const hasFailed = rows.some((row) => Object.values(row.figures).some((figure) => 'failed' in figure));
+process.stdout.write('', () => process.exit(hasFailed ? 1 : 0));
+
+function show(text: string): string {
+  console.log(`${text}\n`);
+  return text;
+}

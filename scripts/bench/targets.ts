@@ -28,6 +28,7 @@ const PEERS = ['skills', 'dotagents', 'openskills'];
 
 const TARGETS: Target[] = [
   { work: 'warm place, small', beside: ['skills', 'dotagents'], atLeast: 25 },
+  { work: 'warm place, small, chosen by name', beside: ['skills', 'dotagents'], atLeast: 25 },
   { work: 'warm place, small', beside: NODE, atMost: 3.5 },
   { work: 'warm place, large', beside: NODE, atMost: 10 },
   { work: '--version', beside: NODE, atMost: 1.5 },

@@ -19,7 +19,7 @@ export async function add({ plan, corpus, race }: Bench): Promise<void> {
 
   for (const role of ['small', 'large'] as const) {
     const sides = everyone((installer) => coldAdd(installer, corpus[role]));
-    await race({ work: `cold add of everything, ${role}`, sides: [...sides, shallowClone(corpus[role])], seconds: 15 });
+    await race({ work: `cold add of everything, ${role}`, sides: [...sides, shallowClone(corpus[role])], seconds: 12 });
   }
 
   const { bulky } = corpus;
@@ -35,7 +35,7 @@ export async function add({ plan, corpus, race }: Bench): Promise<void> {
 
 async function coldAdd(installer: Installer, source: Source, skill?: Skill, wrapper?: [string, ...string[]]) {
   const project = await newProject(installer, source);
-  const command = installer.add(source, skill);
+  const command = installer.add(source, skill && [skill.name]);
   const { ms } = await exec(project, wrapper ? [...wrapper, ...command] : command);
   checkInstalled(installer.added(project), skill ? [skill] : source.skills);
   // Left there, they would be written to disk during another side's turn.

@@ -105,7 +105,7 @@ function raceOf(
     assert.match(stdout, prints);
     return ms;
   }
-  return { work, sides: [{ name: OURS.name, skip, sample }, NODE], seconds: 1.5 };
+  return { work, sides: [{ name: OURS.name, skip, sample }, NODE], seconds: 1 };
 }
 
 async function timeServe(project: Shell): Promise<number> {

@@ -1,42 +1,49 @@
-// The built library, called in this process as an orchestrator would.
+// The built library, called as an orchestrator would, with a warm cache.
 import assert from 'node:assert/strict';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import type * as Library from '../../../library/index.ts';
-import { checkInstalled } from '../corpus.ts';
+import { checkInstalled, type Source } from '../corpus.ts';
 import { newWorktree, OURS, pinnedProject } from '../installers.ts';
-import { ROOT, type Shell } from '../lab.ts';
-import { type Bench, time } from '../measure.ts';
+import { exec, ROOT, type Shell, skillmount } from '../lab.ts';
+import type { Call } from '../library-call.ts';
+import type { Bench } from '../measure.ts';
+
+const CASES: [work: string, call: Call, worktrees: number][] = [
+  ['place()', 'place', 1],
+  ['place() in 10 worktrees at once', 'place', 10],
+  ['status()', 'status', 1],
+  ['fetch()', 'fetch', 1],
+  ['unplace()', 'unplace', 1],
+];
 
 export async function library({ corpus, race }: Bench): Promise<void> {
-  const built: typeof Library = await import(pathToFileURL(join(ROOT, 'dist/lib/library/index.js')).href);
-
   for (const role of ['small', 'large'] as const) {
     const project = await pinnedProject(OURS, corpus[role]);
-    await built.place(project);
-
-    async function placeAtOnce(amount: number): Promise<number> {
-      const worktrees: Shell[] = [];
-      while (worktrees.length < amount) worktrees.push(await newWorktree(project));
-      const ms = await time(() => Promise.all(worktrees.map((worktree) => built.place(worktree))));
-      for (const { cwd } of worktrees) checkInstalled(join(cwd, OURS.placed), corpus[role].skills);
-      return ms;
-    }
-
-    const calls: Record<string, () => Promise<number>> = {
-      'place()': () => placeAtOnce(1),
-      'place() in 10 worktrees at once': () => placeAtOnce(10),
-      'status()': () => time(async () => assert.deepEqual((await built.status(project)).problems, [])),
-      'warm fetch()': () => time(async () => assert.ok((await built.fetch(project)).set)),
-      async 'unplace()'() {
-        const ms = await time(() => built.unplace(project));
-        assert.notDeepEqual((await built.status(project)).problems, []);
-        await built.place(project);
-        return ms;
-      },
-    };
-    for (const [call, sample] of Object.entries(calls)) {
-      await race({ work: `${call}, ${role}`, sides: [{ name: OURS.name, sample }], seconds: 1 });
+    for (const [work, call, worktrees] of CASES) {
+      const sample = () => timeCall(project, corpus[role], call, worktrees);
+      await race({ work: `${work}, ${role}`, sides: [{ name: OURS.name, sample }] });
     }
   }
+}
+
+async function timeCall(project: Shell, source: Source, call: Call, amount: number): Promise<number> {
+  const folders: string[] = [];
+  while (folders.length < amount) {
+    const worktree = await newWorktree(project);
+    if (call !== 'place') await skillmount(worktree, 'place');
+    folders.push(worktree.cwd);
+  }
+  const script = ['--import', 'tsx', 'scripts/bench/library-call.ts'];
+  const { stdout } = await exec({ ...project, cwd: ROOT }, [
+    process.execPath,
+    ...script,
+    call,
+    project.cwd,
+    ...folders,
+  ]);
+  for (const link of folders.map((folder) => join(folder, OURS.placed))) {
+    if (call === 'unplace') assert.ok(!existsSync(link), `${link} is still there`);
+    else checkInstalled(link, source.skills);
+  }
+  return Number(stdout);
 }

@@ -7,21 +7,30 @@ import { type Bench, lazy, NODE, type Side } from '../measure.ts';
 
 const WORKTREES = 10;
 
-export async function place({ plan, corpus, race }: Bench): Promise<void> {
-  const small = [fleet(OURS, corpus.small), ...PEERS.map((peer) => fleet(peer, corpus.small, plan.noPeers))];
-  await race({ work: 'warm place, small', sides: [...small.map(({ time }) => time), NODE], rounds: WORKTREES });
-  await race({ work: `disk for ${WORKTREES} worktrees`, sides: small.map(({ disk }) => disk), unit: 'MiB', rounds: 1 });
+/** One project's growing number of worktrees: how long the next takes, and how much room the first ten do. */
+type Fleet = Record<'time' | 'disk', Side>;
 
+export async function place({ plan, corpus: { small, large }, race }: Bench): Promise<void> {
+  const fleets = (source: Source, without = '', names?: string[]) =>
+    [OURS, ...PEERS]
+      .filter(({ name }) => name !== without)
+      .map((installer) => fleet(installer, source, names, installer === OURS ? undefined : plan.noPeers));
+  const raceTimes = (work: string, all: Fleet[], rounds: number) =>
+    race({ work, sides: [...all.map(({ time }) => time), NODE], rounds });
+
+  const whole = fleets(small);
+  await raceTimes('warm place, small', whole, WORKTREES);
+  await race({ work: `disk for ${WORKTREES} worktrees`, sides: whole.map(({ disk }) => disk), unit: 'MiB', rounds: 1 });
+  // dotagents fetches once for a wildcard, but once for each skill that is named. openskills cannot name several.
+  const names = small.skills.map(({ name }) => name);
+  await raceTimes('warm place, small, chosen by name', fleets(small, 'openskills', names), 5);
   // `skills` clones the source once for each skill, which would take many minutes.
-  const peers = PEERS.filter(({ name }) => name !== 'skills').map((peer) => fleet(peer, corpus.large, plan.noPeers));
-  const large = [fleet(OURS, corpus.large), ...peers];
-  await race({ work: 'warm place, large', sides: [...large.map(({ time }) => time), NODE], rounds: 5 });
+  await raceTimes('warm place, large', fleets(large, 'skills'), 5);
 }
 
-/** One project's growing number of worktrees: how long the next takes, and how much room the first ten do. */
-function fleet(installer: Installer, source: Source, skip?: string): Record<'time' | 'disk', Side> {
+function fleet(installer: Installer, source: Source, names?: string[], skip?: string): Fleet {
   const { name } = installer;
-  const project = lazy(() => pinnedProject(installer, source));
+  const project = lazy(() => pinnedProject(installer, source, names));
   const worktrees: string[] = [];
 
   async function placeNext(): Promise<number> {
