@@ -35,13 +35,19 @@ export function printEvent(event: ProgressEvent, json: boolean): void {
   if (event.type === 'warning') {
     printLines([json ? JSON.stringify({ warning: event.message }) : `warning: ${event.message}`], process.stderr);
   } else if (event.type === 'fetch' && process.stderr.isTTY) {
-    const line = printable(`Fetching ${event.source}${event.detail ? `: ${event.detail}` : ''}`);
-    process.stderr.write(`\r${line.slice(0, (process.stderr.columns || 80) - 1)}\x1b[K`);
-    showingProgress = true;
+    // git and ssh ask for a password at the cursor, so a line is left unfinished only while data is on its way.
+    if (!event.detail) printLines([`Fetching ${event.source}`], process.stderr);
+    else if (event.detail.endsWith('done.')) clearProgress();
+    else printProgress(`${event.detail} (${event.source})`);
   }
 }
 
 let showingProgress = false;
+
+function printProgress(line: string): void {
+  process.stderr.write(`\r${printable(line).slice(0, (process.stderr.columns || 80) - 1)}\x1b[K`);
+  showingProgress = true;
+}
 
 export function clearProgress(): void {
   if (showingProgress) process.stderr.write('\r\x1b[K');
