@@ -1,10 +1,9 @@
 import { autocompleteMultiselect, isCancel } from '@clack/prompts';
 import type { OfferedSkill } from '../resolver/add.ts';
-import { Interrupted } from './action.ts';
 import { clearProgress, printable, summary } from './output.ts';
 
 /** Asks which skills to add. Typing narrows the list, by name and by description. */
-export async function pickSkills(offered: OfferedSkill[]): Promise<string[]> {
+export async function pickSkills(offered: OfferedSkill[], signal: AbortSignal): Promise<string[]> {
   clearProgress();
   const text = new Map(offered.map(({ name, description }) => [name, `${name} ${description}`.toLowerCase()]));
   const picked = await autocompleteMultiselect({
@@ -18,7 +17,10 @@ export async function pickSkills(offered: OfferedSkill[]): Promise<string[]> {
     maxItems: 12,
     required: true,
     output: process.stderr,
+    signal,
   });
-  if (isCancel(picked)) throw new Interrupted('SIGINT');
-  return picked;
+  if (!isCancel(picked)) return picked;
+  // The prompt reads Ctrl-C as a key, so the signal that it stands for has not been sent.
+  if (!signal.aborted) process.emit('SIGINT', 'SIGINT');
+  throw signal.reason;
 }

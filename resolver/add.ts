@@ -113,7 +113,7 @@ function specOf({ source, ref, path }: SourceOptions): SourceSpec {
 }
 
 async function choose(context: Context, opened: OpenSource, given: string[], options: AddOptions): Promise<Skill[]> {
-  const found = await survey(opened, { names: given.length > 0 ? given : undefined, eager: options.all });
+  const found = await survey(opened, { names: given, eager: options.all });
   const pastLimit = options.all && found.unloadable.find(({ error }) => error.code === 'limit');
   if (pastLimit) throw pastLimit.error;
   const chosen = given.length > 0 ? await selectEach(context, found, given) : await ask(context, found, options);

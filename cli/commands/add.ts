@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Added, Offer } from '../../resolver/add.ts';
+import type { Added, Offer, OfferedSkill } from '../../resolver/add.ts';
 import { action, type Call, examples } from '../action.ts';
 import { short, summary, table } from '../output.ts';
 
@@ -39,7 +39,9 @@ export function defineAdd(program: Command): void {
         async run({ args: [source = ''], flags, json, options }: Call<Flags>): Promise<Added | Offer> {
           const { add, listSource } = await import('../../resolver/add.ts');
           if (flags.list) return listSource({ ...options, ...flags, source });
-          const choose = options.interactive && !json ? (await import('../picker.ts')).pickSkills : undefined;
+          const pick = async (offered: OfferedSkill[]) =>
+            (await import('../picker.ts')).pickSkills(offered, options.signal);
+          const choose = options.interactive && !json ? pick : undefined;
           return add({ ...options, ...flags, source, skills: flags.skill, choose });
         },
         describe: (result) => ('kept' in result ? describeAdded(result) : describeOffer(result)),

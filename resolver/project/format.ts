@@ -1,6 +1,7 @@
 // Writing the manifest and the lock. Both are edited as documents, so comments and other sections stay.
 import { type Document, isMap, isScalar, type Node, Pair, Scalar, visit, YAMLMap, YAMLSeq } from 'yaml';
 import { prefixed } from '../../cache/digest.ts';
+import { SkillmountError } from '../../support/error.ts';
 import { byName } from '../../support/text.ts';
 import { needsQuotes, normalizeName } from '../skills/name.ts';
 import { parseLock, parseManifest } from './parse.ts';
@@ -31,6 +32,9 @@ export function formatManifest(original: Buffer | undefined, entries: readonly E
 }
 
 export function formatLock(original: Buffer | undefined, pins: readonly Pin[]): Buffer {
+  // zod drops this key when it reads a mapping, so the pin would vanish.
+  if (pins.some(({ name, renamedFrom }) => name === '__proto__' || renamedFrom === '__proto__'))
+    throw new SkillmountError('invalid-skill', 'a skill cannot be called __proto__', 'leave that skill out');
   const { document } = parseLock(original ?? NEW_LOCK, LOCK);
   const map = collection(document, 'skills', YAMLMap);
   const existing = new Map(map.items.map((pair) => [textOf(pair.key), pair]));

@@ -20,7 +20,7 @@ export interface Survey {
 }
 
 export interface SurveyOptions {
-  /** Stop reading once these are found. */
+  /** These will be built, so reading stops once they are found. If empty, a choice is still to be made. */
   names?: readonly string[];
   /** Every skill will be built. */
   eager?: boolean;
@@ -38,12 +38,14 @@ export async function survey(opened: OpenSource, { names, eager }: SurveyOptions
   const { candidates, submodules } = await findCandidates(tree, scope.path, opened.rootName);
 
   const wanted = new Set(names?.map(normalizeName));
-  const likely = names && candidates.length > FEW ? likelyFor(wanted, candidates) : candidates;
+  const likely = wanted.size > 0 && candidates.length > FEW ? likelyFor(wanted, candidates) : candidates;
   // The files of the skills that will probably be built come in the same round trip as the frontmatter.
   const favourites = [...wanted].flatMap((name) => candidates.find(({ folderName }) => folderName === name) ?? []);
   await tree.prefetch?.([
     ...likely.flatMap(({ id }) => id ?? []),
-    ...(eager ? candidates : favourites).flatMap(({ folder }) => blobsBelow(opened, folder)),
+    ...(eager || (names && candidates.length === 1) ? candidates : favourites).flatMap(({ folder }) =>
+      blobsBelow(opened, folder),
+    ),
   ]);
 
   let loaded = await loadCandidates(tree, likely);
@@ -55,6 +57,8 @@ export async function survey(opened: OpenSource, { names, eager }: SurveyOptions
 
 /** What `--all` takes: each name once, and no skill that is part of another. A skill at the root hides none. */
 export async function selectAll(context: Context, found: Survey): Promise<Skill[]> {
+  const [only, ...others] = [...found.unloadable, ...found.skills];
+  if (only && others.length === 0 && !isSkill(only)) throw only.error;
   for (const { error } of found.unloadable) context.warn(`skipped: ${error.message}`);
   const notes = await describeSubmodules(found.opened.tree, found.submodules);
   const outermost = found.skills.filter(isOutermost(found));

@@ -24,8 +24,8 @@ export interface SourceSpec {
 export const COMMIT = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
 
 const LOCAL_PATH = /^((\.\.?|~)($|[/\\])|[/\\]|[a-z]:[/\\])/i;
-const GITHUB = /^(?:github:|(?:www\.)?github\.com\/)?(\w[\w-]*\/(?!\.+(?:$|[/@]))[\w.-]+?)(?:\.git)?(?:@(.+)|\/(.*))?$/;
-const GITLAB = /^gitlab:(\w[\w.-]*(?:\/\w[\w.-]*?)+)(?:\.git)?(?:@(.+)|\/)?$/;
+const GITHUB = /^(?:github:|(?:www\.)?github\.com\/)?(\w[\w-]*\/(?!\.+(?:$|[/@]))[\w.-]+?)(?:\.git)*(?:@(.+)|\/(.*))?$/;
+const GITLAB = /^gitlab:(\w[\w.-]*(?:\/\w[\w.-]*?)+)(?:\.git)*(?:@(.+)|\/)?$/;
 const SCP = /^(\w[\w.-]*@)?\w[\w.-]+:(?![:-]|\/\/)[^@]+$/;
 const BROWSER_PATH = /^(\/.+?)\/-\/(?:tree|blob|raw)\/(.+)$|^(\/[^/]+\/[^/]+)\/(?:tree|blob)\/(.+)$/;
 
@@ -34,7 +34,8 @@ export function parseSource(input: string): SourceSpec {
   if (LOCAL_PATH.test(input)) return { source: input };
   const [, location = '', ref, skill] = /^([^#]*)(?:#([^@]*)(?:@(.*))?)?$/s.exec(input) ?? [];
   const spec = parseLocation(location);
-  if (!spec) throw notASource(input);
+  // What follows the @ of a password that holds a # is a host and a path, not a skill.
+  if (!spec || skill?.includes('/')) throw notASource(input);
   // On a browser's URL the fragment is a place in the page.
   if (spec.refAndPath || location.includes('?')) return spec;
   return { ...spec, ...(ref && { ref: checkRef(unescapeUrl(ref)) }), ...(skill && { skill: unescapeUrl(skill) }) };
@@ -116,7 +117,7 @@ export function redact(text: string): string {
 function notASource(input: string): SkillmountError {
   return new SkillmountError(
     'usage',
-    `"${redact(input)}" is not a source`,
+    `"${redact(input.replace(/\s(?=.*@)/gs, '%20'))}" is not a source`,
     'give owner/repo, a git URL (https, ssh, git or file), or a path that starts with ./ or /',
   );
 }

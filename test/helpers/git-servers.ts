@@ -28,8 +28,9 @@ export function silentServer(world) {
 /**
  * `git http-backend`. By default it is what a forge runs: protocol v2, filters, and any object on request.
  * `auth` is `user:password`. `intercept` sees each request first, and returns true if it has dealt with it.
+ * `hold` stops sending `after` so many bytes, `until` a promise is resolved.
  */
-export async function httpGit(world, { auth, v0 = false, filter = true, anyObject = true, intercept } = {}) {
+export async function httpGit(world, { auth, v0 = false, filter = true, anyObject = true, intercept, hold } = {}) {
   const seen = { bytes: 0, fetches: 0 };
   const server = createHttpServer((request, response) => {
     if (intercept?.(request, response)) return;
@@ -46,6 +47,10 @@ export async function httpGit(world, { auth, v0 = false, filter = true, anyObjec
     child.stdout.on('end', () => response.end());
     child.stdout.on('data', (chunk) => {
       seen.bytes += chunk.length;
+      if (seen.bytes > hold?.after) {
+        child.stdout.pause();
+        hold.until.then(() => child.stdout.resume());
+      }
       if (response.headersSent) return send(chunk);
       head = Buffer.concat([head, chunk]);
       const end = head.indexOf('\r\n\r\n');

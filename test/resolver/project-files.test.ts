@@ -104,6 +104,7 @@ test('the files are edited where they are found: in .config or .meta', async (t)
 test('a name that would leave the skills folder is refused, wherever it is written', async (t) => {
   const { world, project } = setUp(t);
   await world.fails(project, 'add acme/skills@pdf --as ../x', /"..\/x" is not a skill name/, { status: 2 });
+  await world.fails(project, 'add acme/skills@pdf --as __proto__', /cannot be called __proto__/);
   await world.ok(project, 'add acme/skills@pdf');
   const [manifest, lock] = bothFiles(project);
   write(project, { [LOCK]: lock.replace('  pdf:', '  ../x:') });

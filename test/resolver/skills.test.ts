@@ -119,6 +119,7 @@ test('a skill that cannot be loaded is skipped by --all, and is an error by name
     assert.ok(stderr.includes(`warning: skipped: ${file} ${cause}`), stderr);
     await world.fails(project, `add acme/skills --skill ${file.split('/')[0]}`, new RegExp(`^error: ${file} ${cause}`));
   }
+  await world.fails(project, 'add acme/skills/bare', /^error: bare\/SKILL.md has no frontmatter/);
   assert.deepEqual(names(project), ['pdf']);
 });
 
