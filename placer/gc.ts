@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { collectorMutex, readClaims } from '../cache/claims.ts';
 import { findGarbage, measure, removeGarbage } from '../cache/collect.ts';
 import { prefixed } from '../cache/digest.ts';
+import { clearMemos } from '../cache/memo.ts';
 import { has, initStore, storeOf } from '../cache/store.ts';
 import { readOrigins } from '../resolver/origins.ts';
 import { type Context, type Options, withContext } from '../support/context.ts';
@@ -54,6 +55,7 @@ async function collect(context: Context, age: number, dryRun: boolean): Promise<
   if (!dryRun) {
     // The store first, since on a full disk git cannot rewrite its config.
     await removeGarbage(context, garbage);
+    clearMemos(context.home);
     for (const [file, record] of gone) await forgetWorktree(context, file, record);
     // Whoever holds a claim may be halfway through writing one.
     if (claimed.size === 0) forgetOrigins(context);

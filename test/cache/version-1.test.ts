@@ -21,7 +21,8 @@ function unpack(t) {
   const [upstream, project] = [world.path('github/acme/skills.git'), world.path('project')];
   const files = Object.entries(parse(fixture('machine').replaceAll('/@ROOT@', world.dir))).map(([path, content]) => {
     if (path.startsWith('home/origins/')) return [`home/origins/${sha256(content)}`, content];
-    if (path.startsWith('home/worktrees/')) return [`home/worktrees/${sha256(`${project}/.git`).slice(0, 32)}.json`, content];
+    if (path.startsWith('home/worktrees/'))
+      return [`home/worktrees/${sha256(`${project}/.git`).slice(0, 32)}.json`, content];
     return [path, content];
   });
   write(world.dir, {
@@ -49,7 +50,10 @@ test('a version 1 home, placement, manifest, lock and settings open whole, with 
   assert.deepEqual([status.set, status.remembered.base], [SET, 'main']);
 
   const placement = await world.json(world.worktree(project, 'new'), 'place');
-  assert.deepEqual([placement.set, placement.links.map(({ path }) => path)], [SET, ['.claude/skills', '.agents/skills']]);
+  assert.deepEqual(
+    [placement.set, placement.links.map(({ path }) => path)],
+    [SET, ['.claude/skills', '.agents/skills']],
+  );
   assert.deepEqual(readdirSync(world.path('new/.agents/skills')), ['a', 'house', 'team', 'vendor-pdf']);
 
   await world.ok(project, 'unplace');
