@@ -1,12 +1,12 @@
 // A reader for just the tar that `packSkills` writes: regular files, each after at most one extended header. A general
 // one skips padding and headers for as long as they keep coming, and is slower on many small files.
+import { TAR_BLOCK } from '../../cache/archive.ts';
 import type { Content } from '../../cache/draft.ts';
 import { brokeOff, type Client } from './get.ts';
 import { untrue } from './receive.ts';
 
-const BLOCK = 512;
 /** Room for the longest path in an extended header, and for the zeros at an archive's end. */
-const MOST_OVERHEAD = 32 * BLOCK;
+const MOST_OVERHEAD = 32 * TAR_BLOCK;
 
 /** The caller reads each file's content to its end. Checksums are not looked at, as digests cover all that is used. */
 export async function* readTar(
@@ -15,7 +15,7 @@ export async function* readTar(
 ): AsyncGenerator<{ name: string; content: Content }> {
   const input = readerOf(client, body);
   for (let longName: string | undefined; ; ) {
-    const header = await input.bytes(BLOCK);
+    const header = await input.bytes(TAR_BLOCK);
     if (header[0] === 0 && header.every((byte) => byte === 0)) break;
     const field = (start: number, length: number) =>
       header.toString('utf8', start, start + length).replace(/\0.*/s, '');
@@ -30,7 +30,7 @@ export async function* readTar(
     } else {
       throw untrue(client, `an entry that is not a file: ${name.slice(0, 200)}`);
     }
-    await input.bytes(-size & (BLOCK - 1));
+    await input.bytes(-size & (TAR_BLOCK - 1));
   }
   if (!(await input.endsWithin(MOST_OVERHEAD))) throw untrue(client, 'more than its indexes promise');
 }

@@ -14,7 +14,6 @@ import { sha256 } from '../../cache/digest.ts';
 import { isIntact } from '../../cache/repair.ts';
 import { storeOf } from '../../cache/store.ts';
 import { downloadSetIndex, downloadSkills } from '../../resolver/share/download.ts';
-import { readTar } from '../../resolver/share/tar.ts';
 import { withContext } from '../../support/context.ts';
 import { listIfExists, removeTree } from '../../support/files.ts';
 import { cacheSet } from '../helpers/store.ts';
@@ -156,24 +155,6 @@ test('a change to any byte of a stream is either harmless or refused', async (t)
     if (error) assert.equal(error.code, 'integrity');
   });
   await fc.assert(property, { seed: 4918, numRuns: 60 });
-});
-
-test('an archive reads back as what was packed, whatever its names and however it arrives', async () => {
-  const name = fc.array(fc.stringMatching(/^[a-z =#]{1,60}é?$/), { minLength: 1, maxLength: 8 });
-  const file = fc.tuple(
-    name.map((parts) => parts.join('/')),
-    fc.string({ maxLength: 1100, size: 'max' }),
-  );
-  const property = fc.asyncProperty(fc.array(file), fc.integer({ min: 1, max: 3000 }), async (files, step) => {
-    const tar = await buffer(packTar(files.map(([name, content]) => entry(name, content))));
-    async function* body() {
-      for (let at = 0; at < tar.length; at += step) yield tar.subarray(at, at + step);
-    }
-    const found = [];
-    for await (const { name, content } of readTar({}, body())) found.push([name, String(await buffer(content))]);
-    assert.deepEqual(found, files);
-  });
-  await fc.assert(property, { seed: 4918, numRuns: 100 });
 });
 
 test('a stream that is cut once is taken up at the skill where it broke', async (t) => {

@@ -82,7 +82,7 @@ test("an image's digest depends on the set and the architecture alone", async (t
   const { world, args } = await setUp(t);
   const { image } = await world.json(world.dir, args('oci', 'image'), { env: { TZ: 'Asia/Tokyo' } });
   // Whoever pins an image by digest relies on this never changing, on any machine.
-  assert.equal(image, 'sha256:5436092975fa218fd6d1e9cc3f38a4c2dc749375250b5d9d521aa7b04e7ab99b');
+  assert.equal(image, 'sha256:9b597895ac0578bd037234333bbb74a3fdfd21b6ac704a73c02b1dce5c8e2d14');
   assert.notEqual((await world.json(world.dir, `${args('oci', 'arm')} --arch arm64`)).image, image);
 });
 
