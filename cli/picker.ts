@@ -11,7 +11,7 @@ export async function pickSkills(offered: OfferedSkill[], signal: AbortSignal): 
     options: offered.map(({ name, description }) => ({
       value: name,
       label: name,
-      hint: printable(summary(description, 60)),
+      hint: printable(summary(description, Math.max(20, (process.stderr.columns || 80) - name.length - 14))),
     })),
     filter: (search, { value }) => text.get(value)?.includes(search.toLowerCase()) ?? false,
     maxItems: 12,

@@ -2,13 +2,14 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { StringDecoder } from 'node:string_decoder';
 import type { FileEntry } from '../../cache/digest.ts';
 import type { Draft } from '../../cache/draft.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { readChunks } from '../../support/files.ts';
 
 const INVISIBLE = /[\u202a-\u202e\u2066-\u2069\u{e0001}-\u{e007f}]|[\u{e0100}-\u{e01ef}]/u;
+/** How their UTF-8 starts, in bytes read as latin1. Looking for that is several times quicker than decoding. */
+const SUSPECT_BYTES = /\xe2\x80[\xaa-\xae]|\xe2\x81[\xa6-\xa9]|\xf3\xa0/;
 /** Their honest uses: the three flags that are spelt in tags, and one variation selector after an ideograph. */
 const HONEST = /\p{RGI_Emoji_Tag_Sequence}|\p{Ideographic}[\u{e0100}-\u{e01ef}]/gv;
 const SHOWN = 10;
@@ -46,12 +47,13 @@ function scan(draft: Draft, { path, executable }: FileEntry): string[] {
 
 /** A quick look, in pieces, so that only a suspect is read whole. */
 function mayHoldAny(file: string, surelyText: boolean): boolean {
-  const decoder = new StringDecoder();
-  let first = true;
+  let tail: string | undefined;
   for (const chunk of readChunks(file)) {
-    if (first && !surelyText && chunk.includes(0) && !isUtf8(chunk.subarray(0, chunk.lastIndexOf(0)))) return false;
-    first = false;
-    if (!isAscii(chunk) && INVISIBLE.test(decoder.write(chunk))) return true;
+    const isFirst = tail === undefined;
+    if (isFirst && !surelyText && chunk.includes(0) && !isUtf8(chunk.subarray(0, chunk.lastIndexOf(0)))) return false;
+    if (!isAscii(chunk) && SUSPECT_BYTES.test((tail ?? '') + chunk.toString('latin1'))) return true;
+    // A character may lie across two pieces.
+    tail = chunk.subarray(-2).toString('latin1');
   }
   return false;
 }
