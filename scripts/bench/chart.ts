@@ -17,7 +17,7 @@ const LEFT_OUT = ['node -e 0', 'git clone + node'];
 
 const [OURS, THEIRS, TEXT] = ['#2f81f7', '#8b949e', '#737c87'];
 const PANEL = { width: 440, height: 150 };
-const BAR = { left: 84, longest: 240, height: 16, step: 24 };
+const BAR = { left: 92, longest: 230, height: 16, step: 24 };
 
 export function drawChart(rows: Row[], caption: string): string {
   const panels = PANELS.flatMap(([work, title]) =>
