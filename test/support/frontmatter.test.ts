@@ -54,8 +54,8 @@ test('any other text gives a description or our own error', () => {
   });
 });
 
-test('aliases are not expanded, and deep nesting is an error like any other', () => {
+test('aliases are not expanded, and deep nesting meets a limit', () => {
   const levels = Array.from({ length: 40 }, (_, at) => `l${at + 1}: &l${at + 1} [*l${at}, *l${at}]`);
   assert.equal(parse(`---\ndescription: d\nl0: &l0 x\n${levels.join('\n')}\n---\n`).description, 'd');
-  assert.throws(() => parse(`---\n${'['.repeat(20_000)}\n---\n`), { code: 'invalid-skill' });
+  assert.throws(() => parse(`---\n${'['.repeat(20_000)}\n---\n`), { code: 'limit' });
 });
