@@ -81,7 +81,8 @@ export function applySettings({ root }: Worktree, { file, content }: SettingsCha
   }
   mkdirSync(dirname(path), { recursive: true });
   const mode = lstatIfExists(path)?.mode;
-  replaceFile(path, content, { mode, temporary: join(dirname(path), TEMPORARY) });
+  // One that was there may hold the user's own settings.
+  replaceFile(path, content, { mode, flush: mode !== undefined, temporary: join(dirname(path), TEMPORARY) });
   // The umask may have taken bits from the file that the user had.
   if (mode && lstatIfExists(path)?.mode !== mode) chmodSync(path, mode);
 }
