@@ -162,7 +162,7 @@ function connector(context: Context, { source, url, scratch, credentials: given 
       return connect(args, expected, input);
     }
     const message = redact(gitMessage(result));
-    if (/No space left on device|Disk quota/.test(result.stderr)) {
+    if (/No space left on device|Out of diskspace|Disk quota|could not write .* promisor file/.test(result.stderr)) {
       throw new SkillmountError(
         'system',
         `cannot fetch ${source}: ${message}`,
