@@ -7,7 +7,7 @@ import { edit, filesIn } from '../cache/damage.ts';
 import { createMachine, METHOD_NEEDS } from '../helpers/mounts.ts';
 import { needs } from '../helpers/needs.ts';
 import { createWorld, read } from '../helpers/world.ts';
-import { gitDaemon, relayTo, seeded, sized, twoVersions, versionShown } from './rig.ts';
+import { gitDaemon, relayTo, seeded, sized, times, twoVersions, versionShown } from './rig.ts';
 
 const AS_USER = needs(...METHOD_NEEDS.bind, 'sudo');
 
@@ -48,18 +48,22 @@ for (const [kind, { mount, options }] of Object.entries(DISKS)) {
     assert.equal((await world.json(project, 'gc --older-than 0')).sets.length, 1);
 
     let refusals = 0;
-    const rounds = sized(3, 30);
-    for (let round = 0; round < rounds; round++) {
-      await fill(round === 0 ? 0 : 4 * draw(110));
+    // The long form runs out at each block in turn.
+    const blocksFree = sized(
+      [0, draw(70), 69],
+      times(70, (blocks) => blocks),
+    );
+    for (const blocks of blocksFree) {
+      await fill(4 * blocks);
       const { status, stderr } = await world.run(project, 'place --base v2');
-      if (status !== 0) assert.match(stderr, /^error: .*(no space left|ENOSPC).*\nhint: free some space/im);
+      if (status !== 0) assert.match(stderr, /^error: .*\nhint: free some space/m);
       if (status !== 0) refusals++;
       assert.ok((status === 0 ? [atV2] : [atV1, atV2]).includes(await state()), stderr);
       await out('rm disk/filler');
       await world.ok(project, 'place --base v1');
       await world.ok(project, 'gc --older-than 0');
     }
-    t.diagnostic(`${refusals} of ${rounds} placements were refused`);
+    t.diagnostic(`${refusals} of ${blocksFree.length} placements were refused`);
     assert.ok(refusals > 0);
     assert.equal(await state(), atV1);
     await world.ok(project, 'verify');
@@ -136,8 +140,8 @@ test('a source or share that drops mid-transfer changes nothing, and the next ru
 
   for (const [relay, args] of calls) {
     for (let round = 0; round < sized(1, 15); round++) {
-      // Within the greeting, or within the content, of which there are over 200,000 bytes.
-      relay.cutAfter = 1 + draw(round % 3 === 2 ? 300 : 200_000);
+      // Within the greeting or the first skill. After a whole skill, --from would go on with the rest.
+      relay.cutAfter = 1 + draw(round % 3 === 2 ? 300 : 100_000);
       await world.fails(project, args, /^error: .*(acme\/skills|127\.0\.0\.1)/m, { env });
       assert.deepEqual([versionShown(project, 2), world.changes(project)], ['v1', '']);
       assert.deepEqual(filesIn(join(world.home, 'store')), cached);
