@@ -6,6 +6,10 @@ import { type RunOptions, type RunResult, run } from './run.ts';
 const REPOSITORY_VARIABLES =
   /^GIT_(DIR|COMMON_DIR|(IMPLICIT_)?WORK_TREE|INDEX_FILE|PREFIX|NAMESPACE|CONFIG|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH|(SHALLOW|GRAFT)_FILE|\w+_PATHSPECS)$/;
 
+/** How git says that it has run out of space. Two of its messages give no cause. */
+export const DISK_FULL =
+  /No space left on device|Out of diskspace|Disk quota|write .* promisor file|failed to write new configuration file/;
+
 export interface GitOptions extends Omit<RunOptions, 'env' | 'signal'> {
   /** Added to the context's environment. */
   env?: Env;
@@ -28,7 +32,7 @@ export function gitFailure(result: RunResult, cwd: string): SkillmountError {
   return new SkillmountError(
     'git',
     `git failed in ${cwd}: ${gitMessage(result)}`,
-    'mend what git reports, then run the command again',
+    `${DISK_FULL.test(result.stderr) ? 'free some space' : 'mend what git reports'}, then run the command again`,
   );
 }
 

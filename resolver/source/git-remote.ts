@@ -2,7 +2,7 @@ import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
-import { git, gitMessage } from '../../support/git.ts';
+import { DISK_FULL, git, gitMessage } from '../../support/git.ts';
 import type { RunResult } from '../../support/run.ts';
 import { remoteFailure, stalled } from './failures.ts';
 import { COMMIT, type Credentials, redact } from './grammar.ts';
@@ -162,7 +162,7 @@ function connector(context: Context, { source, url, scratch, credentials: given 
       return connect(args, expected, input);
     }
     const message = redact(gitMessage(result));
-    if (/No space left on device|Out of diskspace|Disk quota|could not write .* promisor file/.test(result.stderr)) {
+    if (DISK_FULL.test(result.stderr)) {
       throw new SkillmountError(
         'system',
         `cannot fetch ${source}: ${message}`,
