@@ -1,6 +1,7 @@
 // Reading trees and blobs out of a repository on this machine. Blobs are raw: a checkout or `git archive` would apply
 // line-ending, filter and export rules, and so give another digest.
 import type { Readable } from 'node:stream';
+import { byteReader } from '../../support/byte-reader.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { type GitOptions, git } from '../../support/git.ts';
@@ -38,14 +39,11 @@ export async function readObjects(
 ): Promise<void> {
   if (names.length === 0) return;
   const consume = async (stdout: Readable) => {
-    const reader = byteReader(stdout);
+    const reader = byteReader(stdout, lacking);
     for (const id of names) {
-      const size = /^[0-9a-f]+ \w+ (\d+)$/.exec(await reader.line())?.[1];
-      if (size === undefined) continue;
-      const content = reader.take(Number(size));
-      await visit({ id, size: Number(size), content: { [Symbol.asyncIterator]: content } });
-      // Whatever the visitor left, and the newline after it.
-      for await (const _ of content());
+      const size = Number(/^[0-9a-f]+ \w+ (\d+)$/.exec(await reader.line())?.[1]);
+      if (Number.isNaN(size)) continue;
+      await visit({ id, size, content: reader.body(size) });
       await reader.line();
     }
   };
@@ -64,40 +62,9 @@ export async function readBlobs(
     seen++;
     return visit(blob);
   });
-  if (seen < ids.length)
-    throw new SkillmountError('git', 'the source lists a file whose content it lacks', 'run git fsck on the source');
+  if (seen < ids.length) throw lacking();
 }
 
-function byteReader(stream: Readable) {
-  const chunks: AsyncIterator<Buffer> = stream[Symbol.asyncIterator]();
-  let pending: Buffer = Buffer.alloc(0);
-  const fill = async () => {
-    const { done, value } = await chunks.next();
-    if (!done) pending = pending.length > 0 ? Buffer.concat([pending, value]) : value;
-    return !done;
-  };
-  const cut = (length: number) => {
-    const piece = pending.subarray(0, length);
-    pending = pending.subarray(piece.length);
-    return piece;
-  };
-  return {
-    async line(): Promise<string> {
-      while (!pending.includes(10) && (await fill()));
-      return cut(pending.indexOf(10) + 1)
-        .toString()
-        .trimEnd();
-    },
-    /** The next `length` bytes. Each call of the result goes on where the last one stopped. */
-    take(length: number) {
-      let left = length;
-      return async function* (): AsyncGenerator<Buffer> {
-        while (left > 0 && (pending.length > 0 || (await fill()))) {
-          const piece = cut(left);
-          left -= piece.length;
-          yield piece;
-        }
-      };
-    },
-  };
+function lacking(): SkillmountError {
+  return new SkillmountError('git', 'the repository lists a file whose content it lacks', 'run git fsck on it');
 }

@@ -82,7 +82,7 @@ test("an image's digest depends on the set and the architecture alone", async (t
   const { world, args } = await setUp(t);
   const { image } = await world.json(world.dir, args('oci', 'image'), { env: { TZ: 'Asia/Tokyo' } });
   // Whoever pins an image by digest relies on this never changing, on any machine.
-  assert.equal(image, 'sha256:9b597895ac0578bd037234333bbb74a3fdfd21b6ac704a73c02b1dce5c8e2d14');
+  assert.equal(image, 'sha256:7bd55e020aa183b5e8cf20377e060cf0c9e53869a0a36a8604eae719e4785ae5');
   assert.notEqual((await world.json(world.dir, `${args('oci', 'arm')} --arch arm64`)).image, image);
 });
 

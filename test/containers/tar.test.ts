@@ -1,4 +1,4 @@
-// Our writer and our reader, each against tar-stream.
+// The archives that we write and read, each against another implementation.
 import assert from 'node:assert/strict';
 import { buffer } from 'node:stream/consumers';
 import { test } from 'node:test';
