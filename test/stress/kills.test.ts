@@ -9,6 +9,7 @@ import { unplace } from '../../placer/unplace.ts';
 import { verify } from '../../placer/verify.ts';
 import { parseProject } from '../../resolver/project/parse.ts';
 import { disagreements, LOCK, MANIFEST } from '../../resolver/project/project.ts';
+import { update } from '../../resolver/update.ts';
 import { unless } from '../../support/error.ts';
 import { readIfExists } from '../../support/files.ts';
 import { createWorld, ROOT, write } from '../helpers/world.ts';
@@ -136,6 +137,8 @@ async function assertNothingLeft({ world, project, options }) {
   assert.doesNotMatch(world.changes(project), /^\?\?/m);
   const { damage, ok } = await verify(options);
   assert.deepEqual([damage, ok], [[], true]);
+  // A dead holder's file goes when its mutex is next taken, which an add with nothing left to write does not do.
+  await update(options);
   await gc({ ...options, olderThan: '0' });
   const left = (folder) => readdirSync(folder).map((name) => join(folder, name));
   assert.deepEqual(
