@@ -6,14 +6,23 @@ import { trustPath } from './origins.ts';
 import { orderFor, pinSkills } from './pin.ts';
 import { addPins, checkNamesFree } from './project/change.ts';
 import { editProject, readWorkingProject } from './project/edit.ts';
-import { disagreements, type Pin, type PinnedSkill, type Project, sameSource, showPin } from './project/project.ts';
+import {
+  disagreements,
+  ownName,
+  type Pin,
+  type PinnedSkill,
+  type Project,
+  sameSource,
+  selectionOf,
+  showPin,
+} from './project/project.ts';
 import { findWorktree, openWorktree, surroundingsOf } from './repository.ts';
 import type { Order } from './skills/build.ts';
 import type { Skill } from './skills/discover.ts';
-import { checkName } from './skills/name.ts';
+import { checkName, normalizeName } from './skills/name.ts';
 import { type Survey, selectAll, selectNamed, survey } from './skills/select.ts';
 import { checkRef, checkSubpath, parseSource, type SourceSpec } from './source/grammar.ts';
-import { localFolder, type OpenSource, storedPath, withSource } from './source/open.ts';
+import { localFolder, type OpenOptions, type OpenSource, storedPath, withSource } from './source/open.ts';
 
 export interface SourceOptions extends Options {
   source: string;
@@ -59,7 +68,10 @@ export interface Added {
 export function add(options: AddOptions): Promise<Added> {
   return withContext(options, async (context) => {
     const spec = specOf(options);
-    const names = [...(options.skills ?? []), ...(spec.skill ? [spec.skill] : [])];
+    const names = [
+      ...(options.skills ?? []).flatMap((word) => word.split(',').filter(Boolean)),
+      ...(spec.skill ? [spec.skill] : []),
+    ];
     if (options.all && names.length > 0)
       throw new SkillmountError('usage', '--all and named skills exclude each other', 'pass one of them');
     if (options.as !== undefined) checkName(options.as);
@@ -71,7 +83,7 @@ export function add(options: AddOptions): Promise<Added> {
     const pinFrom = async (opened: OpenSource): Promise<Added> => {
       const chosen = await choose(context, opened, names, options);
       const orders = chosen.map((skill) => orderFor(skill, options.as ?? nameInUse(project, opened, skill)));
-      checkNamesFree(project, spec.source, orders);
+      checkNamesFree(project, { ...opened, ref: spec.ref || spec.refAndPath ? opened.ref : undefined }, orders);
       const kept = alreadyPinned(project, opened, orders, Boolean(spec.ref ?? spec.refAndPath));
       const fresh = orders.filter(({ name }) => !kept.has(name));
       const skipInvalid = options.all && orders.length > 1;
@@ -84,7 +96,9 @@ export function add(options: AddOptions): Promise<Added> {
       const displaced = pins.length > 0 ? await editProject(context, worktree, record) : [];
       return { skills: pins.map(showPin), kept: [...kept.values()].map(showPin), displaced };
     };
-    return withClaim(context, 'all', () => withSource(context, around, spec, pinFrom));
+    return withClaim(context, 'all', () =>
+      withSource(context, around, { ...spec, ...pinToRename(project, spec, names, options) }, pinFrom),
+    );
   });
 }
 
@@ -155,6 +169,25 @@ function offer(found: Survey, outermost: Skill[]): OfferedSkill[] {
     path: skill.folder || '.',
     nested: !taken.has(skill.name),
   }));
+}
+
+/** Giving a pinned skill a new name must not move it, so its source is opened where the pin is. */
+function pinToRename(
+  project: Project,
+  spec: SourceSpec,
+  [written]: string[],
+  { as }: AddOptions,
+): Partial<OpenOptions> {
+  if (as === undefined || spec.refAndPath) return {};
+  const [pin, ...others] = project.pins.filter(
+    (one) =>
+      sameSource(one, spec) &&
+      (spec.ref ?? one.ref) === one.ref &&
+      (!written || ownName(one) === normalizeName(written)),
+  );
+  if (!pin || others.length > 0) return {};
+  const entry = project.entries.find((one) => selectionOf(project, one).some(({ name }) => name === pin.name));
+  return (spec.path ?? entry?.path) === entry?.path ? { ref: pin.ref, commit: pin.commit, path: entry?.path } : {};
 }
 
 /** The name that `as` gave this skill earlier. Adding it again must not take that back. */

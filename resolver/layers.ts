@@ -36,7 +36,7 @@ export async function readLayers(
       throw new SkillmountError(
         'not-found',
         `the layer ${layer} is not a folder`,
-        `create it, take it out of ${context.settingsFile}, or forget --skills-from with --reset`,
+        `create it, or drop it: with --reset if it came from --skills-from, else in ${context.settingsFile}`,
       );
     }
     const real = checkOutside(context, worktree, layer);

@@ -38,6 +38,17 @@ export function findWorktree(context: Context): Promise<Worktree | undefined> {
   });
 }
 
+/** As {@link openWorktree}, for what concerns all worktrees. A bare repository stands in as its own root. */
+export function openRepository(context: Context): Promise<Worktree> {
+  return openWorktree(context).catch(async (error) => {
+    if (!hasCode(error, 'not-found')) throw error;
+    const found = await git(context, ['rev-parse', '--path-format=absolute', '--git-common-dir'], { accept: 'any' });
+    if (found.status !== 0) throw error;
+    const commonDir = resolve(found.stdout.toString().replace(/\n$/, ''));
+    return { root: commonDir, gitDir: commonDir, commonDir };
+  });
+}
+
 /** The folder that stands for the repository whichever worktree asks: the main checkout, where there is one. */
 export function mainCheckout({ root, gitDir, commonDir }: Worktree): string {
   if (gitDir === commonDir) return root;

@@ -3,17 +3,18 @@ import { sha256, skillDigest } from '../cache/digest.ts';
 import { acceptDraft, isIntact } from '../cache/repair.ts';
 import { initStore, storeOf } from '../cache/store.ts';
 import type { Context } from '../support/context.ts';
-import { SkillmountError } from '../support/error.ts';
+import { hasCode, SkillmountError } from '../support/error.ts';
+import { git } from '../support/git.ts';
 import { withMutex } from '../support/mutex.ts';
 import { mapParallel } from '../support/parallel.ts';
 import { groupBy } from '../support/text.ts';
 import { recordOrigins } from './origins.ts';
-import type { Pin } from './project/project.ts';
+import { LOCK, type Pin } from './project/project.ts';
 import type { Surroundings } from './repository.ts';
 import { buildSkills } from './skills/build.ts';
 import { follow } from './skills/files.ts';
 import { parseSource } from './source/grammar.ts';
-import { type OpenSource, withSource } from './source/open.ts';
+import { type OpenSource, ownFolder, withSource } from './source/open.ts';
 
 /** Fetches pinned skills from their sources into the cache. Content that does not match its pin is refused. */
 export async function restorePins(context: Context, around: Surroundings, pins: readonly Pin[]): Promise<void> {
@@ -26,13 +27,41 @@ export async function restorePins(context: Context, around: Surroundings, pins: 
       withMutex(join(store.mutexes, sha256(key)), context.signal, async () => {
         const missing = group.filter(({ digest }) => !isIntact(store, digest));
         if (missing.length === 0) return;
-        const [{ source, commit }] = group;
-        await withSource(context, around, { ...parseSource(source), commit, plain: !commit }, (opened) =>
-          restoreFrom(context, opened, missing),
+        await restoreGroup(context, around, missing).catch((error) =>
+          restoreAsCommitted(context, around, missing, error),
         );
-        recordOrigins(context, around, missing);
       }),
   );
+}
+
+/** Pins of one source and commit. */
+async function restoreGroup(context: Context, around: Surroundings, pins: Pin[]): Promise<void> {
+  const [{ source, commit }] = pins as [Pin];
+  const spec = { ...parseSource(source), commit, plain: !commit };
+  await withSource(context, around, spec, (opened) => restoreFrom(context, opened, pins));
+  recordOrigins(context, around, pins);
+}
+
+/**
+ * A folder of the repository may have been edited since it was pinned. The pin holds all the same, as it does on a
+ * machine that has it cached: the content is in the commit that brought its digest into the lock.
+ */
+async function restoreAsCommitted(
+  context: Context,
+  around: Surroundings,
+  pins: Pin[],
+  failure: unknown,
+): Promise<void> {
+  const { worktree, commit: base } = around;
+  const isOwn = pins.every(({ source, commit }) => !commit && ownFolder(source));
+  if (!worktree || !base || !isOwn || !hasCode(failure, 'integrity')) throw failure;
+  for (const pin of pins) {
+    const args = ['log', '-1', '--format=%H', '--no-show-signature', `-S${pin.digest}`, base, '--', `*${LOCK}`];
+    const commit = (await git(context, args, { cwd: worktree.root })).stdout.toString().trim();
+    if (!commit) throw failure;
+    await restoreGroup(context, { ...around, commit }, [pin]);
+  }
+  context.warn(`${pins[0]?.source} has changed since it was pinned; skillmount update takes the change`);
 }
 
 async function restoreFrom(context: Context, opened: OpenSource, pins: readonly Pin[]): Promise<void> {

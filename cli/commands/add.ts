@@ -61,7 +61,9 @@ function describeAdded({ skills, kept, displaced }: Added): string[] {
   return [
     ...table(rows),
     ...displaced.map((name) => `removed ${name}, its earlier name`),
-    ...kept.map(({ name }) => `${name} is pinned already; skillmount update ${name} moves it`),
+    ...(kept.length > 0
+      ? [`pinned already, and moved only by skillmount update: ${summary(kept.map(({ name }) => name).join(', '))}`]
+      : []),
     ...(skills.length > 0 ? ['Commit the manifest and the lock, then run: skillmount place'] : []),
   ];
 }

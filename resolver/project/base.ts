@@ -117,7 +117,7 @@ function notOnBase(base: Base | undefined): SkillmountError {
     ? new SkillmountError(
         'not-found',
         `${LOCK} is in the working copy but not on ${base.ref}`,
-        `commit it to ${base.ref}, or try it first with --preview`,
+        `commit it to ${base.ref} (git add --force, if it is ignored), or try it first with --preview`,
       )
     : new SkillmountError(
         'not-found',

@@ -8,7 +8,7 @@ import { type Entry, ownName, type Pin, type Project, type Selected, sameSource,
 export function addPins(project: Project, pins: readonly Pin[], path?: string): string[] {
   const [first] = pins;
   if (!first) return [];
-  checkNamesFree(project, first.source, pins);
+  checkNamesFree(project, { ...first, path }, pins);
   const entry = entryFor(project, first, path);
 
   // An entry holds a skill once, so pinning it under a new name gives up the old one.
@@ -51,26 +51,29 @@ export function selectedAs(pin: Pin): Selected {
   return { own: ownName(pin), name: pin.name };
 }
 
-/** Refuses skills of `source` whose names stand for other skills already. */
+type Origin = Pick<Entry, 'source' | 'ref' | 'path'>;
+
+/** Refuses skills of one source whose names stand for other skills already. */
 export function checkNamesFree(
   project: Project,
-  source: string,
+  from: Origin,
   wanted: readonly Pick<Pin, 'name' | 'renamedFrom'>[],
 ): void {
   const pinned = new Map(project.pins.map((pin) => [pin.name, pin]));
   for (const skill of wanted) {
     const holder = pinned.get(skill.name);
-    if (!holder || (sameSource(holder, { source }) && ownName(holder) === ownName(skill))) continue;
+    if (!holder || (sameSource(holder, from) && ownName(holder) === ownName(skill))) continue;
     throw new SkillmountError(
       'conflict',
       `${skill.name} is pinned already, from ${holder.source}`,
-      `give this one another name: ${renameCommand(source, ownName(skill))}`,
+      `give this one another name: ${renameCommand(from, ownName(skill))}`,
     );
   }
 }
 
-export function renameCommand(source: string, own: string): string {
-  return shellCommand(['skillmount', 'add', source, '--skill', own, '--as', `vendor-${own}`]);
+export function renameCommand({ source, ref, path }: Origin, own: string): string {
+  const where = [...(ref ? ['--ref', ref] : []), ...(path ? ['--path', path] : [])];
+  return shellCommand(['skillmount', 'add', source, ...where, '--skill', own, '--as', `vendor-${own}`]);
 }
 
 /** The skills that the user means, by the names that they are placed under. One that neither file has is refused. */
@@ -81,10 +84,13 @@ export function knownNames(project: Project, written: readonly string[]): Set<st
     written.map((word) => {
       const name = [word, normalizeName(word)].find((spelling) => known.has(spelling));
       if (name) return name;
+      const renamed = selected.find(({ own }) => own === normalizeName(word));
       throw new SkillmountError(
         'not-found',
         `${word} is not pinned in this project`,
-        `${didYouMean(word, known)}skillmount list shows what is`,
+        renamed
+          ? `it is pinned as ${renamed.name}: use that name`
+          : `${didYouMean(word, known)}skillmount list shows what is`,
       );
     }),
   );

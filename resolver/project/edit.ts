@@ -1,12 +1,13 @@
 import { chmodSync, renameSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import type { Context } from '../../support/context.ts';
-import { unless } from '../../support/error.ts';
+import { SkillmountError, unless } from '../../support/error.ts';
 import { lstatIfExists, unlinkIfExists } from '../../support/files.ts';
+import { git } from '../../support/git.ts';
 import { checkLimit } from '../../support/limits.ts';
 import { withMutex } from '../../support/mutex.ts';
 import type { Worktree } from '../repository.ts';
-import { disagreements, FOLDERS, LOCK, MANIFEST, type Project } from './project.ts';
+import { disagreements, FOLDERS, LOCK, MANIFEST, type Project, type ProjectFiles } from './project.ts';
 import { loadProject, readProjectFile, readWorkingFiles } from './read.ts';
 
 /** The working copy's project, empty if it has none. A change that a crash cut short is completed first. */
@@ -15,7 +16,7 @@ export async function readWorkingProject(context: Context, worktree: Worktree): 
     [MANIFEST, LOCK].some((file) => lstatIfExists(pending(join(worktree.root, folder, file)))),
   );
   if (interrupted) await withProjectMutex(context, worktree, () => recover(context, worktree));
-  return loadProject(context, readWorkingFiles(worktree) ?? { folder: '.' });
+  return loadProject(context, await workingFiles(context, worktree));
 }
 
 /** Reads the project, lets `change` alter it in place, and writes both files, with other editors kept out. */
@@ -23,7 +24,7 @@ export function editProject<T>(context: Context, worktree: Worktree, change: (pr
   return withProjectMutex(context, worktree, async () => {
     const { formatLock, formatManifest } = await import('./format.ts');
     await recover(context, worktree);
-    const files = readWorkingFiles(worktree) ?? { folder: '.' };
+    const files = await workingFiles(context, worktree);
     const project = await loadProject(context, files);
     const result = change(project);
     checkLimit('setSkills', project.pins.length, 'this project');
@@ -35,6 +36,23 @@ export function editProject<T>(context: Context, worktree: Worktree, change: (pr
     writePair(writes.filter(({ before, after }) => !before?.equals(after)));
     return result;
   });
+}
+
+/** A sparse checkout may leave the two files out. A new pair in the root would then displace every pin. */
+async function workingFiles(context: Context, worktree: Worktree): Promise<ProjectFiles> {
+  const files = readWorkingFiles(worktree);
+  if (files) return files;
+  if (!lstatIfExists(join(worktree.gitDir, 'info', 'sparse-checkout'))) return { folder: '.' };
+  const manifests = FOLDERS.map((folder) => posix.join(folder, MANIFEST));
+  const { stdout } = await git(context, ['ls-files', '-t', '--', ...manifests], { cwd: worktree.root });
+  const absent = /^S (.*)/m.exec(stdout.toString())?.[1];
+  if (!absent) return { folder: '.' };
+  const wanted = absent === MANIFEST ? `/${MANIFEST} /${LOCK}` : posix.dirname(absent);
+  throw new SkillmountError(
+    'not-found',
+    `${absent} is outside this sparse checkout`,
+    `run: git sparse-checkout add ${wanted}`,
+  );
 }
 
 /** Two files cannot be renamed at once. Both are written in full first, so {@link recover} can finish the job. */

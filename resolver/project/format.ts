@@ -58,7 +58,7 @@ function editEntry(node: YAMLMap, before: Entry | undefined, entry: Entry): void
     const list = collection(node, 'select', YAMLSeq);
     const existing = new Map(list.items.map((item) => [normalizeName(textOf(item)), item]));
     // One name a line lets two branches each add a skill without a conflict.
-    if (existing.size === 0 || entry.select.length > 6) list.flow = entry.select.length <= 6;
+    if (existing.size === 0) list.flow = false;
     list.items = entry.select.map((name) => existing.get(name) ?? scalar(name));
   }
   if (JSON.stringify(before?.rename ?? []) === JSON.stringify(entry.rename)) return;

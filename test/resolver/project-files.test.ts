@@ -8,7 +8,7 @@ test('add writes both files in their documented form, and remove empties them', 
   const { world, project, head } = setUp(t, VECTOR.files);
   await world.ok(project, 'add acme/skills');
   assert.deepEqual(bothFiles(project), [
-    'version: 1\nagents: [claude-code]\nskills:\n  - source: acme/skills\n    ref: main\n    select: [a]\n',
+    'version: 1\nagents: [claude-code]\nskills:\n  - source: acme/skills\n    ref: main\n    select:\n      - a\n',
     `# Written by skillmount add, remove, update and import.\nversion: 1\nskills:\n  a:\n    source: acme/skills\n    ref: main\n    commit: ${head}\n    path: a\n    digest: ${VECTOR.digest}\n`,
   ]);
   const listed = {
@@ -113,7 +113,7 @@ test('a name that would leave the skills folder is refused, wherever it is writt
   write(project, { [LOCK]: lock.replace('skills/pdf', '../pdf') });
   await world.fails(project, 'place --preview', /lock\.yaml:8: .*not a path within the source/);
   write(project, { [LOCK]: lock, [MANIFEST]: `${manifest}    rename: {pdf: ../x}\n` });
-  await world.fails(project, 'update', /\.skillmount\.yaml:7: .*rename\.pdf is not a skill name/);
+  await world.fails(project, 'update', /\.skillmount\.yaml:8: .*rename\.pdf is not a skill name/);
 });
 
 test('a mistake is reported with its file and line, and the file is left alone', async (t) => {
@@ -128,11 +128,11 @@ test('a mistake is reported with its file and line, and the file is left alone',
       /\.skillmount\.yaml:6: unknown key selcet\nhint: did you mean select/,
     ],
     [MANIFEST, manifest.replace('source', 'sorce'), /:4: unknown key sorce\nhint: did you mean source/],
-    [MANIFEST, `${manifest}skills_from: [/etc]\n`, /:7: unknown key skills_from/],
-    [MANIFEST, `${manifest}    ref: next\n`, /:7: ref appears twice/],
+    [MANIFEST, `${manifest}skills_from: [/etc]\n`, /:8: unknown key skills_from/],
+    [MANIFEST, `${manifest}    ref: next\n`, /:8: ref appears twice/],
     [MANIFEST, manifest.replace('    ref', '\tref'), /:5: not valid YAML/],
     [MANIFEST, '- acme/skills\n', /:1: the file must be a mapping/],
-    [MANIFEST, manifest + merge, /:7: unresolved merge/],
+    [MANIFEST, manifest + merge, /:8: unresolved merge/],
     [MANIFEST, 'version: 2\nnew_key: x\n', /:1: version 2 is newer.*\nhint: upgrade skillmount/],
     [LOCK, lock + merge, /lock\.yaml:10: unresolved merge/],
     [LOCK, lock.replace('version: 1', 'version: 2'), /lock\.yaml:2: .*\nhint: upgrade skillmount/],
@@ -153,8 +153,12 @@ test('where manifest and lock disagree, place names the entry and the update tha
   await world.ok(project, 'add acme/skills --skill pdf docx');
   const [manifest, lock] = bothFiles(project);
   const edits = [
-    [manifest.replace('pdf]', 'pdf, xlsx]'), /xlsx is in the manifest but not in the lock/, ['docx', 'pdf', 'xlsx']],
-    [manifest.replace('docx, ', ''), /docx is in the lock but not in the manifest/, ['pdf']],
+    [
+      manifest.replace('- pdf', '- pdf\n      - xlsx'),
+      /xlsx is in the manifest but not in the lock/,
+      ['docx', 'pdf', 'xlsx'],
+    ],
+    [manifest.replace('      - docx\n', ''), /docx is in the lock but not in the manifest/, ['pdf']],
     [manifest.replace('main', 'next'), /pdf follows next in the manifest but main in the lock/, ['docx', 'pdf']],
     [manifest.replace('acme', 'fork'), /pdf comes from fork\/skills in the manifest/, ['docx', 'pdf']],
     [`${manifest}    rename: {pdf: paper}\n`, /paper is in the manifest but not in the lock/, ['docx', 'paper']],
@@ -175,7 +179,7 @@ test('where manifest and lock disagree, place names the entry and the update tha
 test('add records a skill that only one of the files had', async (t) => {
   const { world, project } = setUp(t);
   await world.ok(project, 'add acme/skills --all');
-  write(project, { [MANIFEST]: `${read(project, MANIFEST).replace(', pdf', '')}    rename: {pdf: stale}\n` });
+  write(project, { [MANIFEST]: `${read(project, MANIFEST).replace('      - pdf\n', '')}    rename: {pdf: stale}\n` });
   assert.match((await world.ok(project, 'list')).stderr, /pdf is in the lock but not in the manifest/);
   await world.ok(project, 'add acme/skills@pdf');
   assert.equal((await world.ok(project, 'list')).stderr, '');

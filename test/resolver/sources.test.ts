@@ -212,7 +212,7 @@ test('add leaves a pin where it is, unless a ref is spelt out', async (t) => {
   const { world, upstream, project, head } = setUp(t);
   await world.ok(project, 'add acme/skills@pdf');
   const later = world.commit(upstream, { 'skills/pdf/new.md': 'new' });
-  assert.match((await world.ok(project, 'add acme/skills --all')).stdout, /pdf is pinned already/);
+  assert.match((await world.ok(project, 'add acme/skills --all')).stdout, /pinned already.*: pdf/);
   assert.deepEqual([pins(project).pdf.commit, pins(project).docx.commit], [head, later]);
 
   world.git(upstream, 'tag', 'v2');

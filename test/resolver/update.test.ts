@@ -148,7 +148,7 @@ test('if one source fails or two skills clash, no pin moves', async (t) => {
   await world.ok(project, 'add vendor/skills@xlsx');
   world.commit(upstream, v2('pdf'));
   const [manifest, lock] = bothFiles(project);
-  write(project, { [MANIFEST]: manifest.replace('[xlsx]', '[xlsx, pdf]') });
+  write(project, { [MANIFEST]: manifest.replace('- xlsx', '- xlsx\n      - pdf') });
   await world.fails(project, 'update', /two skills called pdf\nhint: under vendor\/skills, add: rename/);
   write(project, { [MANIFEST]: manifest });
   rmSync(other, { recursive: true });
