@@ -73,3 +73,7 @@ export function summary(text: string, width = 80): string {
 export function short(id: string): string {
   return id.replace(/^sha256:/, '').slice(0, 12);
 }
+
+export function describeBase({ ref, commit }: { ref: string; commit: string }): string {
+  return ref === commit ? `commit ${short(commit)}` : `${ref} at ${short(commit)}`;
+}

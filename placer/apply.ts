@@ -1,7 +1,7 @@
 // The writes of a placement. Their order leaves every link hidden, recorded and whole, wherever the process is killed.
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
-import { applySettings, planGrant, type SettingsChange } from './grant.ts';
+import { applySettings, planGrant, rescueIfOverwritten, type SettingsChange } from './grant.ts';
 import { exposureError, type Hiding, hide, unhide, writeRules } from './hide.ts';
 import { createLinks, missingFolders, removeEmptyFolders, removeLinks } from './links.ts';
 import { type PlacementRecord, writeRecord } from './records.ts';
@@ -60,22 +60,24 @@ export async function applyPlacement(
 
   if (settings) applySettings(worktree, settings);
   createLinks(worktree, next.links);
-  await release(worktree, both, owned);
-  writeRules(context, hiding, needed);
+  await release(context, worktree, both, owned);
+  if (needed.length > 0) writeRules(context, hiding, needed);
+  else await unhide(context, worktree);
   const record = { ...next, owned };
   writeRecord(context, record, guest);
   return record;
 }
 
 /** Takes out of the worktree all that is in `owned` and not in `kept`. Gives the links that it removed. */
-export async function release(worktree: Worktree, owned: Owned, kept: Owned): Promise<string[]> {
+export async function release(context: Context, worktree: Worktree, owned: Owned, kept: Owned): Promise<string[]> {
   const stays = new Set([...pathsOf(kept), ...kept.folders]);
   const removed = removeLinks(
     worktree,
     owned.links.filter((path) => !stays.has(path)),
   );
   for (const file of new Set(owned.grants.map((grant) => grant.file))) {
-    const change = stays.has(file) ? undefined : await planGrant(worktree, file, [], owned.grants);
+    if (stays.has(file) || (await rescueIfOverwritten(context, worktree, file, owned.grants))) continue;
+    const change = await planGrant(worktree, file, [], owned.grants);
     if (change) applySettings(worktree, change);
   }
   removeEmptyFolders(

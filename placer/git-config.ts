@@ -3,6 +3,7 @@ import { basename, dirname, join, relative, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Worktree } from '../resolver/repository.ts';
 import { type Context, userHome, xdgFolder } from '../support/context.ts';
+import { SkillmountError } from '../support/error.ts';
 import { lstatIfExists, slashed, unlinkIfExists } from '../support/files.ts';
 import { git, gitFailure } from '../support/git.ts';
 import { stateFolder } from './records.ts';
@@ -100,7 +101,7 @@ async function writeConfig(
 ): Promise<void> {
   const args = ['config', '--file', file, action, key.replace('includeif', 'includeIf'), ...value];
   for (
-    const deadline = Date.now() + 20_000;
+    const deadline = Date.now() + 10_000;
     ;
     await sleep(5 + Math.random() * 45, undefined, { signal: context.signal })
   ) {
@@ -108,8 +109,9 @@ async function writeConfig(
     const result = await git(context, args, { cwd: dirname(file), accept: 'any', detached: true });
     // 5: there was nothing to unset.
     if (result.status === 0 || result.status === 5) return;
-    if (!/could not lock.*File exists/.test(result.stderr) || Date.now() > deadline)
-      throw gitFailure(result, dirname(file));
+    if (!/could not lock.*File exists/.test(result.stderr)) throw gitFailure(result, dirname(file));
+    if (Date.now() > deadline)
+      throw new SkillmountError('git', `${file} stays locked`, `if no git is running, remove ${file}.lock`);
   }
 }
 

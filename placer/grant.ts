@@ -1,10 +1,11 @@
 // Claude Code refuses to read a file behind a link that leaves the worktree, unless its settings name the folder that
 // the link resolves to. That is under the mount point when something is mounted, and in the store otherwise.
-import { chmodSync, mkdirSync } from 'node:fs';
+import { chmodSync, mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { sha256 } from '../cache/digest.ts';
 import { storeOf } from '../cache/store.ts';
 import type { Worktree } from '../resolver/repository.ts';
+import type { Context } from '../support/context.ts';
 import {
   hasRealParent,
   isWithin,
@@ -16,6 +17,7 @@ import {
 } from '../support/files.ts';
 import { asRulePath } from '../support/platform.ts';
 import { TEMPORARY } from './hide.ts';
+import { listTracked } from './links.ts';
 
 export const SETTINGS_FILE = 'settings.local.json';
 
@@ -43,14 +45,13 @@ export function foldersToGrant(home: string, mountPoint: string, set: string): s
 
 /** What `file` must hold for `folders` to replace the `earlier` grants. Nothing if it is a link, or is malformed. */
 export async function planGrant(
-  { root }: Worktree,
+  worktree: Worktree,
   file: string,
   folders: string[],
   earlier: readonly Grant[],
 ): Promise<SettingsChange | undefined> {
-  const path = join(root, file);
-  // A record's copy can be written from inside a container, so the file that it names is not taken on trust.
-  if (!isWithin(root, path) || basename(path) !== SETTINGS_FILE) return undefined;
+  const path = join(worktree.root, file);
+  if (!isSettingsFile(worktree, file)) return undefined;
   if (lstatIfExists(path)?.isFile() === false || !hasRealParent(path)) return undefined;
   const current = readIfExists(path)?.toString() ?? null;
   const ours = earlier.filter((grant) => grant.file === file);
@@ -62,6 +63,8 @@ export async function planGrant(
   for (const grant of standing ? [] : ours) {
     if (original) original = (await editor()).removeEntries(original, entriesFor(grant.folders), grant.original);
   }
+  const copied = original && folders.length > 0 ? foldersGrantedIn(original) : [];
+  if (original && copied.length > 0) original = (await editor()).removeEntries(original, entriesFor(copied), null);
   if (original === undefined) return undefined;
   if (folders.length === 0) return { file, content: original };
   const entries = entriesFor(folders);
@@ -87,6 +90,22 @@ export function applySettings({ root }: Worktree, { file, content }: SettingsCha
   if (mode && lstatIfExists(path)?.mode !== mode) chmodSync(path, mode);
 }
 
+/** git overwrites an ignored file without asking. If a checkout has done that to the user's settings, saves them. */
+export async function rescueIfOverwritten(
+  context: Context,
+  worktree: Worktree,
+  file: string,
+  grants: readonly Grant[],
+): Promise<boolean> {
+  const grant = grants.find((one) => one.file === file);
+  if (!grant?.original || !isSettingsFile(worktree, file) || (await isGranted(worktree, grant))) return false;
+  if ((await listTracked(context, worktree, [file])).length === 0) return false;
+  const saved = join(mkdtempSync(join(worktree.gitDir, 'skillmount-saved-')), SETTINGS_FILE);
+  writeFileSync(saved, grant.original, { mode: 0o600 });
+  context.warn(`a checkout has replaced your ${file} with a tracked one; yours is saved as ${saved}`);
+  return true;
+}
+
 export async function isGranted({ root }: Worktree, { file, folders, written }: Grant): Promise<boolean> {
   const current = readIfExists(join(root, file))?.toString();
   if (!current) return false;
@@ -94,6 +113,17 @@ export async function isGranted({ root }: Worktree, { file, folders, written }: 
     sha256(current) === written ||
     (await import('./claude-settings.ts')).addEntries(current, entriesFor(folders)) === current
   );
+}
+
+/** A record's copy can be written from inside a container, so the file that it names is not taken on trust. */
+function isSettingsFile({ root }: Worktree, file: string): boolean {
+  return isWithin(root, join(root, file)) && basename(file) === SETTINGS_FILE;
+}
+
+/** Tools that make worktrees often copy the settings, and with them the grant of another placement. */
+function foldersGrantedIn(text: string): string[] {
+  const sets = Array.from(text.match(/"[^"]*\/sets\/[0-9a-f]{64}"/g) ?? [], (quoted) => quoted.slice(1, -1));
+  return sets.filter((folder) => text.includes(JSON.stringify(entriesFor([folder]).deny?.[0])));
 }
 
 /** The grant would allow edits too, so it comes with a rule against them. A rule's absolute path starts with `//`. */

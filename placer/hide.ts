@@ -5,7 +5,7 @@ import { join, relative } from 'node:path';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { SkillmountError, UNWRITABLE, unless } from '../support/error.ts';
-import { readIfExists, removeTree, replaceFile, slashed } from '../support/files.ts';
+import { readIfExists, removeIfEmpty, replaceFile, slashed, unlinkIfExists } from '../support/files.ts';
 import { git } from '../support/git.ts';
 import { addInclude, readGitConfig, removeInclude, type Setting, userIgnoreFile } from './git-config.ts';
 import { stateFolder } from './records.ts';
@@ -16,6 +16,7 @@ export const TEMPORARY = '.skillmount-new';
 const OURS = '# Written by skillmount. It takes the place of your global ignore file, so a copy of that follows.\n';
 const THEIRS = '# Your global ignore rules. Edit them in their own file.\n';
 const AGAIN = "# skillmount's rules again, so that no negation above undoes them.\n";
+const ADDED = '# Rules added below stay, but apply in this worktree only.\n';
 
 export interface Hiding {
   worktree: Worktree;
@@ -64,9 +65,16 @@ export function refreshRules(context: Context, hiding: Hiding): void {
   if (ours !== undefined) unless(UNWRITABLE, () => compose(context, hiding, ours));
 }
 
+/** Gives the user's own ignore file back to git. */
 export async function unhide(context: Context, worktree: Worktree): Promise<void> {
+  const added = readSections(worktree)[2]?.trim();
   await removeInclude(context, worktree, await readGitConfig(context, worktree.root));
-  removeTree(stateFolder(worktree));
+  for (const name of ['config', 'exclude']) unlinkIfExists(join(stateFolder(worktree), name));
+  removeIfEmpty(stateFolder(worktree));
+  if (added)
+    context.warn(
+      `these ignore rules were added to skillmount's file, and no longer apply: ${added.split('\n').join(' ')}`,
+    );
 }
 
 export async function findExposed(context: Context, { root }: Worktree, paths: readonly string[]): Promise<Exposure[]> {
@@ -100,9 +108,11 @@ export function exposureError({ path, rule }: Exposure): SkillmountError {
 
 // Ignore files are bytes to git, so they pass through as latin1.
 function compose(context: Context, { worktree, config, guest }: Hiding, ours: string): void {
-  const theirs = guest ? (readSections(worktree)[1] ?? '') : readUsersRules(userIgnoreFile(context, worktree, config));
+  // `git config core.excludesFile` now names this file, so a user may well append to it.
+  const [, carried = '', added = ''] = readSections(worktree);
+  const theirs = guest ? carried : readUsersRules(userIgnoreFile(context, worktree, config));
   const again = /^!/m.test(theirs) ? AGAIN + ours.replace(/^!.*\n/gm, '') : '';
-  const content = Buffer.from(OURS + ours + THEIRS + theirs + again, 'latin1');
+  const content = Buffer.from(OURS + ours + THEIRS + theirs + again + ADDED + added, 'latin1');
   replaceFile(excludeFile(worktree), content, { temporary: join(stateFolder(worktree), TEMPORARY) });
 }
 
@@ -112,9 +122,10 @@ function readUsersRules(file: string | undefined): string {
   return rules.replace(/^\xef\xbb\xbf/, '').replace(/[^\n]$/, '$&\n');
 }
 
-function readSections(worktree: Worktree): [ours?: string, theirs?: string] {
-  const [ours, theirs] = readIfExists(excludeFile(worktree))?.toString('latin1').replace(OURS, '').split(THEIRS) ?? [];
-  return theirs === undefined ? [] : [ours, theirs.split(AGAIN)[0]];
+function readSections(worktree: Worktree): [ours?: string, theirs?: string, added?: string] {
+  const [written = '', added] = readIfExists(excludeFile(worktree))?.toString('latin1').split(ADDED) ?? [];
+  const [ours, theirs] = written.replace(OURS, '').split(THEIRS);
+  return theirs === undefined ? [] : [ours, theirs.split(AGAIN)[0], added];
 }
 
 function excludeFile(worktree: Worktree): string {

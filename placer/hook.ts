@@ -2,7 +2,7 @@
 // Only that script names this machine's paths, so the hook may be committed or shared between repositories.
 import { chmodSync, existsSync, mkdirSync, renameSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { openWorktree, type Worktree } from '../resolver/repository.ts';
+import { openRepository, openWorktree, type Worktree } from '../resolver/repository.ts';
 import { type Context, expandTilde, type Options, withContext } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
 import { isWithin, lstatIfExists, readIfExists, replaceFile, unlinkIfExists } from '../support/files.ts';
@@ -13,7 +13,7 @@ import { placeWorktree } from './place.ts';
 const SCRIPT = 'skillmount-hook';
 const BLOCK = `# >>> skillmount: place skills after a checkout
 skillmount_hook="$(git rev-parse --git-common-dir)/${SCRIPT}"
-[ ! -f "$skillmount_hook" ] || sh "$skillmount_hook" </dev/null || true
+[ ! -f "$skillmount_hook" ] || sh "$skillmount_hook" "$@" </dev/null || true
 # <<< skillmount
 `;
 const FRESH = `#!/bin/sh\n${BLOCK}`;
@@ -29,7 +29,7 @@ export interface HookResult {
 /** Makes `git worktree add` and checkouts place by themselves. `command` starts skillmount without PATH. */
 export function installHook(options: Options & { command: string[] }): Promise<HookResult> {
   return withContext(options, async (context) => {
-    const worktree = await openWorktree(context);
+    const worktree = await openRepository(context);
     const hook = await hookFile(context, worktree);
     if (lstatIfExists(dirname(hook))?.isCharacterDevice()) {
       throw new SkillmountError(
@@ -58,7 +58,7 @@ export function installHook(options: Options & { command: string[] }): Promise<H
     writeHook(hook, firstLine ? firstLine + BLOCK + text.slice(firstLine.length) : stats ? WRAPPER : FRESH);
     if (isWithin(worktree.root, hook) && !isWithin(worktree.commonDir, hook)) {
       context.warn(
-        `${hook} is in the worktree; commit it, so that every worktree has it. It does nothing in a clone where this command was not run`,
+        `${hook} is in the worktree; commit it so that every worktree has it, or if a hook manager generates it, call skillmount place from that manager's post-checkout. It does nothing in a clone where this command was not run`,
       );
     }
     return { hook, installed: true };
@@ -67,7 +67,7 @@ export function installHook(options: Options & { command: string[] }): Promise<H
 
 export function uninstallHook(options: Options = {}): Promise<HookResult> {
   return withContext(options, async (context) => {
-    const worktree = await openWorktree(context);
+    const worktree = await openRepository(context);
     const hook = await hookFile(context, worktree);
     unlinkIfExists(join(worktree.commonDir, SCRIPT));
     const text = readIfExists(hook)?.toString('latin1') ?? '';
@@ -101,7 +101,7 @@ function writeScript({ env }: Context, { commonDir }: Worktree, command: string[
   });
   replaceFile(
     join(commonDir, SCRIPT),
-    `# Written by skillmount hook install.\n${kept.join('')}exec ${shellCommand([...command, 'hook', 'run'])}\n`,
+    `# Written by skillmount hook install. The third argument is 0 when only files were checked out.\n[ "$3" != 0 ] || exit 0\n${kept.join('')}exec ${shellCommand([...command, 'hook', 'run'])}\n`,
   );
 }
 

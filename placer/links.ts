@@ -157,7 +157,7 @@ function clash(skill: PlacedSkill, path: string): SkillmountError {
   const cause = path.endsWith(`/${skill.name}`) ? 'exists' : `is called ${skill.name} too,`;
   const mend =
     skill.origin === 'lock'
-      ? `give the pinned skill another name: ${renameCommand(skill.source, skill.renamedFrom ?? skill.name)}`
+      ? `give the pinned skill another name: ${renameCommand({ source: skill.source }, skill.renamedFrom ?? skill.name)}`
       : `rename ${skill.path}`;
   return new SkillmountError('conflict', `${path} ${cause} and skillmount did not create it`, `remove it, or ${mend}`);
 }

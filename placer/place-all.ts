@@ -1,4 +1,4 @@
-import { openWorktree } from '../resolver/repository.ts';
+import { openRepository } from '../resolver/repository.ts';
 import { withContext } from '../support/context.ts';
 import { type ErrorCode, recoverable } from '../support/error.ts';
 import { mapParallel } from '../support/parallel.ts';
@@ -15,7 +15,7 @@ export interface Placements {
 /** Places again every worktree of this repository that has been placed, each with the options that it remembers. */
 export function placeAll(options: PlaceOptions = {}): Promise<Placements> {
   return withContext(options, async (context) => {
-    const { commonDir } = await openWorktree(context);
+    const { commonDir } = await openRepository(context);
     const worktrees = listRecords(context)
       .map(({ worktree }) => worktree)
       .filter((worktree) => worktree.commonDir === commonDir);

@@ -53,8 +53,10 @@ export function place(options: PlaceOptions = {}): Promise<Placement> {
   return withContext(options, async (context) => {
     const record = await placeWorktree(context, await openWorktree(context), options);
     if (record?.base && differsFromWorkingCopy(record)) {
+      const { ref, commit } = record.base;
+      const mend = ref === commit ? 'name another --base' : `bring ${ref} up to date`;
       context.warn(
-        `placed the lock of ${record.base.ref}, not the working copy's, which differs; to use that, commit it there or pass --preview`,
+        `placed the lock of ${ref}, not the working copy's, which differs; to use that, ${mend} or pass --preview`,
       );
     }
     if (record) return showPlacement(record);

@@ -4,12 +4,20 @@
 import { existsSync, linkSync, mkdirSync, readlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { sha256 } from '../cache/digest.ts';
+import { storeOf } from '../cache/store.ts';
 import type { Base } from '../resolver/project/base.ts';
 import type { PinnedSkill } from '../resolver/project/project.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { MISSING, SkillmountError, UNWRITABLE, unless } from '../support/error.ts';
-import { listIfExists, lstatIfExists, readIfExists, replaceFile, unlinkIfExists } from '../support/files.ts';
+import {
+  isWritable,
+  listIfExists,
+  lstatIfExists,
+  readIfExists,
+  replaceFile,
+  unlinkIfExists,
+} from '../support/files.ts';
 import { withMutex } from '../support/mutex.ts';
 import type { Grant } from './grant.ts';
 
@@ -52,6 +60,8 @@ export interface Previous {
   record: PlacementRecord;
   /** Somebody else placed this worktree, and we see it from inside their container. */
   guest: boolean;
+  /** Only the copy was found, so `gc` does not know of this worktree. */
+  unrecorded?: boolean;
 }
 
 /** Our folder within a worktree's git folder. */
@@ -68,16 +78,23 @@ export function readRecord(context: Context, worktree: Worktree): Previous | und
   const own = copy
     ? unless(['invalid-file', 'EACCES'], () => parseRecord(recordFile(context, worktree)))
     : parseRecord(recordFile(context, worktree));
+  // A guest may have added links and grants, so what to remove comes from the copy. Nothing else does.
   if (own && (copy || isLive({ ...own, worktree })))
-    return { record: { ...(copy ?? own), worktree, remembered: own.remembered }, guest: false };
+    return { record: { ...own, worktree, owned: (copy ?? own).owned }, guest: false };
   if (!copy) return undefined;
   const samePlace = copy.mountPoint === context.mountPoint && copy.worktree.gitDir === worktree.gitDir;
-  const isShown = copy.set !== null && existsSync(join(context.mountPoint, 'sets', copy.set));
-  // A record of our own that is damaged still says whose worktree this is.
-  const guest = samePlace && isShown && !existsSync(recordFile(context, worktree));
+  const shownUnder = (root: string) => copy.set !== null && existsSync(join(root, 'sets', copy.set));
+  const isRecordable = isWritable(context.home);
+  // If our own store has the set, it is our record that is missing or damaged.
+  const guest =
+    samePlace && shownUnder(context.mountPoint) && !(isRecordable && shownUnder(storeOf(context.home).root));
   // Another home's layers are paths on another machine.
   const skillsFrom = guest || copy.home === context.home ? copy.remembered.skillsFrom : undefined;
-  return { record: { ...copy, worktree, remembered: { ...copy.remembered, skillsFrom } }, guest };
+  return {
+    record: { ...copy, worktree, remembered: { ...copy.remembered, skillsFrom } },
+    guest,
+    unrecorded: !guest && isRecordable,
+  };
 }
 
 export function writeRecord(context: Context, record: PlacementRecord, guest: boolean): void {

@@ -6,7 +6,7 @@ import { readCommittedFiles } from '../resolver/project/read.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import { type Context, type Options, withContext } from '../support/context.ts';
 import { hasCode } from '../support/error.ts';
-import { hasRealParent, lstatIfExists } from '../support/files.ts';
+import { hasRealParent, lstatIfExists, realPath } from '../support/files.ts';
 import { shellQuote } from '../support/text.ts';
 import { entriesOf } from './contents.ts';
 import { readGitConfig } from './git-config.ts';
@@ -19,6 +19,7 @@ import { inspectShown } from './provide.ts';
 import {
   type Link,
   type PlacementRecord,
+  type Previous,
   type Remembered,
   readLink,
   readRecord,
@@ -84,7 +85,7 @@ export function inspectWorktree(context: Context, worktree: Worktree): Promise<S
     const links = record.links.flatMap((link) =>
       checkLink(worktree, link, !attachment.problem && content.length === 0),
     );
-    problems.push(...links, ...content, ...hiding, ...grant);
+    problems.push(...checkRecord(context, previous), ...links, ...content, ...hiding, ...grant);
     return {
       ok: problems.length === 0,
       placed: true,
@@ -97,6 +98,20 @@ export function inspectWorktree(context: Context, worktree: Worktree): Promise<S
       problems,
     };
   });
+}
+
+function checkRecord({ mountPoint }: Context, { record, unrecorded }: Previous): Problem[] {
+  if (record.links.length > 0 && realPath(record.mountPoint) !== realPath(mountPoint)) {
+    return [
+      {
+        check: 'link',
+        message: `the links go through ${record.mountPoint}, which is no longer the mount point`,
+        hint: PLACE,
+      },
+    ];
+  }
+  const message = 'the home has no record of this worktree, so gc would not keep its skills';
+  return unrecorded ? [{ check: 'placement', message, hint: PLACE }] : [];
 }
 
 function checkLink({ root }: Worktree, { path, target }: Link, follow: boolean): Problem[] {

@@ -1,8 +1,9 @@
 import { openWorktree } from '../resolver/repository.ts';
 import { type Options, withContext } from '../support/context.ts';
+import { removeTree } from '../support/files.ts';
 import { NOTHING_OWNED, release } from './apply.ts';
 import { unhide } from './hide.ts';
-import { deleteRecord, readRecord, recordFile, withWorktreeMutex } from './records.ts';
+import { deleteRecord, readRecord, recordFile, stateFolder, withWorktreeMutex } from './records.ts';
 
 /** Takes out all that `place` put in: links, grant, ignore rule, git config and record. `removed` lists the links. */
 export function unplace(options: Options = {}): Promise<{ worktree: string; removed: string[] }> {
@@ -10,8 +11,9 @@ export function unplace(options: Options = {}): Promise<{ worktree: string; remo
     const worktree = await openWorktree(context);
     return withWorktreeMutex(context, worktree, async () => {
       const owned = readRecord(context, worktree)?.record.owned ?? NOTHING_OWNED;
-      const removed = await release(worktree, owned, NOTHING_OWNED);
+      const removed = await release(context, worktree, owned, NOTHING_OWNED);
       await unhide(context, worktree);
+      removeTree(stateFolder(worktree));
       deleteRecord(recordFile(context, worktree));
       return { worktree: worktree.root, removed };
     });

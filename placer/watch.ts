@@ -11,23 +11,23 @@ import { recoverable, SkillmountError } from '../support/error.ts';
 import { isWithin } from '../support/files.ts';
 import { layersOf } from './contents.ts';
 import { type Placement, type PlaceOptions, place, placeWorktree, showPlacement } from './place.ts';
-import { readRecord } from './records.ts';
+import { readRecord, stateFolder } from './records.ts';
 
 /** How long files must rest before they are read. Editors save in several steps. */
 const QUIET_MS = 150;
 
 export interface WatchOptions extends PlaceOptions {
-  signal: AbortSignal;
   /** Called for the first placement, once changes are being watched, and for each that differs from the one before. */
-  onPlaced(placement: Placement): void;
-  /** Called when placing again fails. The last good set stays, and watching goes on. */
-  onError(error: SkillmountError): void;
+  onPlaced?(placement: Placement): void;
+  /** Called when placing again fails. The last good set stays, and watching goes on. Default: a warning. */
+  onError?(error: SkillmountError): void;
 }
 
-/** Places, and again whenever a layer is edited or the base moves, until the signal aborts. */
+/** Places, and again whenever a layer is edited or the base moves, until the signal aborts or the worktree is unplaced. */
 export function watch(options: WatchOptions): Promise<void> {
-  const { signal, onPlaced, onError } = options;
+  const { signal } = options;
   return withContext(options, async (context) => {
+    const { onPlaced = () => {}, onError = ({ message }) => context.warn(message) } = options;
     let last = await place(options);
     const worktree = await openWorktree(context);
     const layers = layersOf(context, worktree, readRecord(context, worktree)?.record.remembered ?? {});
@@ -48,6 +48,8 @@ export function watch(options: WatchOptions): Promise<void> {
         while (Date.now() - changedAt < QUIET_MS)
           await sleep(QUIET_MS - (Date.now() - changedAt), undefined, { signal });
         changedAt = 0;
+        if (!existsSync(stateFolder(worktree)))
+          return context.warn(`stopped watching: ${worktree.root} is no longer placed`);
         try {
           checkNoneHalfSaved(last);
           // The worktree remembers the rest, and HEAD as the commit that it was.
@@ -63,7 +65,7 @@ export function watch(options: WatchOptions): Promise<void> {
       await watcher.close();
     }
   }).catch((error) => {
-    if (!signal.aborted) throw error;
+    if (!signal?.aborted) throw error;
   });
 }
 

@@ -58,7 +58,8 @@ const SYSTEM_HINTS: Record<string, string> = {
   ENOSPC: 'free some space (skillmount gc --older-than 1d), then run the command again',
   EDQUOT: 'free some space (skillmount gc --older-than 1d), then run the command again',
   EROFS: 'make that path writable, or set SKILLMOUNT_HOME to a folder that is',
-  EACCES: 'check the owner and mode of that path, or set SKILLMOUNT_HOME to a folder of your own',
+  EACCES:
+    "check the owner and mode of that path and of its folder; if it is in skillmount's home, SKILLMOUNT_HOME names another",
   EPERM: 'check the owner and mode of that path',
   ENOTCONN: 'a mount has lost its helper program; run: skillmount mount',
 };

@@ -1,6 +1,8 @@
 import {
+  accessSync,
   chmodSync,
   closeSync,
+  constants,
   lstatSync,
   openSync,
   readdirSync,
@@ -15,7 +17,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
-import { MISSING, unless } from './error.ts';
+import { MISSING, UNWRITABLE, unless } from './error.ts';
 
 export function readIfExists(file: string): Buffer | undefined {
   return unless(MISSING, () => readFileSync(file));
@@ -27,6 +29,10 @@ export function listIfExists(folder: string): string[] {
 
 export function lstatIfExists(path: string): Stats | undefined {
   return unless(MISSING, () => lstatSync(path, { throwIfNoEntry: false }));
+}
+
+export function isWritable(path: string): boolean {
+  return unless([...MISSING, ...UNWRITABLE], () => accessSync(path, constants.W_OK) === undefined) ?? false;
 }
 
 export function unlinkIfExists(path: string): void {

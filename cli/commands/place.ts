@@ -3,7 +3,7 @@ import type { Placement } from '../../placer/place.ts';
 import type { Placements } from '../../placer/place-all.ts';
 import { count } from '../../support/text.ts';
 import { action, type Call, examples } from '../action.ts';
-import { printError, printResult, short } from '../output.ts';
+import { describeBase, printError, printResult } from '../output.ts';
 
 interface Flags {
   agent?: string[];
@@ -73,10 +73,6 @@ function describeAll({ placements, failures }: Placements): string[] {
 }
 
 function headline({ skills, base, preview }: Placement): string {
-  const from = preview
-    ? ' from the working copy (preview)'
-    : base
-      ? ` from ${base.ref === base.commit ? '' : `${base.ref} at `}${short(base.commit)}`
-      : '';
+  const from = preview ? ' from the working copy (preview)' : base ? ` from ${describeBase(base)}` : '';
   return count(skills.length, 'skill') + from;
 }

@@ -3,7 +3,7 @@ import type { PlacedSkill } from '../../placer/records.ts';
 import type { Problem, Status } from '../../placer/status.ts';
 import { shellCommand } from '../../support/text.ts';
 import { action, type Call, examples } from '../action.ts';
-import { short, table } from '../output.ts';
+import { describeBase, short, table } from '../output.ts';
 
 export function defineStatus(program: Command): void {
   program
@@ -39,7 +39,7 @@ function describePlaced(status: Status): string[] {
       ? 'not mounted; links read the store directly'
       : `${attachment.method} mount of ${attachment.url ?? 'the store'} at ${attachment.mountPoint}`;
   const facts = [
-    ['base', preview ? 'the working copy (--preview)' : base ? `${base.ref} at ${short(base.commit)}` : 'none'],
+    ['base', preview ? 'the working copy (--preview)' : base ? describeBase(base) : 'none'],
     ...(remembers.length > 0 ? [['remembers', shellCommand(remembers)]] : []),
     ['set', set ?? 'empty'],
     ['share', share],

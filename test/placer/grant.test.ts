@@ -132,3 +132,31 @@ test("a record's copy that was tampered with cannot make place write outside the
 
   assert.equal(read(outside, 'settings.local.json'), 'mine');
 });
+
+test('a grant that was copied from another worktree is taken for ours, and goes', async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  await world.ok(project, 'place');
+  const job = write(world.worktree(project, 'job'), { [FILE]: read(project, FILE) });
+  await changeSet(world, project);
+
+  const placement = await world.json(job, 'place');
+
+  assert.deepEqual(settingsIn(job), { permissions: entriesFor(world, placement) });
+  await world.ok(job, 'unplace');
+  assert.ok(!existsSync(join(job, FILE)));
+});
+
+test('settings that a checkout overwrote while they were hidden are saved', async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  const tracking = world.commit(world.worktree(project, 'other'), { [FILE]: '{"model": "theirs"}' });
+  write(project, { [FILE]: '{"model": "mine"}' });
+  await world.ok(project, 'place');
+  world.git(project, 'checkout', '-q', tracking);
+
+  const { stderr } = await world.ok(project, 'place');
+
+  assert.equal(read(/saved as (.*)/.exec(stderr)[1]), '{"model": "mine"}');
+  assert.equal(world.changes(project), '');
+});

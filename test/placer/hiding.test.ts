@@ -102,3 +102,14 @@ test('placing again and again adds one include', async (t) => {
   assert.equal(config.match(/includeIf/g).length, 1);
   assert.doesNotMatch(config, /worktreeConfig/i);
 });
+
+test('a rule appended to the file that git config names is kept', async (t) => {
+  const { world, job } = await placedJob(t);
+  await world.ok(job, 'place');
+  appendFileSync(world.git(job, 'config', 'core.excludesFile'), '.env\n');
+
+  await world.ok(job, 'place --agent pi');
+
+  assert.equal(world.changes(job), '?? notes.txt');
+  assert.match((await world.ok(job, 'unplace')).stderr, /no longer apply: \.env/);
+});

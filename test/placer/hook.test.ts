@@ -82,3 +82,17 @@ test('a hook that is committed or global names no path of this machine, and acts
   world.git(world.dir, 'clone', '-q', project, 'clone');
   assert.ok(!isPlaced(world.path('clone')));
 });
+
+test('the hook installs from a bare repository, and restoring a file does not end a preview', async (t) => {
+  const world = createWorld(t);
+  world.git(world.dir, 'clone', '-q', '--bare', (await world.project()).project, 'bare.git');
+  await world.ok(world.path('bare.git'), 'hook install');
+  const job = world.worktree(world.path('bare.git'), 'job');
+  assert.equal((await world.json(world.path('bare.git'), 'place --all')).placements.length, 1);
+  await world.ok(job, 'remove docx');
+  await world.ok(job, 'place --preview');
+
+  world.git(job, 'checkout', '--', 'README.md');
+
+  assert.deepEqual(readdirSync(join(job, '.claude/skills')), ['pdf']);
+});

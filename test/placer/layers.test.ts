@@ -146,3 +146,17 @@ test('place --watch follows edits to a layer and moves of the base, and rides ou
   assert.equal(world.changes(job), '');
   assert.equal((await watcher.stop('SIGINT')).status, 0);
 });
+
+test('place --watch ends rather than undo an unplace', async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  const mine = layer(world.path('mine'), 'v1', 'a');
+  const watcher = world.launch(project, ['place', '--watch', '--skills-from', mine]);
+  await eventually(() => watcher.stdout.includes('\n'));
+
+  await world.ok(project, 'unplace');
+  layer(mine, 'v2', 'a');
+
+  assert.match((await watcher.done).stderr, /stopped watching/);
+  assert.ok(!readdirSync(project).includes('.claude'));
+});

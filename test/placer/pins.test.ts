@@ -239,3 +239,71 @@ test('fetch fills the cache for a later place, and touches no worktree', async (
   renameSync(upstream, `${upstream}.gone`);
   assert.equal((await world.json(project, 'place', { env })).set, fetched.set);
 });
+
+test('the hint for a clash renames the pin without moving it, whatever its ref', async (t) => {
+  const world = createWorld(t);
+  const upstream = world.upstream('acme/skills', skills('pdf', 'docx'));
+  world.git(upstream, 'checkout', '-q', '-b', 'stable');
+  const project = world.repo('project', { '.claude/skills/pdf/SKILL.md': skillText('pdf', 'own') });
+  await world.ok(project, 'add acme/skills --skill pdf,docx --ref stable');
+  world.commit(project);
+  world.commit(upstream, V2);
+  world.git(upstream, 'checkout', '-q', 'main');
+
+  const { stderr } = await world.fails(project, 'place', /exists/);
+  await world.ok(project, /skillmount (add .*)/.exec(stderr)[1]);
+  world.commit(project);
+  await world.ok(project, 'place');
+
+  assert.equal(
+    read(project, '.claude/skills/vendor-pdf/SKILL.md'),
+    skillText('pdf', 'v1').replace('name: pdf', 'name: vendor-pdf'),
+  );
+});
+
+test('branches that each add a skill merge, by keeping both sides where the lines are neighbours', async (t) => {
+  const world = createWorld(t);
+  world.upstream('acme/skills', skills('a', 'b', 'c', 'd', 'e'));
+  const project = world.repo('project');
+  await world.ok(project, 'add acme/skills --skill b c');
+  world.commit(project);
+  const commits = {};
+  for (const name of ['a', 'd', 'e']) {
+    const job = world.worktree(project, name);
+    await world.ok(job, `add acme/skills --skill ${name}`);
+    commits[name] = world.commit(job);
+  }
+
+  for (const name of ['a', 'd']) world.git(project, 'merge', '--no-edit', commits[name]);
+  assert.equal((await world.start('git', ['merge', commits.e], { cwd: project }).done).status, 1);
+  const resolved = (file) => read(project, file).replace(/^[<=>]{7}.*\n/gm, '');
+  world.commit(project, { [LOCK]: resolved(LOCK), '.skillmount.yaml': resolved('.skillmount.yaml') });
+
+  assert.equal((await world.json(project, 'place')).skills.map(({ name }) => name).join(''), 'abcde');
+});
+
+test('a sparse checkout that leaves the manifest out can place, and cannot start a second one', async (t) => {
+  const world = createWorld(t);
+  world.upstream('acme/skills', skills('pdf', 'docx'));
+  const project = world.repo('project', { '.config/.skillmount.yaml': 'version: 1\n', 'src/a': '' });
+  await world.ok(project, 'add acme/skills --skill pdf');
+  world.commit(project);
+  world.git(project, 'sparse-checkout', 'set', 'src');
+
+  await world.ok(project, 'place');
+  await world.fails(project, 'add acme/skills --skill docx', /git sparse-checkout add \.config/);
+  assert.equal(world.changes(project), '');
+});
+
+test("an edit to the repository's own skill moves no pin, on a machine with an empty cache either", async (t) => {
+  const world = createWorld(t);
+  const project = world.repo('project', skills('pdf'));
+  await world.ok(project, 'add ./skills');
+  world.commit(project);
+  world.commit(project, V2);
+
+  const { stderr } = await world.ok(project, 'place', { env: { SKILLMOUNT_HOME: world.path('empty-home') } });
+
+  assert.equal(pdfIn(project), skillText('pdf', 'v1'));
+  assert.match(stderr, /has changed since it was pinned/);
+});

@@ -57,6 +57,14 @@ const MENDABLE = {
     /^hiding: /,
   ],
   'a deleted mount point': [({ world }) => rmSync(join(world.home, 'mnt'), { recursive: true }), /^link: .* dangles/],
+  'a deleted record': [
+    ({ world }) => rmSync(join(world.home, 'worktrees'), { recursive: true }),
+    /^placement: .*no record/,
+  ],
+  'a new mount point': [
+    ({ world }) => write(world.user, { '.config/skillmount/config.yaml': 'mount_point: ~/skills' }),
+    /^link: .*no longer the mount point/,
+  ],
   'a grant taken out': [({ job }) => write(job, { '.claude/settings.local.json': '{}' }), /^grant: /],
   'an edit through the link': [
     ({ job }) => {

@@ -223,6 +223,7 @@ test('when the last skill is removed, link and rule are gone', async (t) => {
   const { set, links } = await world.json(project, 'place');
 
   assert.deepEqual([set, links], [null, []]);
+  assert.doesNotMatch(read(project, '.git/config'), /includeIf/);
   assert.equal(lstatSync(join(project, '.claude'), { throwIfNoEntry: false }), undefined);
   write(project, { '.claude/skills': { link: 'mine' } });
   assert.equal(world.changes(project), '?? .claude/skills');
