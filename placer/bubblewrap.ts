@@ -75,6 +75,8 @@ function refusal(reason: string | undefined): SkillmountError {
   return new SkillmountError(
     'unsupported',
     `the command was not run, as the set cannot be made read-only for it: ${reason || 'bubblewrap failed'}`,
-    'exec needs user namespaces (on Ubuntu, an AppArmor profile for bwrap) and GNU env 8.31; or see: skillmount container-args --help',
+    /Can't (find source path|chdir)/.test(reason ?? '')
+      ? "run it as the owner of that path: inside exec, not even root can enter another user's private folder"
+      : 'exec needs user namespaces (on Ubuntu, an AppArmor profile for bwrap) and GNU env 8.31; or see: skillmount container-args --help',
   );
 }

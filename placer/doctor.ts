@@ -5,18 +5,20 @@ import { withClaim } from '../cache/claims.ts';
 import { describeDamage } from '../cache/inspect.ts';
 import { storeOf } from '../cache/store.ts';
 import type { Worktree } from '../resolver/repository.ts';
+import { isUntrusted } from '../resolver/share/request.ts';
+import { announcedShares } from '../support/address.ts';
 import { type Context, type Options, withContext } from '../support/context.ts';
-import { recoverable } from '../support/error.ts';
+import { recoverable, unless } from '../support/error.ts';
 import { readIfExists } from '../support/files.ts';
 import { git } from '../support/git.ts';
+import { refuseHidden } from '../support/hidden.ts';
 import { isWindows } from '../support/platform.ts';
 import { count, decode, formatBytes, shellQuote } from '../support/text.ts';
-import { readToken } from '../support/token.ts';
+import { readToken, tokenFile } from '../support/token.ts';
 import { readGitConfig, userIgnoreFile } from './git-config.ts';
 import { inspectAttachment } from './mount/attachment.ts';
 import { findFault } from './mount/health.ts';
 import { readSavedMount } from './mount/saved.ts';
-import { announcedShare } from './mount/share.ts';
 import { findMount } from './mount/table.ts';
 import { listRecordFiles, listRecords } from './records.ts';
 import { hasService } from './service-managers.ts';
@@ -47,6 +49,7 @@ const LOW_SPACE_BYTES = 16 * 1024 * 1024;
 /** Checks all that skills depend on, on this machine. What it finds is a result, not an error. */
 export function doctor(options: Options = {}): Promise<Diagnosis> {
   return withContext(options, async (context) => {
+    refuseHidden(context.home);
     const findings: DoctorFinding[] = [];
     const examine = async (check: DoctorFinding['check'], step: () => Promise<Verdict | Verdict[]>) => {
       for (const verdict of [await step().catch(asFailure)].flat()) findings.push({ check, ...verdict });
@@ -119,21 +122,30 @@ async function checkStore(context: Context): Promise<Verdict[]> {
   return verdicts;
 }
 
-async function checkServer(context: Context): Promise<Verdict> {
-  const url = announcedShare(context.home);
-  if (url) {
-    const fault = await findFault(context, { url, token: readToken(context.home), local: true });
-    if (!fault) return fine(`the share answers at ${url}`);
-    // Its certificate may well be for the name that other machines use.
-    const verdict = /certificate/i.test(fault.message) ? warning : failure;
-    return verdict(fault.message, 'see what its log says, and restart it');
+async function checkServer(context: Context): Promise<Verdict | Verdict[]> {
+  const { home } = context;
+  if (existsSync(tokenFile(home)) && !unless(['EACCES'], () => [readToken(home)])) {
+    return failure(
+      `you cannot read ${tokenFile(home)}`,
+      'make it yours with mode 600, or run: skillmount token --rotate',
+    );
   }
+  const shares = announcedShares(home);
+  if (shares.length > 0) return Promise.all(shares.map(({ url }) => checkShare(context, url)));
   if (hasService(context)) {
     return failure('the service is installed, but the share is not running', 'run: skillmount service install');
   }
-  return readSavedMount(context.home)?.local && (await findMount(context))
+  return readSavedMount(home)?.local && (await findMount(context))
     ? failure('the share is not running, and the mount needs it', 'run: skillmount mount')
     : fine('the share is not running; only WebDAV mounts and --from need it');
+}
+
+async function checkShare(context: Context, url: string): Promise<Verdict> {
+  const fault = await findFault(context, { url, token: readToken(context.home), local: true });
+  if (!fault) return fine(`the share answers at ${url}`);
+  // Its certificate may well be for the name that other machines use.
+  const verdict = /certificate/i.test(fault.message) ? warning : failure;
+  return verdict(fault.message, isUntrusted(fault.cause) ? fault.hint : 'see what its log says, and restart it');
 }
 
 async function checkMount(context: Context): Promise<Verdict> {

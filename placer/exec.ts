@@ -4,10 +4,11 @@ import { withClaim } from '../cache/claims.ts';
 import { parseDigest } from '../cache/digest.ts';
 import { makeFolder, pathOf, type StoreView, storeOf, withScratch } from '../cache/store.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
-import { readAnnouncement } from '../support/address.ts';
+import { announcedShares } from '../support/address.ts';
 import { type Context, withContext } from '../support/context.ts';
 import { MISSING, SkillmountError, UNWRITABLE, unless } from '../support/error.ts';
 import { isWithin, realPath, removeTree } from '../support/files.ts';
+import { hiddenMark } from '../support/hidden.ts';
 import { findBubblewrap, runSandboxed } from './bubblewrap.ts';
 import { layersOf } from './contents.ts';
 import { type Placement, type PlaceOptions, place } from './place.ts';
@@ -83,15 +84,21 @@ function sandboxFor(context: Context, { worktree, placement, set, view }: Subjec
   for (const root of [mountPoint, store.root]) {
     if (set) shown.push({ source: pathOf(view, 'sets', set), target: join(inside(root), 'sets', set) });
   }
+  // A remote share's modes are made up, so `status` can check its files only against the indexes.
+  for (const { digest } of view.root === realPath(store.root) ? [] : placement.skills) {
+    const index = (root: string) => pathOf({ root }, 'index', parseDigest(digest));
+    if (existsSync(index(view.root))) shown.push({ source: index(view.root), target: index(inside(mountPoint)) });
+  }
   // Only what exists can be covered.
   for (const folder of [mountPoint, dirname(settingsFile)]) unless(UNWRITABLE, () => makeFolder(folder, 0o755));
   const layers = layersOf(context, worktree, readOwnRecord(context, worktree)?.remembered ?? {});
   const layerSkills = placement.skills.flatMap((skill) => (skill.origin === 'layer' ? skill.path : []));
   // A share on a socket may ask for no token.
-  const socket = readAnnouncement(home)?.url.match(/^unix:(.+)/)?.[1];
+  const sockets = announcedShares(home).flatMap(({ url }) => url.match(/^unix:(.+)/)?.[1] ?? []);
   return {
     cwd,
-    hidden: [home, mountPoint, dirname(store.root), view.root, ...(socket ? [socket] : [])],
+    hidden: [home, mountPoint, dirname(store.root), view.root, ...sockets],
+    mark: hiddenMark(realPath(home)),
     // What the command wrote to these, the next placement would serve as skills.
     readOnly: [dirname(settingsFile), settingsFile, ...layers, ...layerSkills],
     writable: [worktree.root, worktree.commonDir],

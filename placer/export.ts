@@ -12,7 +12,7 @@ import { entriesOfSet, writeTree } from '../cache/export/tree.ts';
 import { type StoreView, storeOf } from '../cache/store.ts';
 import { openWorktree } from '../resolver/repository.ts';
 import { type Context, withContext } from '../support/context.ts';
-import { SkillmountError } from '../support/error.ts';
+import { hasCode, SkillmountError, UNWRITABLE } from '../support/error.ts';
 import { isWithin, realPath } from '../support/files.ts';
 import { entriesOf } from './contents.ts';
 import { type FetchOptions, fetchSet } from './fetch.ts';
@@ -36,6 +36,11 @@ export interface Exported {
   skills: { name: string; digest: string }[];
 }
 
+/** Go's names, which OCI uses. */
+const ARCHITECTURES = 'amd64 arm64 arm 386 ppc64 ppc64le s390x riscv64 loong64 mips mipsle mips64 mips64le wasm'.split(
+  ' ',
+);
+
 /** Writes out the set that the options name, else the one placed in this worktree, else the base's. */
 export function exportSet(options: ExportOptions): Promise<Exported> {
   return withContext(options, async (context) => {
@@ -46,7 +51,9 @@ export function exportSet(options: ExportOptions): Promise<Exported> {
     }
     const set = setDigest(skills);
     const image = await withClaim(context, [set, ...skills.map(({ digest }) => digest)], () =>
-      write(entriesOfSet(view, skills), set, { ...options, target }),
+      write(entriesOfSet(view, skills), set, { ...options, target }).catch((cause) =>
+        Promise.reject(blameTarget(cause, target)),
+      ),
     );
     return {
       set: prefixed(set),
@@ -61,8 +68,11 @@ export function exportSet(options: ExportOptions): Promise<Exported> {
 function checkTarget({ cwd, home, mountPoint }: Context, { format, target, arch }: ExportOptions): string | Writable {
   const usage = (message: string, hint: string) => new SkillmountError('usage', message, hint);
   if (!['dir', 'tar', 'oci'].includes(format)) throw usage(`${format} is not a format`, 'use dir, tar or oci');
-  if (arch !== undefined && (format !== 'oci' || !/^[a-z0-9]+$/.test(arch))) {
-    throw usage("--arch is an image's architecture", 'use it with --format oci, as in --arch arm64');
+  if (arch !== undefined && (format !== 'oci' || !ARCHITECTURES.includes(arch))) {
+    throw usage(
+      "--arch is an image's architecture",
+      `use it with --format oci, and one of: ${ARCHITECTURES.join(', ')}`,
+    );
   }
   if (typeof target !== 'string') {
     if (format === 'tar') return target;
@@ -104,4 +114,13 @@ async function write(
     return exportFolder(target, (folder) => writeImage(folder, packTar(entries), { set, arch, signal }));
   }
   return undefined;
+}
+
+/** The usual hints for these failures are about the cache. */
+function blameTarget(cause: Error, target: string | Writable): Error {
+  const isFull = hasCode(cause, 'ENOSPC', 'EDQUOT');
+  if (!isFull && !hasCode(cause, ...UNWRITABLE)) return cause;
+  const message = `cannot write ${typeof target === 'string' ? target : 'the tar'}: ${cause.message.split(',')[0]}`;
+  const hint = `${isFull ? 'free some space there' : 'make its folder writable for you'}, or export to another path`;
+  return new SkillmountError('system', message, hint, { cause });
 }

@@ -5,6 +5,7 @@ import { storeOf } from '../cache/store.ts';
 import { ensureSet } from '../resolver/ensure-set.ts';
 import type { Context } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
+import { isHidden } from '../support/hidden.ts';
 import type { Contents } from './contents.ts';
 import { type Attachment, inspectAttachment } from './mount/attachment.ts';
 import { prepareMountPoint, setPath } from './mount/mount-point.ts';
@@ -56,7 +57,8 @@ export function inspectShown(
   const view = own ? storeOf(context.home) : { root: context.mountPoint };
   return inspectSet(view, entries, {
     signal: context.signal,
-    ...(!own && isWebdav(attachment) && { ignoreModes: true }),
+    // Inside `exec`, what looks like a bind may be a part of a WebDAV mount.
+    ...(!own && (isWebdav(attachment) || isHidden(context.home)) && { ignoreModes: true }),
   });
 }
 

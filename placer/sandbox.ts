@@ -9,10 +9,12 @@ export interface Sandbox {
   cwd: string;
   /** Replaced by empty, read-only ones. */
   hidden: string[];
+  /** An empty folder to make inside a hidden one. */
+  mark: string;
   readOnly: string[];
   /** Stay writable although they lie in a read-only folder. */
   writable: string[];
-  /** Folders to show, read-only, inside the hidden ones. */
+  /** What to show, read-only, inside the hidden ones. */
   shown: { source: string; target: string }[];
 }
 
@@ -38,6 +40,7 @@ export function sandboxArguments(sandbox: Sandbox): string[] {
     ...readOnly.map((path) => ['--ro-bind', path, path]),
     ...writable.map((path) => ['--bind', path, path]),
     ...hidden.map((path) => (hiddenFolders.includes(path) ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path])),
+    ['--dir', sandbox.mark],
     ...sandbox.shown.map(({ source, target }) => ['--ro-bind', source, target]),
     ...hiddenFolders.map((folder) => ['--remount-ro', folder]),
     ['--chdir', sandbox.cwd],
@@ -55,7 +58,13 @@ function pathsTo(path: string, table: readonly MountEntry[]): string[] {
     if (isWithin(inner, root)) return [target];
     return isWithin(root, inner) ? [join(target, relative(root, inner))] : [];
   });
-  return [path, ...others.filter((other) => isSameDevice(other, path))];
+  return [path, ...others.filter((other) => isSameDevice(other, path) && !ancestorsOf([other]).some(isClosed))];
+}
+
+/** Root can enter another user's private folder, but not from the sandbox, where it has no capabilities. */
+function isClosed(folder: string): boolean {
+  const { uid, gid, mode } = statSync(folder);
+  return process.getuid?.() === 0 && uid !== 0 && !(mode & (process.getgroups?.().includes(gid) ? 0o011 : 0o001));
 }
 
 function isSameDevice(...paths: [string, string]): boolean {

@@ -1,6 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { initStore, storeOf } from '../cache/store.ts';
+import { announcedShares } from '../support/address.ts';
 import { type Context, type Options, withContext, xdgFolder } from '../support/context.ts';
 import { hasCode, SkillmountError } from '../support/error.ts';
 import { readIfExists, replaceFile, unlinkIfExists } from '../support/files.ts';
@@ -10,7 +11,7 @@ import { shellCommand } from '../support/text.ts';
 import { refuseBorrowedHome, refuseSudo } from './mount/guard.ts';
 import { waitUntil } from './mount/launch.ts';
 import { readSavedMount } from './mount/saved.ts';
-import { addressOf, announcedShare, closeShare } from './mount/share.ts';
+import { addressOf, closeShare } from './mount/share.ts';
 import { type Command, MARK, type ServiceManager, serviceManager } from './service-managers.ts';
 
 export interface InstallServiceOptions extends Options {
@@ -29,8 +30,8 @@ export interface Service {
   file: string;
 }
 
-/** Has the share started at login, and starts it now. `url` is absent if it could not be started yet. */
-export function installService(options: InstallServiceOptions): Promise<Service & { url?: string }> {
+/** Writes the service's file, and starts it. `url` is absent if it could not be started yet. */
+export function installUnit(options: InstallServiceOptions): Promise<Service & { url?: string }> {
   return withContext(options, async (context) => {
     const manager = openManager(context, options);
     const { name, file } = manager;
@@ -54,7 +55,8 @@ export function uninstallService(options: Options = {}): Promise<Service & { rem
     await tell(context, manager.stop);
     unlinkIfExists(file);
     await tell(context, manager.reach);
-    if (readSavedMount(context.home)?.local && !announcedShare(context.home)) {
+    const saved = readSavedMount(context.home);
+    if (saved?.local && !announcedShares(context.home).some(({ url }) => url === saved.url)) {
       context.warn(`the mount at ${context.mountPoint} has lost its share; run skillmount mount or skillmount unmount`);
     }
     return { manager: name, file, removed: true };
@@ -105,13 +107,14 @@ async function restart(context: Context, manager: ServiceManager): Promise<strin
   }
   await tell(context, manager.stop);
   await closeShare(context, readSavedMount(home));
-  const rival = announcedShare(home);
+  const running = () => announcedShares(home)[0]?.url;
+  const rival = running();
   const refusal = await tell(context, manager.start);
   if (!refusal && rival) {
     context.warn(`a share that the service did not start is running at ${rival}; stop it for the service to take over`);
     return undefined;
   }
-  if (!refusal && (await waitUntil(context, () => announcedShare(home) !== undefined))) return announcedShare(home);
+  if (!refusal && (await waitUntil(context, () => running() !== undefined))) return running();
   // It would otherwise fail again every few seconds, for good.
   await tell(context, manager.stop);
   throw new SkillmountError(

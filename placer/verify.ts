@@ -9,6 +9,7 @@ import { readWorkingProject } from '../resolver/project/edit.ts';
 import { type Disagreement, disagreements } from '../resolver/project/project.ts';
 import { findWorktree, surroundingsOf } from '../resolver/repository.ts';
 import { type Context, type Options, withContext } from '../support/context.ts';
+import { refuseHidden } from '../support/hidden.ts';
 import { entriesOf } from './contents.ts';
 import type { PlacementRecord } from './records.ts';
 import { refetch } from './refetch.ts';
@@ -33,6 +34,7 @@ export interface Verified {
 /** Re-hashes the cache, and in a project checks that manifest and lock agree. */
 export function verify(options: VerifyOptions = {}): Promise<Verified> {
   return withContext(options, async (context) => {
+    refuseHidden(context.home);
     const worktree = await findWorktree(context);
     const project = worktree && (await readWorkingProject(context, worktree));
     const differences = project ? disagreements(project) : [];

@@ -35,6 +35,8 @@ export interface RunningShare {
   /** Where a browser finds the catalogue. None on a Unix socket. */
   catalogue: string | undefined;
   auth: boolean;
+  /** Whether it listens on every interface, and not only at `url`. */
+  everyInterface: boolean;
   /** Stops listening, and lets the requests under way finish. */
   close(): Promise<void>;
   /** Resolves when the share has stopped, by `close` or by the signal. */
@@ -47,10 +49,7 @@ const DRAIN_MS = 8000;
 export async function startServer(context: Context, options: ServerOptions): Promise<RunningShare> {
   const { home, signal } = context;
   const { auth = true, allowHosts = [] } = options;
-  const address = await parseListen(options.listen ?? DEFAULT_LISTEN, context.cwd);
-  const tls = options.tlsCert !== undefined || options.tlsKey !== undefined;
-  checkExposure(address, { auth, tls });
-  const server = tls ? secureServer(context, options) : createServer(settingsOf(context));
+  const { address, tls, server } = await prepareServer(context, options);
   const store = storeOf(home);
   unless(UNWRITABLE, () => initStore(store));
   if (auth) requireToken(home);
@@ -61,7 +60,7 @@ export async function startServer(context: Context, options: ServerOptions): Pro
   server.on('request', createHandler({ contents: openContents(store), gate, log, connections: () => sockets.size }));
   const url = await listen(server, address, tls ? 'https' : 'http');
   server.on('error', (error) => log.error({ err: error }, 'cannot accept a connection'));
-  // Only `mount` and `doctor` read the announcement, so a home that cannot take it is served all the same.
+  // A home that cannot take the announcement is served all the same.
   const withdraw = unless([...UNWRITABLE, 'ENOENT', 'ENOSPC', 'EDQUOT'], () => announce(home, url));
   log.info({ url, store: store.root, auth }, 'listening');
 
@@ -78,7 +77,19 @@ export async function startServer(context: Context, options: ServerOptions): Pro
   signal?.addEventListener('abort', close);
   if (signal?.aborted) await close();
   signal?.throwIfAborted();
-  return { url, catalogue: 'path' in address ? undefined : `${url}/-/`, auth, close, closed };
+  const everyInterface = 'ip' in address && ['0.0.0.0', '::'].includes(address.ip);
+  return { url, catalogue: 'path' in address ? undefined : `${url}/-/`, auth, everyInterface, close, closed };
+}
+
+/** Checks the options, and makes a server that does not listen yet. */
+export async function prepareServer(
+  context: Context,
+  options: ServerOptions,
+): Promise<{ address: Address; tls: boolean; server: Server }> {
+  const address = await parseListen(options.listen ?? DEFAULT_LISTEN, context.cwd);
+  const tls = options.tlsCert !== undefined || options.tlsKey !== undefined;
+  checkExposure(address, { auth: options.auth ?? true, tls });
+  return { address, tls, server: tls ? secureServer(context, options) : createServer(settingsOf(context)) };
 }
 
 function checkExposure(address: Address, { auth, tls }: { auth: boolean; tls: boolean }): void {

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseDigest } from '../cache/digest.ts';
 import { type Options, withContext } from '../support/context.ts';
+import { refuseHidden } from '../support/hidden.ts';
 import { deriveSetToken, ensureToken, rotateToken } from '../support/token.ts';
 
 export interface TokenOptions extends Options {
@@ -12,6 +13,7 @@ export interface TokenOptions extends Options {
 
 export function token(options: TokenOptions = {}): Promise<{ token: string }> {
   return withContext(options, ({ home, mountPoint, warn }) => {
+    refuseHidden(home);
     const set = options.set === undefined ? undefined : parseDigest(options.set);
     const own = options.rotate ? rotateToken(home) : ensureToken(home);
     if (options.rotate && existsSync(join(home, 'mount.json'))) {

@@ -1,6 +1,8 @@
-// Where this machine's share listens. `serve` announces it here, and `mount` and `doctor` look it up.
-import { join } from 'node:path';
-import { readIfExists, replaceFile, unlinkIfExists } from './files.ts';
+// Where this home's shares listen. Each `serve` announces itself in a file of its own, for `mount`, `doctor` and `exec`.
+import { mkdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { listIfExists, readIfExists, replaceFile, unlinkIfExists } from './files.ts';
+import { isAbandoned, keepAlive, ownedName } from './owner.ts';
 
 export const DEFAULT_LISTEN = '127.0.0.1:4918';
 
@@ -10,18 +12,25 @@ export interface Announcement {
   pid: number;
 }
 
-/** Announces a running share. The returned function withdraws it, unless a later server has taken its place. */
+/** Announces a running share, and clears away what killed ones left. The returned function withdraws it. */
 export function announce(home: string, url: string): () => void {
-  const file = join(home, 'share.json');
-  const content = JSON.stringify({ url, pid: process.pid } satisfies Announcement);
-  replaceFile(file, content, { flush: true });
+  const file = join(home, 'shares', ownedName());
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  for (const dead of filesOf(home).filter(isAbandoned)) unlinkIfExists(dead);
+  replaceFile(file, JSON.stringify({ url, pid: process.pid } satisfies Announcement), { flush: true });
+  const stop = keepAlive(file);
   return () => {
-    if (readIfExists(file)?.toString() === content) unlinkIfExists(file);
+    stop();
+    unlinkIfExists(file);
   };
 }
 
-/** The last share announced. It may have been killed since, so ask it before relying on it. */
-export function readAnnouncement(home: string): Announcement | undefined {
-  const bytes = readIfExists(join(home, 'share.json'));
-  return bytes && JSON.parse(bytes.toString());
+/** The shares whose processes still run. The port of any other may be someone else's by now. */
+export function announcedShares(home: string): Announcement[] {
+  return filesOf(home).flatMap((file) => (isAbandoned(file) ? [] : JSON.parse(readIfExists(file)?.toString() ?? '[]')));
+}
+
+function filesOf(home: string): string[] {
+  const folder = join(home, 'shares');
+  return listIfExists(folder).flatMap((name) => (name.endsWith('.tmp') ? [] : join(folder, name)));
 }

@@ -1,6 +1,6 @@
 // An export appears only once it is whole, and never replaces anything. Since it is reproducible, finding the very
 // same export there is success: an init container that is started again meets its own work.
-import { lstatSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync } from 'node:fs';
+import { chmodSync, lstatSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { SkillmountError } from '../../support/error.ts';
 import { listIfExists, lstatIfExists, realPath, removeIfEmpty, removeTree } from '../../support/files.ts';
@@ -13,6 +13,7 @@ export async function exportFolder<T>(target: string, fill: (folder: string) => 
   if (lstatIfExists(folder)?.isDirectory() === false) throw occupied(target);
   const made = mkdirSync(folder, { recursive: true });
   try {
+    if (made) chmodSync(folder, 0o755);
     // Inside, not beside: a volume cannot be renamed over, and its parent is seldom writable.
     return await withStage(folder, async (stage) => {
       const result = await fill(stage);

@@ -17,6 +17,7 @@ export function defineExec(program: Command): void {
     .option('--preview', 'as for place')
     .option('--skills-from <dir...>', 'as for place')
     .option('--from <url>', 'as for place')
+    .showHelpAfterError('hint: put -- before the command, as in: skillmount exec -- ls -l')
     .addHelpText(
       'after',
       examples('skillmount exec -- claude', 'skillmount exec --agent codex -- codex exec "fix the tests"'),

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { ExportOptions } from '../../placer/export.ts';
-import { SkillmountError } from '../../support/error.ts';
+import { hasCode, SkillmountError } from '../../support/error.ts';
 import { count } from '../../support/text.ts';
 import { action, type Call, examples } from '../action.ts';
 
@@ -33,7 +33,13 @@ export function defineExport(program: Command): void {
             throw new SkillmountError('usage', `standard output is for ${other}`, 'name a file for the tar');
           }
           const { exportSet } = await import('../../placer/export.ts');
-          return exportSet({ ...options, ...flags, target: target === '-' ? process.stdout : target });
+          return exportSet({ ...options, ...flags, target: target === '-' ? process.stdout : target }).catch(
+            (error) => {
+              // The reader has gone, as in `| head`.
+              if (hasCode(error.cause, 'EPIPE')) process.exit();
+              throw error;
+            },
+          );
         },
         describe: ({ skills, target, set, image }) =>
           target

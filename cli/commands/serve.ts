@@ -46,8 +46,9 @@ export function defineServe(program: Command): void {
 }
 
 /** Never the token itself: a service manager keeps this output. */
-function describe({ url, catalogue, auth }: RunningShare): string[] {
+function describe({ url, catalogue, auth, everyInterface }: RunningShare): string[] {
   const rows = [['Share', url]];
+  if (everyInterface) rows.push(['Listening', 'on every interface, so other machines can connect']);
   if (catalogue) rows.push(['Catalogue', catalogue]);
   if (auth) rows.push(['Sign in', 'with any user name, and as the password what this prints: skillmount token']);
   return table(rows);

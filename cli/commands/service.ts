@@ -22,7 +22,7 @@ export function defineService(program: Command): void {
     .action(
       action({
         async run({ flags: { allowHost, ...flags }, options }: Call<Flags>) {
-          const { installService } = await import('../../placer/service.ts');
+          const { installService } = await import('../../library/service.ts');
           return installService({ ...options, ...flags, allowHosts: allowHost, command: selfCommand() });
         },
         describe: ({ file, url }) => [`Installed ${file}`, ...(url ? [`The share is running at ${url}`] : [])],

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { storeOf } from '../../cache/store.ts';
 import type { Context } from '../../support/context.ts';
 import { MISSING, unless } from '../../support/error.ts';
-import { lstatIfExists, realPath } from '../../support/files.ts';
+import { isWithin, lstatIfExists, realPath } from '../../support/files.ts';
 import { readSavedMount, type SavedMount, type ShareMethod } from './saved.ts';
 import { findMount, type MountEntry } from './table.ts';
 
@@ -45,7 +45,8 @@ export async function inspectAttachment(context: Context): Promise<Attachment> {
 /** Whether this home made the mount. Any other is never unmounted or covered. */
 export function isOurs(context: Context, entry: MountEntry): boolean {
   const { root } = storeOf(context.home);
-  if (shareMethodOf(entry)) return savedFor(context, entry) !== undefined;
+  // A mount within the home is ours even if the file that says so has been removed.
+  if (shareMethodOf(entry)) return savedFor(context, entry) !== undefined || isWithin(context.home, context.mountPoint);
   if (entry.root.endsWith(DELETED)) return realPath(root).endsWith(entry.root.slice(0, -DELETED.length));
   return isSameFolder(entry.target, root);
 }

@@ -4,7 +4,9 @@ import { DIGEST, sha256 } from '../../cache/digest.ts';
 import { has, pathOf, readSetIndex, readSkillIndex, storeOf } from '../../cache/store.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
-import { placedSets } from './share.ts';
+import { realPath } from '../../support/files.ts';
+import { count } from '../../support/text.ts';
+import { placedSets, readableRecords } from './share.ts';
 import { findMount } from './table.ts';
 
 /** Reads through a new mount. Not synchronously: a library's caller may be serving the share from this very process. */
@@ -36,4 +38,16 @@ export function warnOfStrandedLinks(context: Context): void {
     if (has(storeOf(context.home), 'sets', set)) continue;
     for (const root of worktrees) context.warn(`the store lacks the skills of ${root}; run skillmount place there`);
   }
+}
+
+/** Links keep the mount point that they were placed with. */
+export function warnOfBypassingLinks(context: Context): void {
+  const { mountPoint } = context;
+  const stale = readableRecords(context).filter(
+    (record) => record.set && realPath(record.mountPoint) !== realPath(mountPoint),
+  );
+  if (stale.length === 0) return;
+  context.warn(
+    `the links of ${count(stale.length, 'worktree')} do not go through ${mountPoint}; run: skillmount place --all`,
+  );
 }

@@ -1,5 +1,5 @@
 // What `mount` and `unmount` refuse to do.
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { initStore, storeOf } from '../../cache/store.ts';
 import { type Context, type Options, withContext } from '../../support/context.ts';
 import { hasCode, SkillmountError } from '../../support/error.ts';
@@ -11,7 +11,7 @@ import { inspectAttachment, isOurs, shareMethodOf } from './attachment.ts';
 import type { Method } from './methods.ts';
 import { prepareMountPoint } from './mount-point.ts';
 import { readSavedMount } from './saved.ts';
-import { findMount, type MountEntry } from './table.ts';
+import { findMount, type MountEntry, readTable } from './table.ts';
 import { isRoot } from './tools.ts';
 
 export type OwnMount = MountEntry & { method: Method };
@@ -50,13 +50,14 @@ export function refuseBorrowedHome({ home }: Context): void {
 
 /** What this home has mounted at the mount point. Refuses if something else is there. */
 export async function findOwnMount(context: Context): Promise<OwnMount | undefined> {
-  const earlier = readSavedMount(context.home)?.mountPoint ?? context.mountPoint;
   const entry = await findMount(context);
+  const earlier =
+    readSavedMount(context.home)?.mountPoint ?? (entry ? undefined : await findOwnBind(context)) ?? context.mountPoint;
   const moved = earlier === context.mountPoint ? undefined : await findMount({ ...context, mountPoint: earlier });
   if (moved && moved.target !== entry?.target) {
     throw new SkillmountError(
       'conflict',
-      `the share is still mounted at the earlier mount point, ${earlier}`,
+      `skills are still mounted at the earlier mount point, ${earlier}`,
       `run: SKILLMOUNT_MOUNT_POINT=${shellQuote(earlier)} skillmount unmount`,
     );
   }
@@ -65,8 +66,18 @@ export async function findOwnMount(context: Context): Promise<OwnMount | undefin
   throw new SkillmountError(
     'conflict',
     `${context.mountPoint} holds a mount (${entry.type}, ${entry.source}) that skillmount did not make from ${context.home}`,
-    `if it is another user's store, place works over it as it is; otherwise unmount it yourself, or ${ELSEWHERE}`,
+    `if it is another user's store, place works over it as it is; otherwise ${ELSEWHERE}, or run: sudo umount ${shellQuote(entry.target)}`,
   );
+}
+
+/** Where `mount` has bound the store. Root may have done that for the user, so no file says so, but the table does. */
+async function findOwnBind(context: Context): Promise<string | undefined> {
+  const store = realPath(storeOf(context.home).root);
+  const binds = (await readTable(context)).filter(
+    ({ root, target, options }) =>
+      basename(root) === basename(store) && target !== store && options.join().startsWith('ro,nosuid,nodev'),
+  );
+  return binds.find((entry) => isOurs(context, entry))?.target;
 }
 
 /** Makes the mount point, and refuses one where a mount would hide anything but our own link. */

@@ -2,6 +2,8 @@
 import { parseShareAddress, requestShare } from '../../resolver/share/request.ts';
 import type { Context } from '../../support/context.ts';
 import { hasCode, SkillmountError } from '../../support/error.ts';
+import { isWithin } from '../../support/files.ts';
+import { shellQuote } from '../../support/text.ts';
 import type { Attachment } from './attachment.ts';
 import type { SavedMount, ShareMethod } from './saved.ts';
 import { runTool } from './tools.ts';
@@ -24,9 +26,11 @@ export async function diagnose(
     const hint = saved.local ? 'run: skillmount mount' : `${mend} and run skillmount mount, or run: skillmount unmount`;
     return dead(fault.message, hint);
   }
-  const silence = method !== 'webdav' && (await askHelper(context));
+  const silence = method !== 'webdav' && (await askHelper(context, !saved));
   if (!silence) return undefined;
-  return dead(`${method} ${silence}`, saved ? 'run: skillmount mount' : 'have its owner mount it again');
+  const isOurs = saved || isWithin(context.home, context.mountPoint);
+  const theirs = `have its owner mount it again; if that is you, first run: sudo umount ${shellQuote(context.mountPoint)}`;
+  return dead(`${method} ${silence}`, isOurs ? 'run: skillmount mount' : theirs);
 }
 
 /** What would keep a WebDAV client from reading this share. */
@@ -55,13 +59,16 @@ export async function propfindStatus(context: Context, share: Share, path: strin
 }
 
 /** No cache answers statfs, so it reaches the FUSE helper. Another process asks, since a stuck helper would hang us. */
-async function askHelper(context: Context): Promise<string | undefined> {
+async function askHelper(context: Context, aboutShare: boolean): Promise<string | undefined> {
   const { env, signal, mountPoint } = context;
   const options = { env: { ...env, LC_ALL: 'C' }, signal, idleTimeout: patience(context) };
   const { status, stderr, timedOut } = await runTool('stat', ['-f', `${mountPoint}/.`], options);
   if (timedOut) return 'does not answer';
-  if (status === 0) return undefined;
-  return stderr.includes('Permission denied') ? 'admits only the user who mounted it' : 'is no longer running';
+  if (status !== 0)
+    return stderr.includes('Permission denied') ? 'admits only the user who mounted it' : 'is no longer running';
+  // With no token to ask the share with, a listing is the only way to hear from it.
+  const listing = aboutShare && (await runTool('ls', [`${mountPoint}/sets/`], options));
+  return listing && listing.status !== 0 ? 'cannot read its share' : undefined;
 }
 
 /** A third of the time that a download may stay silent: these answers are tiny. */

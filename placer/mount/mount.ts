@@ -2,7 +2,7 @@ import type { Context, Options } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { realPath } from '../../support/files.ts';
 import { inspectAttachment } from './attachment.ts';
-import { confirmMount, skillsWithScripts, warnOfStrandedLinks } from './confirm.ts';
+import { confirmMount, skillsWithScripts, warnOfBypassingLinks, warnOfStrandedLinks } from './confirm.ts';
 import { claimMountPoint, findOwnMount, type OwnMount, refuseBorrowedHome, withMountPoint } from './guard.ts';
 import { attachBind, CLIENTS, type Method } from './methods.ts';
 import { readSavedMount, type SavedMount, saveMount } from './saved.ts';
@@ -46,6 +46,7 @@ export function mount(options: MountOptions = {}): Promise<Mounted> {
     }
     const { url, local = true } = wanted ?? {};
     if (local) warnOfStrandedLinks(context);
+    warnOfBypassingLinks(context);
     await warnOfNoexec(context);
     return { mountPoint: context.mountPoint, method, url, local, changed: !kept || wanted?.started !== saved?.started };
   });

@@ -1,4 +1,4 @@
-// What the mount table cannot say about a WebDAV mount. It is also the proof that this home made the mount.
+// What the mount table cannot say about a WebDAV mount. It also proves that this home made the mount.
 import { join } from 'node:path';
 import { readIfExists, replaceFile, unlinkIfExists } from '../../support/files.ts';
 

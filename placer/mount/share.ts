@@ -1,11 +1,11 @@
 // The share that a WebDAV mount shows: another machine's, or this home's, which is started if need be.
-import { parseShareAddress } from '../../resolver/share/request.ts';
-import { DEFAULT_LISTEN, readAnnouncement } from '../../support/address.ts';
+import { isUntrusted, parseShareAddress } from '../../resolver/share/request.ts';
+import { announcedShares, DEFAULT_LISTEN } from '../../support/address.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError, unless } from '../../support/error.ts';
 import { count } from '../../support/text.ts';
 import { ensureToken, readToken } from '../../support/token.ts';
-import { listRecordFiles, listRecords } from '../records.ts';
+import { listRecordFiles, listRecords, type PlacementRecord } from '../records.ts';
 import { findFault, propfindStatus, type Share } from './health.ts';
 import { launch, waitUntil } from './launch.ts';
 import type { SavedMount } from './saved.ts';
@@ -25,7 +25,7 @@ export async function openRemoteShare(context: Context, address: string, saved?:
   if (socketPath) throw noSockets('--url');
   const own = readToken(context.home);
   const previous = saved?.url === url ? saved : undefined;
-  const token = given ?? (announcedShare(context.home) === url ? own : previous?.token);
+  const token = given ?? (announcedShares(context.home).some((share) => share.url === url) ? own : previous?.token);
   const share = { url, token, local: token !== undefined && token === own, started: previous?.started };
   const fault = await findFault(context, share);
   if (fault) throw fault;
@@ -49,36 +49,34 @@ export async function openLocalShare(
   if (listen && /^unix:|\//.test(listen)) throw noSockets('--listen');
   const token = ensureToken(home);
   const previous = saved?.local ? saved : undefined;
-  for (const url of new Set([previous?.url, announcedShare(home)])) {
-    if (!url?.startsWith('http') || (await findFault(context, { url, token, local: true }))) continue;
-    return { url, token, local: true, started: url === previous?.url ? previous.started : undefined };
+  let untrusted: SkillmountError | undefined;
+  for (const url of new Set([previous?.url, ...announcedShares(home).map(({ url }) => url)])) {
+    if (!url?.startsWith('http')) continue;
+    const fault = await findFault(context, { url, token, local: true });
+    if (!fault) return { url, token, local: true, started: url === previous?.url ? previous.started : undefined };
+    if (isUntrusted(fault.cause)) untrusted = fault;
   }
+  if (untrusted && !listen) throw untrusted;
   if (!command) throw new SkillmountError('unreachable', 'the share is not running', 'run: skillmount serve');
   const started = await launch(context, {
     name: 'serve',
     // At its old address, the share brings a dead mount back with no need to mount again.
     command: [...command, 'serve', '--listen', listen ?? addressOf(previous)],
     env: { ...env, SKILLMOUNT_HOME: home },
-    hint: 'choose another address with --listen, such as 127.0.0.1:4919',
-    isReady: (pid) => pid !== undefined && readAnnouncement(home)?.pid === pid,
+    hint: 'stop what listens there, or choose another address with --listen, such as 127.0.0.1:4919',
+    isReady: (pid) => urlOf(home, pid) !== undefined,
   });
-  return { url: announcedShare(home) ?? '', token, local: true, started };
+  return { url: urlOf(home, started) ?? '', token, local: true, started };
 }
 
 /** Stops the share if `mount` started it. One that a person or a service runs is theirs to stop. */
 export async function closeShare(context: Context, share: OpenShare | undefined): Promise<void> {
   const pid = share?.started;
-  const isAnnounced = () => readAnnouncement(context.home)?.pid === pid;
-  // After a crash the pid may be another program's, but then nothing answers.
-  if (!pid || !isAnnounced() || (await findFault(context, share))?.code === 'unreachable') return;
+  const isGone = () => urlOf(context.home, pid) === undefined;
+  // In another container the pid would be another program's, but then nothing answers.
+  if (!pid || isGone() || (await findFault(context, share))?.code === 'unreachable') return;
   unless(['ESRCH'], () => process.kill(pid));
-  await waitUntil(context, () => !isAnnounced() || !isRunning(pid));
-}
-
-/** The URL of this home's share, unless its process has ended: the port may be someone else's by now. */
-export function announcedShare(home: string): string | undefined {
-  const announcement = readAnnouncement(home);
-  return announcement && isRunning(announcement.pid) ? announcement.url : undefined;
+  await waitUntil(context, isGone);
 }
 
 /** The `host:port` at which a mount expects this home's share. */
@@ -88,18 +86,22 @@ export function addressOf(saved: SavedMount | undefined): string {
   return `${hostname}:${port || 80}`;
 }
 
-/** The sets that links on this machine point at, each with its worktrees. A damaged record is for `doctor`. */
+/** The sets that links on this machine point at, each with its worktrees. */
 export function placedSets(context: Context): Map<string, string[]> {
   const sets = new Map<string, string[]>();
-  const read = (file: string) => unless(['invalid-file'], () => listRecords(context, [file])) ?? [];
-  for (const { set, worktree } of listRecordFiles(context).flatMap(read)) {
+  for (const { set, worktree } of readableRecords(context)) {
     if (set) sets.set(set, [...(sets.get(set) ?? []), worktree.root]);
   }
   return sets;
 }
 
-function isRunning(pid: number): boolean {
-  return unless(['ESRCH', 'EPERM'], () => process.kill(pid, 0)) ?? false;
+/** A damaged record is for `doctor`. */
+export function readableRecords(context: Context): PlacementRecord[] {
+  return listRecordFiles(context).flatMap((file) => unless(['invalid-file'], () => listRecords(context, [file])) ?? []);
+}
+
+function urlOf(home: string, pid: number | undefined): string | undefined {
+  return announcedShares(home).find((share) => share.pid === pid)?.url;
 }
 
 function noSockets(flag: string): SkillmountError {

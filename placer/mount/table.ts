@@ -25,7 +25,7 @@ export async function findMount(context: Context): Promise<MountEntry | undefine
   return at(join(realPath(dirname(mountPoint)), basename(mountPoint))) ?? at(realPath(mountPoint));
 }
 
-async function readTable({ env }: Context): Promise<MountEntry[]> {
+export async function readTable({ env }: Context): Promise<MountEntry[]> {
   if (process.platform !== 'darwin') {
     return parseMountInfo(unless(MISSING, () => readFileSync('/proc/self/mountinfo', 'utf8')) ?? '');
   }

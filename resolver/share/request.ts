@@ -1,7 +1,7 @@
 import { type IncomingMessage, request as plain, type RequestOptions } from 'node:http';
 import { resolve } from 'node:path';
 import type { Context } from '../../support/context.ts';
-import { SkillmountError } from '../../support/error.ts';
+import { hasCode, SkillmountError } from '../../support/error.ts';
 
 /** How to reach a share. */
 export interface ShareAddress {
@@ -37,7 +37,8 @@ export function parseShareAddress(
     );
   }
   return {
-    url: url.origin + url.pathname.replace(/\/+$/, ''),
+    // `/-/` is the catalogue, whose address is the one that people have in their browser.
+    url: url.origin + url.pathname.replace(/(\/-)?\/*$/, ''),
     token: url.password || url.username || token,
     socketPath: undefined,
   };
@@ -82,11 +83,28 @@ export async function requestShare(
 }
 
 export function unreachable(share: ShareAddress, cause: Error): SkillmountError {
+  const because = (reason: unknown, hint: string) =>
+    new SkillmountError('unreachable', `cannot reach the share at ${share.url}: ${reason}`, hint, { cause });
+  if (isUntrusted(cause)) {
+    return because(
+      cause.message.split(';')[0],
+      "set NODE_EXTRA_CA_CERTS to the PEM file of the share's certificate or of its authority",
+    );
+  }
+  if (/wrong version number|packet length too long/.test(cause.message)) {
+    return because('it does not speak TLS', 'write http://, or give skillmount serve --tls-cert and --tls-key');
+  }
   const reason = cause.message || ('code' in cause ? cause.code : cause.name);
-  return new SkillmountError(
-    'unreachable',
-    `cannot reach the share at ${share.url}: ${reason}`,
-    'check the address, and that skillmount serve is running there',
-    { cause },
+  return because(reason, 'check the address, and that skillmount serve is running there');
+}
+
+/** Whether a connection failed because no authority that we know has signed the certificate. */
+export function isUntrusted(cause: unknown): boolean {
+  return hasCode(
+    cause,
+    'DEPTH_ZERO_SELF_SIGNED_CERT',
+    'SELF_SIGNED_CERT_IN_CHAIN',
+    'UNABLE_TO_VERIFY_LEAF_SIGNATURE',
+    'UNABLE_TO_GET_ISSUER_CERT_LOCALLY',
   );
 }

@@ -48,6 +48,7 @@ describe('exec', needs('bwrap', 'namespaces'), () => {
     await cacheSet(world.home, { other: { 'SKILL.md': skillText('other') } });
     const socket = world.path('share.sock');
     const { token } = await world.serve(['--listen', socket]);
+    await (await world.serve()).stop();
     const { stdout } = await sh(
       `cannot "cat /proc/${process.pid}/root${world.home}/token"
       cannot "cat /proc/$PPID/environ"
@@ -60,6 +61,14 @@ describe('exec', needs('bwrap', 'namespaces'), () => {
     assert.ok(!stdout.includes(token));
     const seen = stdout.match(/^(file|disk) .*/gm).map((line) => basename(line));
     assert.deepEqual(seen.sort(), ['docx', 'docx', 'pdf', 'pdf']);
+  });
+
+  test('commands that need the home say that it is hidden', async (t) => {
+    const { world, project } = await setUp(t);
+    for (const command of ['verify', 'doctor', 'token']) {
+      await world.fails(project, ['exec', '--', process.execPath, BIN, command], /is hidden here/);
+    }
+    await world.fails(project, 'exec ls -l', /hint: put -- before the command/, { status: 2 });
   });
 
   test('the folders above the home cannot be moved away, and hard links still cross them', async (t) => {

@@ -137,3 +137,18 @@ test('an export that fails half way leaves no folder', async (t) => {
   await assert.rejects(exportFolder(world.path('out'), fill), /disk full/);
   assert.deepEqual(readdirSync(world.dir), ['user']);
 });
+
+test('a full target, a closed pipe, a strict umask and an unknown architecture', {
+  skip: !existsSync('/dev/full'),
+}, async (t) => {
+  const world = createWorld(t);
+  const { set } = await cacheSet(world.home, { pdf: { 'SKILL.md': skillText('pdf'), big: 'x'.repeat(500_000) } });
+  const sh = (script) => world.start('sh', ['-c', script, 'sh', process.execPath, BIN, 'export', '--set', set]).done;
+  assert.match(
+    (await sh('"$@" --format tar - > /dev/full')).stderr,
+    /cannot write the tar: ENOSPC.*\nhint: free some space there/,
+  );
+  assert.equal((await sh('"$@" --format tar - | head -c 10')).stderr, '');
+  assert.equal((await sh('umask 077; "$@" --format dir out >/dev/null && stat -c %a out')).stdout, '755\n');
+  assert.match((await sh('"$@" --format oci --arch bogus image')).stderr, /one of: amd64, arm64/);
+});

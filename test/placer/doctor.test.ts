@@ -117,6 +117,20 @@ describe('doctor', { concurrency: 2 }, () => {
     assert.equal(await complaints(machine.world), '');
   });
 
+  test(
+    'finds a token that the user cannot read, and its mend works',
+    needs(...METHOD_NEEDS.bind, 'sudo'),
+    async (t) => {
+      const machine = await createMachine(t);
+      await machine.ok('token');
+      const user = await machine.user();
+      await machine.out('chown 0 "$1/token"', machine.home);
+      assert.match((await user.run('doctor')).stdout, /you cannot read .*token/);
+      await user.ok('token --rotate');
+      await user.ok('doctor');
+    },
+  );
+
   test('finds a store that is full or read-only', needs(...METHOD_NEEDS.bind), async (t) => {
     const machine = await createMachine(t);
     await machine.out('mkdir "$1" && mount -t tmpfs -o size=1m,mode=700 small "$1"', machine.home);

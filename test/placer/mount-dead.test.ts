@@ -105,3 +105,28 @@ test('after a reboot links work unmounted, and mount does the same again', needs
   assert.equal((await machine.json('mount')).method, 'rclone');
   await machine.isWell();
 });
+
+test(
+  'a mount whose record and token are gone is loud, and mount mends it',
+  needs(...METHOD_NEEDS.rclone),
+  async (t) => {
+    const machine = await mounted(t, 'rclone');
+    removeTree(join(machine.home, 'mount.json'));
+    await machine.ok('token --rotate');
+    // rclone remembers a listing for a second.
+    await eventually(async () => (await machine.run('doctor')).stdout.includes('is dead'));
+    await machine.isLoud(/rclone cannot read its share/);
+    await machine.ok('mount');
+    await machine.isWell();
+  },
+);
+
+test('a mount that outlives its home is loud, and unmount takes it away', needs(...METHOD_NEEDS.rclone), async (t) => {
+  const machine = await mounted(t, 'rclone');
+  await machine.sh('rm -rf "$1"', machine.home);
+  await eventually(async () => (await machine.run('doctor')).stdout.includes('is dead'));
+  await machine.isLoud(/rclone cannot read its share/);
+  assert.equal((await machine.json('unmount')).method, 'rclone');
+  await machine.world.ok(machine.project, 'place');
+  assert.equal((await machine.readSkill()).stdout, skillText('pdf'));
+});

@@ -64,6 +64,26 @@ describe('mount refuses', { ...needs(...METHOD_NEEDS.all, 'sudo'), concurrency: 
     await machine.ok('mount', { env });
   });
 
+  test('to lose track of a bind when the mount point changes, and names the links that stay behind', async (t) => {
+    const machine = await createMachine(t);
+    await machine.world.ok((await machine.world.project()).project, 'place');
+    await machine.ok('mount');
+    const env = { SKILLMOUNT_MOUNT_POINT: machine.world.path('new/mnt') };
+    await machine.fails('unmount', /still mounted at the earlier mount point/, { env });
+    await machine.ok('unmount');
+    assert.match((await machine.ok('mount', { env })).stderr, /1 worktree do not go through .* place --all/);
+  });
+
+  test('to forget its share when a second one comes and goes', async (t) => {
+    const machine = await createMachine(t);
+    await machine.ok('mount --method rclone');
+    await machine.world.serve();
+    await machine.signal(/^\d+ \S+node .* serve --json/, 'TERM');
+    assert.match((await machine.ok('doctor')).stdout, /the share answers at .*:4918/);
+    await machine.ok('unmount');
+    await assertUntouched(machine);
+  });
+
   test("to act on root's store under sudo, unless the home is named", async (t) => {
     const machine = await createMachine(t);
     await cacheSet(machine.home, { pdf: { 'SKILL.md': 'x' } });

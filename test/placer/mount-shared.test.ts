@@ -4,9 +4,9 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { createMachine, METHOD_NEEDS } from '../helpers/mounts.ts';
-import { needs } from '../helpers/needs.ts';
+import { needs, tool } from '../helpers/needs.ts';
 import { cacheSet } from '../helpers/store.ts';
-import { read, skills, skillText, write } from '../helpers/world.ts';
+import { BIN, read, skills, skillText, write } from '../helpers/world.ts';
 
 /** The user `daemon`. davfs2 admits only users who have an account. */
 const GUEST = 1;
@@ -53,8 +53,17 @@ describe('a remote share', { ...needs(...METHOD_NEEDS.all), concurrency: 2 }, ()
 
     await world.ok(project, 'place');
     assert.equal(await machine.out('cat project/.claude/skills/pdf/SKILL.md'), skillText('pdf'));
+    if (tool('bwrap')) await world.ok(project, ['exec', '--', process.execPath, BIN, 'status']);
     assert.match((await machine.ok('unmount')).stderr, /the store lacks the skills of .*project; run skillmount place/);
     assert.match(String(await machine.processes()), / serve /);
+  });
+
+  test("is found by its catalogue's address, and says when it does not speak TLS", async (t) => {
+    const { machine, url, token, remote } = await withRemote(t);
+    const { set } = await cacheSet(remote.env.SKILLMOUNT_HOME, { pdf: { 'SKILL.md': skillText('pdf') } });
+    const fetch = `fetch --set ${set} --from`;
+    await machine.fails(`${fetch} ${url.replace('http', 'https')}`, /does not speak TLS\nhint: write http:/);
+    await machine.ok(`${fetch} ${url}/-/`, { env: { SKILLMOUNT_TOKEN: token } });
   });
 
   for (const method of ['davfs2', 'rclone']) {
@@ -72,6 +81,14 @@ describe('a remote share', { ...needs(...METHOD_NEEDS.all), concurrency: 2 }, ()
         NODE_EXTRA_CA_CERTS: world.path('cert.pem'),
         https_proxy: 'http://127.0.0.1:1',
       };
+      for (const args of [
+        `mount --method ${method} --url ${url}`,
+        `mount --method ${method}`,
+        `fetch --set ${'0'.repeat(64)} --from ${url}`,
+      ]) {
+        await machine.fails(args, /self.signed certificate\nhint: set NODE_EXTRA_CA_CERTS/, remote);
+      }
+      assert.match((await machine.ok('doctor', remote)).stdout, /NODE_EXTRA_CA_CERTS/);
       await machine.ok(`mount --method ${method} --url ${url}`, { env });
       const shown = await machine.out('cd "$1/sets" && ls && cat */*/SKILL.md', machine.mountPoint);
       assert.equal(shown, `${set}\n${skillText('pdf')}`);
@@ -103,6 +120,19 @@ for (const method of ['bind', 'davfs2']) {
       assert.equal(await machine.session(GUEST).out('cat "$1"/.claude/skills/pdf/SKILL.md', clone), skillText('pdf'));
       assert.ok(!existsSync(join(guest.env.SKILLMOUNT_HOME, 'token')));
       await world.fails(clone, 'unmount', /did not make/, guest);
+
+      if (tool('bwrap')) {
+        const env = {
+          HOME: world.path('root'),
+          SKILLMOUNT_HOME: world.path('root/home'),
+          SKILLMOUNT_MOUNT_POINT: world.path('common skills/mnt'),
+        };
+        await machine.out('cp -r project root-project');
+        const { stdout } = await world.ok(world.path('root-project'), 'exec -- cat .claude/skills/pdf/SKILL.md', {
+          env,
+        });
+        assert.equal(stdout, skillText('pdf'));
+      }
 
       await owner.ok('unmount');
       await world.fails(clone, 'place', /have that store's owner run skillmount mount/, guest);

@@ -24,7 +24,7 @@ test('systemd reads the unit back word for word', needs('systemd-analyze'), asyn
   const world = createWorld(t);
   const odd = world.path('a b%h$HOME"\'\\;');
   const env = { ...withTools(world, { systemctl: NO_MANAGER }), SKILLMOUNT_HOME: odd };
-  const args = ['service', 'install', '--listen', 'share.sock', '--tls-cert', odd];
+  const args = ['service', 'install', '--listen', 'share.sock', '--allow-host', odd];
   const { stderr } = await world.ok(world.dir, args, { env });
   assert.match(
     stderr,
@@ -40,8 +40,21 @@ test('systemd reads the unit back word for word', needs('systemd-analyze'), asyn
   assert.ok(dump.includes(`Environment: SKILLMOUNT_HOME=${odd}\n`), dump);
   // The dump is quoted for a shell, and systemd turns $$ into $ only as it starts the program.
   const words = await world.start('sh', ['-c', `printf '%s\\n' ${/Command Line: (.*)/.exec(dump)[1]}`]).done;
-  const serve = ['serve', '--listen', world.path('share.sock'), '--tls-cert', odd];
+  const serve = ['serve', '--listen', world.path('share.sock'), '--allow-host', odd];
   assert.deepEqual(words.stdout.replace('$$', '$').trim().split('\n'), [process.execPath, BIN, ...serve]);
+});
+
+test('install refuses what serve would, and writes no unit', async (t) => {
+  const world = createWorld(t);
+  const env = withTools(world, { systemctl: NO_MANAGER });
+  for (const [flags, message, status] of [
+    ['--listen foo', /no port/, 2],
+    ['--tls-cert nope', /both a certificate and a key/, 2],
+    ['--tls-cert nope --tls-key nope', /cannot use nope/, 1],
+  ]) {
+    await world.fails(world.dir, `service install ${flags}`, message, { env, status });
+  }
+  assert.ok(!existsSync(join(world.user, UNIT)));
 });
 
 test('a unit that skillmount did not write is neither replaced nor removed', async (t) => {

@@ -7,8 +7,8 @@ import { get as httpsGet } from 'node:https';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { serve } from '../../library/serve.ts';
-import { readAnnouncement } from '../../support/address.ts';
-import { mountNamespace } from '../helpers/mounts.ts';
+import { announcedShares } from '../../support/address.ts';
+import { createMachine, METHOD_NEEDS, mountNamespace } from '../helpers/mounts.ts';
 import { needs } from '../helpers/needs.ts';
 import { cacheSet } from '../helpers/store.ts';
 import { BIN, createWorld, eventually, read, write } from '../helpers/world.ts';
@@ -18,24 +18,32 @@ test('serve says how to open the catalogue, and announces itself until it stops'
   const world = createWorld(t);
   const server = world.launch(world.dir, 'serve --listen 0');
   await eventually(() => server.stdout.includes('skillmount token'));
-  const { url, pid } = readAnnouncement(world.home);
+  const [{ url, pid }] = announcedShares(world.home);
   assert.match(url, /^http:\/\/127\.0\.0\.1:\d+$/);
   assert.equal(pid, server.child.pid);
   assert.ok(server.stdout.includes(`Catalogue  ${url}/-/\n`));
   assert.ok(!server.stdout.includes(read(world.home, 'token').trim()));
   assert.equal((await server.stop()).status, 0);
-  assert.equal(readAnnouncement(world.home), undefined);
+  assert.deepEqual(announcedShares(world.home), []);
   assert.deepEqual(
     logOf(server).map(({ msg }) => msg),
     ['listening', 'draining', 'stopped'],
   );
 });
 
+test('serve says when it listens on every interface', needs(...METHOD_NEEDS.bind), async (t) => {
+  const { world } = await createMachine(t);
+  const server = world.launch(world.dir, 'serve --listen 0.0.0.0:4918');
+  await eventually(() => server.stdout.includes('skillmount token'));
+  assert.match(server.stdout, /^Listening +on every interface/m);
+  server.child.kill('SIGKILL');
+});
+
 test('a taken port, a wrong address and an unsafe call are refused with what to do', async (t) => {
   const world = createWorld(t);
   const { url } = await world.serve();
   await world.fails(world.dir, `serve --listen ${new URL(url).host}`, /is in use\nhint: .*--listen/);
-  assert.equal(readAnnouncement(world.home).url, url);
+  assert.equal(announcedShares(world.home)[0].url, url);
   const wrong = {
     '--listen 0.0.0.0:0 --no-auth': /whole network/,
     '--listen 127.0.0.1': /no port/,
