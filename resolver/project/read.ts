@@ -38,8 +38,9 @@ export async function readCommittedFiles(
 }
 
 /** Parses the two files. `label` goes in front of their names in messages. */
-export function loadProject({ home }: Context, files: ProjectFiles, label = ''): Promise<Project> {
+export async function loadProject({ home }: Context, files: ProjectFiles, label = ''): Promise<Project> {
   const { folder, manifest, lock } = files;
+  if (!manifest && !lock) return { folder, entries: [], pins: [] };
   const key = ['project', folder, manifest && sha256(manifest), lock && sha256(lock)];
   return memoize(home, key, async () => (await import('./parse.ts')).parseProject(files, label));
 }
