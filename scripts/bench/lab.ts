@@ -13,7 +13,7 @@ import { run } from '../../support/run.ts';
 import { shellCommand } from '../../support/text.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-export const PATH = [process.env.PATH, dirname(process.execPath), '/usr/sbin', '/sbin'].join(delimiter);
+export const PATH = [process.env.PATH, '/usr/sbin', '/sbin'].join(delimiter);
 
 export type Command = readonly [string, ...string[]];
 export const SKILLMOUNT: Command = [process.execPath, join(ROOT, 'dist/cli/main.cjs')];
