@@ -74,7 +74,9 @@ export function gitRemote(context: Context, options: RemoteOptions): Remote {
     } else {
       const branch = revision ? [`--branch=${revision}`] : [];
       const flags = ['--bare', '--progress', '--template=', '--no-tags', ...shallow, ...branch, ...uploadPack];
-      result = await connect(['clone', ...flags, '--', url, gitDir], NOT_THERE);
+      // git daemon leaves Nagle's algorithm on, so each exchange stalls for 40 ms. The first protocol has one fewer.
+      const protocol = url.startsWith('git:') ? ['-c', 'protocol.version=0'] : [];
+      result = await connect([...protocol, 'clone', ...flags, '--', url, gitDir], NOT_THERE);
     }
     return result.status === 0
       ? { gitDir, partial: partial && !result.stderr.includes('filtering not recognized') }
