@@ -29,7 +29,8 @@ export function checkPaths(paths: readonly string[], skill: string): void {
     for (let entry = path, spelt = path; !folders.has(spelt); spelt = `${entry}/`) {
       const cut = entry.lastIndexOf('/');
       const segment = entry.slice(cut + 1);
-      if (/^\.{0,2}$/.test(segment) || GIT_FOLDER.test(segment.replace(IGNORABLE, ''))) throw refuse(path, `has the part "${segment}"`);
+      if (/^\.{0,2}$/.test(segment) || GIT_FOLDER.test(segment.replace(IGNORABLE, '')))
+        throw refuse(path, `has the part "${segment}"`);
       if (Buffer.byteLength(segment) > 255) throw refuse(path, 'has a part longer than 255 bytes');
       const key = entry.normalize('NFC').toLowerCase();
       const other = spellings.get(key);
