@@ -122,6 +122,8 @@ export async function createMachine(t) {
         process.execPath,
         join(ROOT, 'dist'),
       );
+      // It is udev that opens FUSE to users, and a build machine may have none. So this machine gets its own node.
+      await root.out('[ ! -e /dev/fuse ] || { mknod -m 666 /run/fuse c 10 229 && mount --bind /run/fuse /dev/fuse; }');
       return session(NOBODY);
     },
     session,
