@@ -14,7 +14,7 @@ export function printable(text: string): string {
   );
 }
 
-export function printLines(lines: readonly string[], stream: NodeJS.WriteStream = process.stdout): void {
+function printLines(lines: readonly string[], stream: NodeJS.WriteStream = process.stdout): void {
   clearProgress();
   if (lines.length > 0) stream.write(`${lines.map(printable).join('\n')}\n`);
 }

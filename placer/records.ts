@@ -52,8 +52,16 @@ export interface PlacementRecord {
   set: string | null;
   skills: PlacedSkill[];
   links: Link[];
-  /** What is ours to remove. While a placement is under way, it covers both the old and the new. */
-  owned: { sets: string[]; links: string[]; folders: string[]; grants: Grant[] };
+  /** While a placement is under way, it covers both the old and the new. */
+  owned: Owned;
+}
+
+/** What is ours to remove. */
+export interface Owned {
+  sets: string[];
+  links: string[];
+  folders: string[];
+  grants: Grant[];
 }
 
 export interface Previous {

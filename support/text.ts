@@ -6,7 +6,7 @@ export function decode(bytes: Uint8Array): string {
 }
 
 /** The candidate that `word` is probably a misspelling or a part of. */
-export function nearest(word: string, candidates: Iterable<string>): string | undefined {
+function nearest(word: string, candidates: Iterable<string>): string | undefined {
   let best: string | undefined;
   let least = Math.max(2, word.length / 3) + 1;
   for (const candidate of candidates) {

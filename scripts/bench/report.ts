@@ -34,7 +34,7 @@ export function formatFigure(figure: Figure | undefined, unit: string): string {
   return 'skipped' in figure ? 'skipped' : 'failed';
 }
 
-export function formatNumber(value: number): string {
+function formatNumber(value: number): string {
   return value.toLocaleString('en-US', { maximumSignificantDigits: 3 });
 }
 

@@ -72,7 +72,7 @@ export function medianOf(figure: Figure | undefined): number | undefined {
 }
 
 /** How many times better `ours` is than `theirs`. */
-export function advantage({ unit }: Row, ours: number, theirs: number): number {
+function advantage({ unit }: Row, ours: number, theirs: number): number {
   return unit === 'req/s' ? ours / theirs : theirs / ours;
 }
 

@@ -1,0 +1,122 @@
+// What a placement will do. Planning only reads, so whatever it refuses leaves the worktree as it was.
+import { resolve } from 'node:path';
+import { setDigest } from '../cache/digest.ts';
+import { agentFolder, DEFAULT_AGENTS } from '../resolver/agents.ts';
+import type { FromOptions } from '../resolver/ensure-set.ts';
+import { type BaseOptions, readBaseProject } from '../resolver/project/base.ts';
+import type { Worktree } from '../resolver/repository.ts';
+import { type Context, expandTilde, type Options } from '../support/context.ts';
+import { SkillmountError } from '../support/error.ts';
+import { type Contents, layersOf, readContents } from './contents.ts';
+import { readGitConfig } from './git-config.ts';
+import { foldersToGrant, SETTINGS_FILE } from './grant.ts';
+import type { Hiding } from './hide.ts';
+import { listTracked, locateFolder, planLinks } from './links.ts';
+import { setPath } from './mount/mount-point.ts';
+import {
+  type Link,
+  type Owned,
+  type PlacedSkill,
+  type PlacementRecord,
+  type Previous,
+  type Remembered,
+  readRecord,
+} from './records.ts';
+
+export interface PlaceOptions extends Options, BaseOptions, FromOptions {
+  /** Agent ids, in place of the manifest's. Remembered. */
+  agents?: string[];
+  /** Layers, after those in the settings. Remembered. */
+  skillsFrom?: string[];
+  /** Forget what this worktree remembers. */
+  reset?: boolean;
+}
+
+export interface Plan extends Hiding {
+  agents: readonly string[];
+  contents: Contents;
+  /** What is ours in the worktree now. Nothing before its first placement. */
+  before: Owned | undefined;
+  next: Omit<PlacementRecord, 'owned'>;
+  /** Claude Code's settings file, if it is to get a grant, and the folders to name there. */
+  grant: { file: string; folders(): string[] } | undefined;
+}
+
+/** Gives nothing where the repository has no manifest, no layer and no earlier placement. */
+export async function planPlacement(
+  context: Context,
+  worktree: Worktree,
+  options: PlaceOptions,
+): Promise<Plan | undefined> {
+  const { preview = false } = options;
+  const previous = readRecord(context, worktree);
+  const kept = options.reset ? undefined : previous?.record;
+  const remembered = remember(context, kept?.remembered, options);
+  const [source, config] = await Promise.all([
+    readBaseProject(context, worktree, { base: remembered.base, preview }, kept?.base?.ref),
+    readGitConfig(context, worktree.root),
+  ]);
+  const { project, base = null, lockHash } = source;
+  if (remembered.base && base) remembered.base = base.ref;
+  const layers = layersOf(context, worktree, remembered);
+  if (!project && layers.length === 0 && !previous) return undefined;
+
+  const contents = await readContents(context, worktree, source, layers, previous, options);
+  const { skills, entries } = contents;
+  const set = skills.length > 0 ? setDigest(entries) : null;
+  const agents = remembered.agents ?? project?.agents ?? DEFAULT_AGENTS;
+  const { links, settingsFile } = await planPaths(context, worktree, agents, skills, set);
+
+  const { home, mountPoint } = previous?.guest ? previous.record : context;
+  return {
+    worktree,
+    config,
+    guest: previous?.guest ?? false,
+    agents,
+    contents,
+    before: previous?.record.owned,
+    next: { version: 1, worktree, home, mountPoint, remembered, base, preview, lockHash, set, skills, links },
+    // The folders are real paths, which are known only once the set is there.
+    grant:
+      set && settingsFile ? { file: settingsFile, folders: () => grantedFolders(context, previous, set) } : undefined,
+  };
+}
+
+function remember(context: Context, kept: Remembered | undefined, options: PlaceOptions): Remembered {
+  if (options.preview && options.base !== undefined)
+    throw new SkillmountError('usage', '--preview reads the working copy, so it takes no --base', 'pass one of them');
+  return {
+    base: options.base ?? kept?.base,
+    agents: options.agents ?? kept?.agents,
+    skillsFrom:
+      options.skillsFrom?.map((layer) => resolve(context.cwd, expandTilde(layer, context.env))) ?? kept?.skillsFrom,
+  };
+}
+
+async function planPaths(
+  context: Context,
+  worktree: Worktree,
+  agents: readonly string[],
+  skills: PlacedSkill[],
+  set: string | null,
+): Promise<{ links: Link[]; settingsFile?: string }> {
+  const named = agents.map(agentFolder);
+  if (!set || named.length === 0) return { links: [] };
+  const folders = [...new Set(named.map((folder) => locateFolder(worktree, folder)))];
+  const settingsFiles = wantsGrant(context, agents) ? [`${locateFolder(worktree, '.claude')}/${SETTINGS_FILE}`] : [];
+  const tracked = await listTracked(context, worktree, [...folders, ...settingsFiles]);
+  const links: Link[] = [];
+  for (const folder of folders)
+    links.push(...(await planLinks(worktree, folder, tracked, skills, setPath(context, set))));
+  return { links, settingsFile: settingsFiles.find((file) => !tracked.includes(file)) };
+}
+
+export function wantsGrant({ settings }: Context, agents: readonly string[]): boolean {
+  return agents.includes('claude-code') && settings.claude_grant !== false;
+}
+
+function grantedFolders(context: Context, previous: Previous | undefined, set: string): string[] {
+  const host = previous?.guest ? previous.record : undefined;
+  const standing = host?.set === set ? host.owned.grants[0]?.folders : undefined;
+  return standing ?? foldersToGrant(host?.home ?? context.home, context.mountPoint, set);
+}
