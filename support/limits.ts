@@ -7,6 +7,7 @@ export const LIMITS = {
   setSkills: { max: 10_000, label: '10,000 skills a set' },
   skillFiles: { max: 20_000, label: '20,000 files a skill' },
   skillBytes: { max: 512 * MiB, label: '512 MiB a skill' },
+  selectionBytes: { max: 4096 * MiB, label: '4 GiB of skills from one source' },
   fileBytes: { max: 100 * MiB, label: '100 MiB a file' },
   pathSegments: { max: 32, label: '32 path segments' },
   projectFileBytes: { max: 16 * MiB, label: '16 MiB a manifest or lock' },

@@ -65,9 +65,14 @@ export async function buildSkills<T extends Order>(
     built.flatMap((skill) => skill.files.map((file) => ({ ...skill, file }))),
     ({ file }) => file.id,
   );
+  let bytes = 0;
   await tree.read([...uses.keys()], async (blob) => {
     context.signal?.throwIfAborted();
     const targets = uses.get(blob.id) ?? [];
+    // Every skill can link to one large file, and so a small repository could fill the disk.
+    bytes += blob.size * targets.length;
+    checkLimit('fileBytes', blob.size, `${targets[0]?.order.name}/${targets[0]?.file.path}`);
+    checkLimit('selectionBytes', bytes, 'this selection');
     const isPointer = await writeBlob(blob, targets);
     for (const { order, file } of isPointer ? targets : []) refuse(order, lfsPointer(order, file));
   });
@@ -111,7 +116,6 @@ async function writeBlob(
 ): Promise<boolean> {
   const isRenamed = ({ order, file }: (typeof targets)[number]) =>
     order.renamedFrom !== undefined && file.path === 'SKILL.md';
-  checkLimit('fileBytes', size, `${targets[0]?.order.name}/${targets[0]?.file.path}`);
   const whole = size < 1024 || targets.some(isRenamed) ? await readHead(content) : undefined;
   let written: string | undefined;
   for (const target of targets) {

@@ -147,6 +147,10 @@ const CASES = {
         tree({ shared: tree(many(15_000, file('x'))), ...many(5000, skill({ all: link('../shared') })) }),
       ),
   ],
+  'one large file in every skill': [
+    /4 GiB of skills/,
+    (world) => bomb(world, (git) => git.tree(many(500, git.skill({ big: git.file('x'.repeat(10 * MiB)) })))),
+  ],
   'a git tree bomb': [
     /500,000 files/,
     (world) => bomb(world, (git) => nested(12, (one) => git.tree(many(10, one)), git.file('x'))),
