@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { Added, Offer, OfferedSkill } from '../../resolver/add.ts';
+import { SkillmountError } from '../../support/error.ts';
 import { action, type Call, examples } from '../action.ts';
 import { short, summary, table } from '../output.ts';
 
@@ -17,7 +18,8 @@ export function defineAdd(program: Command): void {
   program
     .command('add')
     .description('Pin skills from a source in the manifest and the lock')
-    .argument('<source>', 'owner/repo, a git URL, a URL from the browser, or a path such as ./skills')
+    .usage('[options] <source>')
+    .argument('[source]', 'owner/repo, a git URL, a URL from the browser, or a path such as ./skills')
     .option('-s, --skill <name...>', 'the skills to take')
     .option('--all', 'take every skill')
     .option('--ref <ref>', 'a branch, a tag or a full commit id (default: the default branch)')
@@ -36,18 +38,27 @@ export function defineAdd(program: Command): void {
     )
     .action(
       action({
-        async run({ args: [source = ''], flags, json, options }: Call<Flags>): Promise<Added | Offer> {
+        async run({ args, flags, json, options }: Call<Flags>): Promise<Added | Offer> {
+          const { source, skills } = splitSource(args, flags);
           const { add, listSource } = await import('../../resolver/add.ts');
           if (flags.list) return listSource({ ...options, ...flags, source });
           const pick = async (offered: OfferedSkill[]) =>
             (await import('../picker.ts')).pickSkills(offered, options.signal);
           const choose = options.interactive && !json ? pick : undefined;
-          return add({ ...options, ...flags, source, skills: flags.skill, choose });
+          return add({ ...options, ...flags, source, skills, choose });
         },
         describe: (result) => ('kept' in result ? describeAdded(result) : describeOffer(result)),
         refreshes: true,
       }),
     );
+}
+
+/** `--skill` takes every word after it, so in `add --skill pdf owner/repo` it has taken the source too. */
+function splitSource([source]: string[], { skill = [] }: Flags): { source: string; skills: string[] } {
+  if (source !== undefined) return { source, skills: skill };
+  const last = skill.at(-1);
+  if (last && skill.length > 1 && /^\.|[/:]/.test(last)) return { source: last, skills: skill.slice(0, -1) };
+  throw new SkillmountError('usage', 'add needs a source', 'for example: skillmount add anthropics/skills --skill pdf');
 }
 
 function describeAdded({ skills, kept, displaced }: Added): string[] {

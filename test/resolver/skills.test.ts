@@ -35,6 +35,12 @@ test('a nested skill stays part of its parent, and can be picked by name or path
   assert.deepEqual(names(project), ['forms', 'ocr', 'pdf']);
 });
 
+test('the source may come after --skill', async (t) => {
+  const { world, project } = setUp(t, skills('pdf', 'docx', 'xlsx'));
+  await world.ok(project, 'add --skill pdf docx acme/skills');
+  assert.deepEqual(names(project), ['docx', 'pdf']);
+});
+
 test('without a terminal add lists the skills and the flags, and --list changes nothing', async (t) => {
   const { world, project, head } = setUp(t);
   await world.fails(project, 'add acme/skills', /2 skills: docx, pdf\nhint: .*--skill.*--all/, { status: 2 });
