@@ -5,8 +5,11 @@ export const DEFAULT_AGENTS = ['claude-code'];
 
 /** The skills folder of an agent. */
 export function agentFolder(id: string): string {
-  const folder = Object.hasOwn(AGENT_FOLDERS, id) && AGENT_FOLDERS[id];
-  if (folder) return folder;
+  return AGENT_FOLDERS[checkAgent(id)] as string;
+}
+
+export function checkAgent(id: string): string {
+  if (Object.hasOwn(AGENT_FOLDERS, id)) return id;
   const ids = Object.keys(AGENT_FOLDERS);
   throw new SkillmountError(
     'usage',

@@ -72,7 +72,8 @@ export function parseYaml<T>(bytes: Buffer, file: string, schema: z.ZodType<T>):
     );
   }
   const subject = issue.path.join('.') || 'the file';
-  throw refuse(offsetOf(document, issue.path), `${subject} ${issue.message}`, 'correct that line');
+  const hint = (issue.code === 'custom' && issue.params?.hint) || 'correct that line';
+  throw refuse(offsetOf(document, issue.path), `${subject} ${issue.message}`, hint);
 }
 
 function describeIssue(issue: z.core.$ZodRawIssue): string | undefined {

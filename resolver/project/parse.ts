@@ -5,6 +5,7 @@ import { SkillmountError } from '../../support/error.ts';
 import { checkLimit } from '../../support/limits.ts';
 import { byName } from '../../support/text.ts';
 import { listOf, parseYaml, text, version } from '../../support/yaml-file.ts';
+import { checkAgent } from '../agents.ts';
 import { normalizeName } from '../skills/name.ts';
 import { COMMIT, checkRef, checkSubpath, parseSource } from '../source/grammar.ts';
 import { type Entry, LOCK, MANIFEST, type Pin, type Project, type ProjectFiles } from './project.ts';
@@ -16,13 +17,15 @@ function checked<T>(check: (value: string) => T) {
       return check(value);
     } catch (error) {
       if (!(error instanceof SkillmountError)) throw error;
-      context.issues.push({ code: 'custom', input: value, message: `is refused: ${error.message}; ${error.hint}` });
+      const params = { hint: error.hint };
+      context.issues.push({ code: 'custom', input: value, message: `is refused: ${error.message}`, params });
       return z.NEVER;
     }
   });
 }
 
 const name = z.string().regex(NAME, `is not a skill name: use ${NAME_RULE}`);
+const agent = checked(checkAgent);
 const ref = checked(checkRef);
 const path = checked(checkSubpath);
 const source = checked((value) => {
@@ -44,7 +47,10 @@ const entrySchema = z.strictObject({
 export const manifestSchema = z
   .strictObject({
     version: version.optional(),
-    agents: listOf(text).optional().describe('The agents to place skills for. Default: claude-code.'),
+    agents: listOf(text)
+      .pipe(z.array(agent))
+      .optional()
+      .describe('The agents to place skills for. Default: claude-code.'),
     skills: z.array(entrySchema).optional().describe('Where skills come from.'),
   })
   .meta({ title: 'skillmount manifest' });
