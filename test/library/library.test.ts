@@ -32,6 +32,8 @@ test('one process places many worktrees at once, fetching once, and serves what 
 
   await Promise.all(jobs.map((cwd) => library.unplace({ ...common, cwd })));
   assert.doesNotMatch(read(project, '.git/config'), /includeIf/);
+  assert.deepEqual((await library.verify({ ...common, cwd: project })).checked, { skills: 2, sets: 1 });
+  assert.deepEqual((await library.gc({ ...common, olderThan: '0' })).sets, [placements[0].set]);
 });
 
 test('a failure is a SkillmountError with a code and a hint', async (t) => {
