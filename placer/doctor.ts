@@ -4,7 +4,7 @@ import { auditStore } from '../cache/audit.ts';
 import { withClaim } from '../cache/claims.ts';
 import { describeDamage } from '../cache/inspect.ts';
 import { storeOf } from '../cache/store.ts';
-import type { Worktree } from '../resolver/repository.ts';
+import { reopenWorktree, type Worktree } from '../resolver/repository.ts';
 import { isUntrusted } from '../resolver/share/request.ts';
 import { announcedShares } from '../support/address.ts';
 import { type Context, type Options, withContext } from '../support/context.ts';
@@ -63,8 +63,15 @@ export function doctor(options: Options = {}): Promise<Diagnosis> {
       await examine('worktree', async () => {
         const [record] = listRecords(context, [file]);
         if (!record) return [];
-        const verdicts = await checkWorktree(context, record.worktree);
-        worktrees.push(record.worktree);
+        const { root, gitDir } = record.worktree;
+        const worktree = existsSync(gitDir) ? record.worktree : await reopenWorktree(context, root);
+        if (!worktree) {
+          const hint = 'if it has moved, run there: git worktree repair && skillmount place --all';
+          return failure(`${root}: its repository is no longer at ${record.worktree.commonDir}`, hint);
+        }
+        if (worktrees.some((checked) => checked.root === root)) return [];
+        const verdicts = await checkWorktree(context, worktree);
+        worktrees.push(worktree);
         return verdicts;
       });
     }

@@ -46,9 +46,26 @@ export function configFiles(context: Context, { commonDir, gitDir }: Worktree, c
     join(xdgFolder(env, 'CONFIG'), 'git', 'config'),
   ];
   const included = config
-    .filter(({ key, value }) => key.startsWith('include') && !isOurs(value))
-    .map(({ file, value }) => resolve(dirname(file), value));
+    .filter(({ key }) => key.startsWith('include'))
+    .map(({ file, value }) => resolve(dirname(file), value))
+    .filter((file) => !isOurs(file));
   return [...global, ...included, join(commonDir, 'config'), join(gitDir, 'config.worktree')];
+}
+
+const [ENTRY, UNMOVED] = ['config', 'unmoved.config'];
+export const OWN_CONFIG_FILES = [ENTRY, UNMOVED];
+
+/** The files in our folder, each before any that includes it, which make git ignore what `excludeFile` says. */
+export function ownConfig({ root, gitDir, commonDir }: Worktree, excludeFile: string): [name: string, text: string][] {
+  const quoted = (text: string) => `"${text.replace(/["\\]/g, '\\$&')}"`;
+  const setting = (file: string) => `[core]\n\texcludesFile = ${quoted(slashed(file))}\n`;
+  // git reads a relative path from the worktree's root, which a linked worktree can move away from its git folder.
+  if (gitDir === commonDir) return [[ENTRY, setting(relative(root, excludeFile))]];
+  // An absolute one leads nowhere once the repository moves, and would still shadow the user's rules. So it lapses then.
+  return [
+    [UNMOVED, setting(excludeFile)],
+    [ENTRY, `[includeIf ${quoted(`gitdir:${literal(gitDir)}`)}]\n\tpath = ${UNMOVED}\n`],
+  ];
 }
 
 /** Includes the worktree's own config file, once, and after any setting of the user's that would outrank it. */
@@ -78,20 +95,19 @@ export async function removeInclude(context: Context, worktree: Worktree, config
 /** The condition and the path are both relative, so they hold when the repository is moved or mounted elsewhere. */
 function commonInclude(worktree: Worktree): Setting {
   const { gitDir, commonDir } = worktree;
-  const literal = (path: string) => slashed(path).replace(/[*?[\\]/g, '\\$&');
   // A submodule's git folder is not called .git, and one of its linked worktrees may well have its name.
   const tail = basename(gitDir) === '.git' ? '.git' : relative(dirname(dirname(gitDir)), gitDir);
   const pattern = gitDir === commonDir ? `**/${literal(tail)}` : `./${literal(relative(commonDir, gitDir))}`;
   return {
     file: join(commonDir, 'config'),
     key: `includeif.gitdir:${pattern}.path`,
-    value: slashed(relative(commonDir, join(stateFolder(worktree), 'config'))),
+    value: slashed(relative(commonDir, join(stateFolder(worktree), ENTRY))),
   };
 }
 
 /** `git worktree add` copies this file. In the copy the relative path leads to nothing, which git ignores. */
 function worktreeInclude({ gitDir }: Worktree): Setting {
-  return { file: join(gitDir, 'config.worktree'), key: 'includeif.gitdir:**.path', value: 'skillmount/config' };
+  return { file: join(gitDir, 'config.worktree'), key: 'includeif.gitdir:**.path', value: `skillmount/${ENTRY}` };
 }
 
 async function writeConfig(
@@ -115,6 +131,11 @@ async function writeConfig(
   }
 }
 
+/** A pattern that matches this path alone. */
+function literal(path: string): string {
+  return slashed(path).replace(/[*?[\\]/g, '\\$&');
+}
+
 function isSame(a: Setting, b: Setting): boolean {
   return a.key === b.key && a.value === b.value;
 }
@@ -124,5 +145,5 @@ function isUsersExcludes({ key, file }: Setting): boolean {
 }
 
 function isOurs(file: string): boolean {
-  return /(^|\/)skillmount\/config$/.test(slashed(file));
+  return OWN_CONFIG_FILES.some((name) => slashed(file).endsWith(`/skillmount/${name}`));
 }

@@ -1,13 +1,21 @@
 // Our paths are hidden by a `core.excludesFile` for this worktree alone. `info/exclude` would apply to every worktree,
 // and Gemini CLI refuses to read what it or `.gitignore` hides.
 import { mkdirSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { SkillmountError, UNWRITABLE, unless } from '../support/error.ts';
-import { readIfExists, removeIfEmpty, replaceFile, slashed, unlinkIfExists } from '../support/files.ts';
+import { readIfExists, removeIfEmpty, replaceFile, unlinkIfExists } from '../support/files.ts';
 import { git } from '../support/git.ts';
-import { addInclude, readGitConfig, removeInclude, type Setting, userIgnoreFile } from './git-config.ts';
+import {
+  addInclude,
+  OWN_CONFIG_FILES,
+  ownConfig,
+  readGitConfig,
+  removeInclude,
+  type Setting,
+  userIgnoreFile,
+} from './git-config.ts';
 import { stateFolder } from './records.ts';
 
 /** The name under which a link or file waits, beside its place, to be renamed in. */
@@ -43,11 +51,8 @@ export async function hide(
   const folder = stateFolder(worktree);
   mkdirSync(folder, { recursive: true });
   writeRules(context, hiding, all);
-  // git reads a relative path from the worktree's root. A linked worktree can move away from its git folder.
-  const file =
-    worktree.gitDir === worktree.commonDir ? relative(worktree.root, excludeFile(worktree)) : excludeFile(worktree);
-  const quoted = slashed(file).replace(/["\\]/g, '\\$&');
-  replaceFile(join(folder, 'config'), `[core]\n\texcludesFile = "${quoted}"\n`, { temporary: join(folder, TEMPORARY) });
+  for (const [name, content] of ownConfig(worktree, excludeFile(worktree)))
+    replaceFile(join(folder, name), content, { temporary: join(folder, TEMPORARY) });
   await addInclude(context, worktree, config);
   return findExposed(context, worktree, paths);
 }
@@ -69,7 +74,7 @@ export function refreshRules(context: Context, hiding: Hiding): void {
 export async function unhide(context: Context, worktree: Worktree): Promise<void> {
   const added = readSections(worktree)[2]?.trim();
   await removeInclude(context, worktree, await readGitConfig(context, worktree.root));
-  for (const name of ['config', 'exclude']) unlinkIfExists(join(stateFolder(worktree), name));
+  for (const name of [...OWN_CONFIG_FILES, 'exclude']) unlinkIfExists(join(stateFolder(worktree), name));
   removeIfEmpty(stateFolder(worktree));
   if (added)
     context.warn(

@@ -1,10 +1,13 @@
-import { openRepository } from '../resolver/repository.ts';
-import { withContext } from '../support/context.ts';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { mainCheckout, openRepository, reopenWorktree, type Worktree } from '../resolver/repository.ts';
+import { type Context, withContext } from '../support/context.ts';
 import { type ErrorCode, recoverable } from '../support/error.ts';
+import { listIfExists } from '../support/files.ts';
 import { mapParallel } from '../support/parallel.ts';
 import { compare } from '../support/text.ts';
 import { type Placement, type PlaceOptions, placeWorktree, showPlacement } from './place.ts';
-import { listRecords } from './records.ts';
+import { listRecords, readRecord, stateFolder, whereNow } from './records.ts';
 
 export interface Placements {
   placements: Placement[];
@@ -15,10 +18,7 @@ export interface Placements {
 /** Places again every worktree of this repository that has been placed, each with the options that it remembers. */
 export function placeAll(options: PlaceOptions = {}): Promise<Placements> {
   return withContext(options, async (context) => {
-    const { commonDir } = await openRepository(context);
-    const worktrees = listRecords(context)
-      .map(({ worktree }) => worktree)
-      .filter((worktree) => worktree.commonDir === commonDir);
+    const worktrees = await placedWorktrees(context, await openRepository(context));
     const failures: Placements['failures'] = [];
     const records = await mapParallel(
       worktrees.sort((a, b) => compare(a.root, b.root)),
@@ -30,4 +30,21 @@ export function placeAll(options: PlaceOptions = {}): Promise<Placements> {
     );
     return { placements: records.flatMap((record) => (record ? showPlacement(record) : [])), failures };
   });
+}
+
+async function placedWorktrees(context: Context, repository: Worktree): Promise<Worktree[]> {
+  const { commonDir } = repository;
+  const found = listRecords(context).flatMap(({ worktree }) => (worktree.commonDir === commonDir ? worktree : []));
+  // The home knows a repository that has moved by its old path. Each git folder still has its copy of the record.
+  const recorded = new Set(found.map(({ gitDir }) => gitDir));
+  const linked = join(commonDir, 'worktrees');
+  for (const gitDir of [commonDir, ...listIfExists(linked).map((name) => join(linked, name))]) {
+    if (recorded.has(gitDir) || !existsSync(stateFolder({ ...repository, gitDir }))) continue;
+    const expected = whereNow({ root: mainCheckout(repository), gitDir, commonDir });
+    if (readRecord(context, expected)?.record.home !== context.home) continue;
+    const actual = await reopenWorktree(context, expected.root);
+    if (actual?.gitDir === gitDir) found.push(actual);
+    else context.warn(`skipped ${expected.root}, which does not lead here; if it has moved, run: git worktree repair`);
+  }
+  return found;
 }

@@ -110,7 +110,7 @@ function checkRecord({ mountPoint }: Context, { record, unrecorded }: Previous):
       },
     ];
   }
-  const message = 'the home has no record of this worktree, so gc would not keep its skills';
+  const message = 'the home has no record of this worktree at this path, so gc may not keep its skills';
   return unrecorded ? [{ check: 'placement', message, hint: PLACE }] : [];
 }
 

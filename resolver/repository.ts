@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import type { Context } from '../support/context.ts';
 import { hasCode, SkillmountError } from '../support/error.ts';
@@ -36,6 +37,12 @@ export function findWorktree(context: Context): Promise<Worktree | undefined> {
     if (hasCode(error, 'not-found', 'unsupported')) return undefined;
     throw error;
   });
+}
+
+/** The worktree that is at `root` now, if there is one and git can still find its repository. */
+export async function reopenWorktree(context: Context, root: string): Promise<Worktree | undefined> {
+  const worktree = existsSync(root) ? await findWorktree({ ...context, cwd: root }) : undefined;
+  return worktree?.root === root ? worktree : undefined;
 }
 
 /** As {@link openWorktree}, for what concerns all worktrees. A bare repository stands in as its own root. */

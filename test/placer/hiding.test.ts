@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { appendFileSync, lstatSync } from 'node:fs';
+import { appendFileSync, cpSync, lstatSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { createWorld, eventually, read, write } from '../helpers/world.ts';
@@ -112,4 +112,34 @@ test('a rule appended to the file that git config names is kept', async (t) => {
 
   assert.equal(world.changes(job), '?? notes.txt');
   assert.match((await world.ok(job, 'unplace')).stderr, /no longer apply: \.env/);
+});
+
+test("once the repository has moved, the user's rules still apply, and place --all hides the links again", async (t) => {
+  const { world, project, job } = await placedJob(t);
+  write(world.user, { '.config/git/ignore': '.env\n' });
+  for (const worktree of [project, job]) await world.ok(worktree, 'place');
+  const moved = world.path('moved');
+  renameSync(project, moved);
+  assert.match((await world.run(world.dir, 'doctor')).stdout, /job: its repository is no longer[\s\S]*worktree repair/);
+  assert.match((await world.ok(moved, 'place --all')).stderr, /skipped .*job, .*git worktree repair/);
+
+  world.git(moved, 'worktree', 'repair');
+  assert.doesNotMatch(world.changes(job), /\.env/);
+
+  const { placements } = await world.json(moved, 'place --all');
+  assert.deepEqual(
+    placements.map(({ worktree }) => worktree),
+    [job, moved],
+  );
+  assert.equal(world.changes(job), '?? notes.txt');
+  assert.match((await world.ok(world.dir, 'doctor')).stdout, /2 worktrees placed and intact/);
+});
+
+test("place --all in a copy of a repository leaves the original's worktrees alone", async (t) => {
+  const { world, project, job } = await placedJob(t);
+  await world.ok(job, 'place');
+  cpSync(project, world.path('copy'), { recursive: true });
+
+  assert.deepEqual((await world.json(world.path('copy'), 'place --all --agent pi')).placements, []);
+  assert.equal(lstatSync(join(job, '.pi'), { throwIfNoEntry: false }), undefined);
 });
