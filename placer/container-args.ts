@@ -5,6 +5,7 @@ import { type Context, type Options, withContext } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
 import { isWithin, realPath } from '../support/files.ts';
 import { isWindows } from '../support/platform.ts';
+import { entriesOf } from './contents.ts';
 import { setPath } from './mount/mount-point.ts';
 import { openPlacedSet, shownStore } from './placed-set.ts';
 
@@ -45,7 +46,7 @@ export function containerArgs(options: ContainerOptions = {}): Promise<Container
     if (!skills?.length) {
       throw new SkillmountError('not-found', 'no skills are placed in this worktree', 'run: skillmount place');
     }
-    const set = setDigest(skills);
+    const set = setDigest(entriesOf(skills));
     const mounts = [...projectMounts(context, worktree), await skillsMount(context, set, options)];
     const env = {
       SKILLMOUNT_MOUNT_POINT: context.mountPoint,

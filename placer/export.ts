@@ -41,17 +41,17 @@ const ARCHITECTURES = 'amd64 arm64 arm 386 ppc64 ppc64le s390x riscv64 loong64 m
   ' ',
 );
 
-/** Writes out the set that the options name, else the one placed in this worktree, else the base's. */
+/** Writes out the set that the options name, else the pins placed in this worktree, else the base's. */
 export function exportSet(options: ExportOptions): Promise<Exported> {
   return withContext(options, async (context) => {
     const target = checkTarget(context, options);
-    const { view, skills } = await chooseSet(context, options);
+    const { view, within, skills } = await chooseSet(context, options);
     if (skills.length === 0) {
       throw new SkillmountError('not-found', 'there are no skills to export', 'pin one with: skillmount add <source>');
     }
     const set = setDigest(skills);
-    const image = await withClaim(context, [set, ...skills.map(({ digest }) => digest)], () =>
-      write(entriesOfSet(view, skills), set, { ...options, target }).catch((cause) =>
+    const image = await withClaim(context, [within, ...skills.map(({ digest }) => digest)], () =>
+      write(entriesOfSet(view, within, skills), set, { ...options, target }).catch((cause) =>
         Promise.reject(blameTarget(cause, target)),
       ),
     );
@@ -89,11 +89,30 @@ function checkTarget({ cwd, home, mountPoint }: Context, { format, target, arch 
   return path;
 }
 
-async function chooseSet(context: Context, options: ExportOptions): Promise<{ view: StoreView; skills: SetEntry[] }> {
+interface Chosen {
+  view: StoreView;
+  /** The set that holds the skills, and perhaps more. */
+  within: string;
+  skills: SetEntry[];
+}
+
+async function chooseSet(context: Context, options: ExportOptions): Promise<Chosen> {
   const named = options.preview || (options.set ?? options.lock ?? options.base) !== undefined;
   const placed = !named && (await openPlacedSet(context, await openWorktree(context)));
-  if (!placed) return { view: storeOf(context.home), skills: entriesOf((await fetchSet(context, options)).skills) };
-  return { view: await shownStore(context), skills: placed };
+  if (!placed) {
+    const skills = entriesOf((await fetchSet(context, options)).skills);
+    return { view: storeOf(context.home), within: setDigest(skills), skills };
+  }
+  const within = setDigest(entriesOf(placed));
+  // An export is made to leave the machine, and a layer is somebody's own and has passed no review.
+  const personal = placed.filter(({ origin }) => origin === 'layer').map(({ name }) => name);
+  if (personal.length > 0)
+    context.warn(`left out the layers' skills (${personal.join(', ')}); to take them, pass --set ${prefixed(within)}`);
+  return {
+    view: await shownStore(context),
+    within,
+    skills: entriesOf(placed.filter(({ origin }) => origin === 'lock')),
+  };
 }
 
 /** Gives the digest of an image. */

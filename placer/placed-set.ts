@@ -8,7 +8,7 @@ import { realPath } from '../support/files.ts';
 import { entriesOf } from './contents.ts';
 import { inspectAttachment } from './mount/attachment.ts';
 import { provideSet } from './provide.ts';
-import { type PlacementRecord, parseRecord, readRecord, recordFile } from './records.ts';
+import { type PlacedSkill, type PlacementRecord, parseRecord, readRecord, recordFile } from './records.ts';
 
 /** The record in the home. A sandbox or container can edit the worktree's copy, but not this. */
 export function readOwnRecord(context: Context, worktree: Worktree): PlacementRecord | undefined {
@@ -16,7 +16,7 @@ export function readOwnRecord(context: Context, worktree: Worktree): PlacementRe
 }
 
 /** The skills that were last placed here, checked to be intact at the mount point. Nothing if it is not placed. */
-export async function openPlacedSet(context: Context, worktree: Worktree): Promise<SetEntry[] | undefined> {
+export async function openPlacedSet(context: Context, worktree: Worktree): Promise<PlacedSkill[] | undefined> {
   const previous = readRecord(context, worktree);
   if (!previous) return undefined;
   const { skills } = (!previous.guest && readOwnRecord(context, worktree)) || previous.record;
@@ -26,7 +26,7 @@ export async function openPlacedSet(context: Context, worktree: Worktree): Promi
     throw new SkillmountError('integrity', message, 'run: skillmount place');
   };
   if (entries.length > 0) await provideSet(context, { skills, entries, obtain });
-  return entries;
+  return skills;
 }
 
 /**

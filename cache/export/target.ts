@@ -69,6 +69,6 @@ function occupied(target: string): SkillmountError {
   return new SkillmountError(
     'conflict',
     `${target} already holds something other than this export`,
-    'remove it first, or give a new path or an empty folder',
+    'give a new path, or an empty folder',
   );
 }

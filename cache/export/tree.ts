@@ -3,14 +3,17 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { byName } from '../../support/text.ts';
 import type { ArchiveEntry } from '../archive.ts';
-import { foldersOf, formatSkillIndex, parseSkillIndex, type SetEntry, setDigest, skillDigest } from '../digest.ts';
+import { foldersOf, formatSkillIndex, parseSkillIndex, type SetEntry, skillDigest } from '../digest.ts';
 import { scanTree } from '../inspect.ts';
 import { damaged, readVerified } from '../read.ts';
 import { fileMode, pathOf, readSkillIndex, type StoreView } from '../store.ts';
 
-/** What every format holds: a folder for each skill. Files are read-only; folders are not, so a copy can be removed. */
-export function* entriesOfSet(view: StoreView, skills: readonly SetEntry[]): Generator<ArchiveEntry> {
-  const set = pathOf(view, 'sets', setDigest(skills));
+/**
+ * What every format holds: a folder for each skill, read from the set `within`. Files are read-only; folders are not,
+ * so a copy can be removed.
+ */
+export function* entriesOfSet(view: StoreView, within: string, skills: readonly SetEntry[]): Generator<ArchiveEntry> {
+  const set = pathOf(view, 'sets', within);
   for (const { name, digest } of skills.toSorted(byName)) {
     const skill = join(set, name);
     // A container that was given one set has no indexes.

@@ -109,7 +109,7 @@ test(
   },
 );
 
-test("the default is the placed set with its layers, and before that the base's", async (t) => {
+test("the default is the placed pins without the layers, and before that the base's", async (t) => {
   const world = createWorld(t);
   const { project } = await world.project(skills('pdf'));
   const exported = async (name, flags = '') => {
@@ -118,7 +118,9 @@ test("the default is the placed set with its layers, and before that the base's"
   };
   assert.deepEqual(await exported('before'), ['pdf']);
   await world.ok(project, `place --skills-from ${write(world.path('layer'), { 'mine/SKILL.md': skillText('mine') })}`);
-  assert.deepEqual(await exported('placed'), ['mine', 'pdf']);
+  assert.deepEqual(await exported('placed'), ['pdf']);
+  const { stderr } = await world.ok(project, 'export --format dir ../placed');
+  assert.deepEqual(await exported('whole', /left out .*mine.*( --set \S+)/.exec(stderr)[1]), ['mine', 'pdf']);
   assert.deepEqual(await exported('base', ' --base main'), ['pdf']);
   await world.fails(project, 'export --format dir .claude/skills/copy', /leads into skillmount's store/);
 
