@@ -42,6 +42,8 @@ interface Subject {
 export function exec(options: ExecOptions): Promise<Executed> {
   return withContext(options, async (context) => {
     const { command, onStart } = options;
+    if (!Array.isArray(command))
+      throw new SkillmountError('usage', 'the command is not a list', "write it as ['program', 'argument']");
     if (!command[0])
       throw new SkillmountError('usage', 'there is no command to run', 'as in: skillmount exec -- claude');
     findBubblewrap(context);

@@ -85,9 +85,11 @@ export async function planPlacement(
 function remember(context: Context, kept: Remembered | undefined, options: PlaceOptions): Remembered {
   if (options.preview && options.base !== undefined)
     throw new SkillmountError('usage', '--preview reads the working copy, so it takes no --base', 'pass one of them');
+  if (options.agents?.length === 0)
+    throw new SkillmountError('usage', 'the list of agents is empty', "name one, or leave it out for the manifest's");
   return {
     base: options.base ?? kept?.base,
-    agents: options.agents ?? kept?.agents,
+    agents: options.agents?.flatMap((ids) => ids.split(',')) ?? kept?.agents,
     skillsFrom:
       options.skillsFrom?.map((layer) => resolve(context.cwd, expandTilde(layer, context.env))) ?? kept?.skillsFrom,
   };

@@ -1,8 +1,9 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
-import { explain, MISSING, SkillmountError, unless } from './error.ts';
+import { explain, hasCode, MISSING, SkillmountError, unless } from './error.ts';
 import { readIfExists } from './files.ts';
+import { refuseHidden } from './hidden.ts';
 import type { Settings } from './settings.ts';
 
 export type Env = Record<string, string | undefined>;
@@ -47,11 +48,17 @@ export interface Context {
 
 /** The frame of every library function: builds the context, and lets only our error type or an abort out. */
 export async function withContext<T>(options: Options, action: (context: Context) => T | Promise<T>): Promise<T> {
+  // Taken for options, a path would have the call act on the current folder.
+  if (Object.prototype.toString.call(options) !== '[object Object]')
+    throw new SkillmountError('usage', 'the argument is not an object of options', 'name a folder as {cwd: path}');
+  let context: Context | undefined;
   try {
     options.signal?.throwIfAborted();
-    return await action(await openContext(options));
+    context = await openContext(options);
+    return await action(context);
   } catch (error) {
     options.signal?.throwIfAborted();
+    if (context && hasCode(error, 'EROFS')) refuseHidden(context.home);
     throw explain(error);
   }
 }
@@ -66,13 +73,15 @@ async function openContext(options: Options): Promise<Context> {
   const home = named ? resolve(expandTilde(named, env)) : join(xdgFolder(env, 'DATA'), 'skillmount');
   const settingsFile = join(xdgFolder(env, 'CONFIG'), 'skillmount', 'config.yaml');
   const bytes = readIfExists(settingsFile);
+  const warn = (message: string) => report({ type: 'warning', message });
+  const misspelt = settingsFile.replace(/yaml$/, 'yml');
+  if (!bytes && existsSync(misspelt)) warn(`${misspelt} is not read; rename it to config.yaml`);
   const settings = bytes ? (await import('./settings.ts')).parseSettings(bytes, settingsFile, env) : {};
   const mountPoint = resolve(env.SKILLMOUNT_MOUNT_POINT || settings.mount_point || join(home, 'mnt'));
   const timeout = 1000 * Number(env.SKILLMOUNT_TIMEOUT || 30);
   if (!(timeout > 0 && timeout <= 86_400_000)) {
     throw new SkillmountError('usage', 'SKILLMOUNT_TIMEOUT is not a number of seconds', 'set it to one, such as 120');
   }
-  const warn = (message: string) => report({ type: 'warning', message });
   return { cwd, env, home, mountPoint, settingsFile, settings, timeout, interactive, signal, report, warn };
 }
 

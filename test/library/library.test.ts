@@ -4,6 +4,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { pathToFileURL } from 'node:url';
 import * as library from '../../dist/lib/library/index.js';
 import { createWorld, ROOT, read, skillText } from '../helpers/world.ts';
 
@@ -43,6 +44,21 @@ test('a failure is a SkillmountError with a code and a hint', async (t) => {
     assert.deepEqual([error.code, error.hint.includes('-C')], ['not-found', true]);
     return true;
   });
+});
+
+test('a call that would act on the wrong folder, for no agent or on part of a command is refused', async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  const here = { cwd: project, env: world.env };
+  for (const call of [
+    () => library.unplace(project),
+    () => library.status(pathToFileURL(project)),
+    () => library.place({ ...here, agents: [] }),
+    () => library.exec({ ...here, command: 'true' }),
+  ]) {
+    await assert.rejects(call, { code: 'usage' });
+  }
+  assert.ok(!existsSync(join(project, '.claude')));
 });
 
 test('an abort ends a fetch that hangs, with its reason, and leaves nothing behind', async (t) => {

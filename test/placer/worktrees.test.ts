@@ -207,6 +207,7 @@ test('agents come from the manifest or --agent, with one link per distinct folde
   );
   assert.equal(world.changes(project), '');
 
+  assert.deepEqual(paths(await world.json(project, 'place --agent pi,codex')), ['.pi/skills', '.agents/skills']);
   await world.fails(project, 'place --agent claud-code', /did you mean claude-code\?/, { status: 2 });
   await world.fails(project, 'place --agent gemini', /did you mean gemini-cli\?/, { status: 2 });
   await world.fails(project, 'place --agent constructor', /not a known agent/, { status: 2 });

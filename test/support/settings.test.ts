@@ -33,3 +33,9 @@ test('a misspelt setting stops a command with the line and the likely key', asyn
     /config\.yaml:2: unknown key skill_from\nhint: did you mean skills_from/,
   );
 });
+
+test('settings that were saved as config.yml are pointed out', async (t) => {
+  const world = createWorld(t);
+  write(world.user, { '.config/skillmount/config.yml': 'claude_grant: false\n' });
+  assert.match((await world.ok(world.dir, 'doctor')).stderr, /config\.yml is not read; rename it to config\.yaml/);
+});
