@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { type Document, isMap, isNode, isScalar, isSeq, visit } from 'yaml';
 import * as z from 'zod';
 import { SkillmountError } from './error.ts';
@@ -20,7 +21,11 @@ export function parseYaml<T>(bytes: Buffer, file: string, schema: z.ZodType<T>):
   checkLimit('projectFileBytes', bytes.length, file);
   const source = decode(bytes);
   const refuse = (offset: number, problem: string, hint: string) =>
-    new SkillmountError('invalid-file', `${file}:${source.slice(0, offset).split('\n').length}: ${problem}`, hint);
+    new SkillmountError(
+      'invalid-file',
+      `${file}:${source.slice(0, offset).split('\n').length}: ${problem}`,
+      isUtf8(bytes) ? hint : `save the file as UTF-8, which it is not; then ${hint}`,
+    );
 
   const marker = source.search(/^(<{7}|>{7})( |\r?$)/m);
   if (marker >= 0)

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { Added, Offer, OfferedSkill } from '../../resolver/add.ts';
 import { SkillmountError } from '../../support/error.ts';
+import { shellCommand } from '../../support/text.ts';
 import { action, type Call, examples } from '../action.ts';
 import { short, summary, table } from '../output.ts';
 
@@ -20,6 +21,7 @@ export function defineAdd(program: Command): void {
     .description('Pin skills from a source in the manifest and the lock')
     .usage('[options] <source>')
     .argument('[source]', 'owner/repo, a git URL, a URL from the browser, or a path such as ./skills')
+    .allowExcessArguments()
     .option('-s, --skill <name...>', 'the skills to take')
     .option('--all', 'take every skill')
     .option('--ref <ref>', 'a branch, a tag or a full commit id (default: the default branch)')
@@ -54,7 +56,13 @@ export function defineAdd(program: Command): void {
 }
 
 /** `--skill` takes every word after it, so in `add --skill pdf owner/repo` it has taken the source too. */
-function splitSource([source]: string[], { skill = [] }: Flags): { source: string; skills: string[] } {
+function splitSource([source, ...rest]: string[], { skill = [] }: Flags): { source: string; skills: string[] } {
+  if (rest.length > 0)
+    throw new SkillmountError(
+      'usage',
+      'add takes one source',
+      `to name its skills, write: --skill ${shellCommand(rest)}`,
+    );
   if (source !== undefined) return { source, skills: skill };
   const last = skill.at(-1);
   if (last && skill.length > 1 && /^\.|[/:]/.test(last)) return { source: last, skills: skill.slice(0, -1) };

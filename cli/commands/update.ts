@@ -46,6 +46,7 @@ function describeChange({ name, from, to, files, diff }: SkillChange): string[] 
   if (!to) return [`${name}: removed, as the manifest no longer selects it`];
   const notes = [
     from && from.path !== to.path && `moved from ${from.path} to ${to.path}`,
+    from && from.renamedFrom !== to.renamedFrom && `now called ${to.renamedFrom ?? name} upstream`,
     files?.length === 0 && 'same content',
     !files && 'the old content cannot be had',
   ];

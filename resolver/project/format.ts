@@ -64,7 +64,6 @@ function editEntry(node: YAMLMap, before: Entry | undefined, entry: Entry): void
   if (JSON.stringify(before?.rename ?? []) === JSON.stringify(entry.rename)) return;
   const map = collection(node, 'rename', YAMLMap);
   const existing = new Map(map.items.map((pair) => [`${normalizeName(textOf(pair.key))} ${textOf(pair.value)}`, pair]));
-  map.flow ??= existing.size === 0;
   map.items = entry.rename.map(
     ([own, placed]) => existing.get(`${own} ${placed}`) ?? new Pair(scalar(own), scalar(placed)),
   );

@@ -68,8 +68,18 @@ const lockSchema = z.looseObject({ version, skills: z.record(name, pinSchema).op
 
 /** `label` goes in front of the file names in messages. */
 export function parseProject({ folder, manifest, lock }: ProjectFiles, label = ''): Project {
-  const { agents, entries = [] } = manifest ? parseManifest(manifest, label + posix.join(folder, MANIFEST)) : {};
-  return { folder, agents, entries, pins: lock ? parseLock(lock, label + posix.join(folder, LOCK)).pins : [] };
+  const [manifestFile, lockFile] = [label + posix.join(folder, MANIFEST), label + posix.join(folder, LOCK)];
+  const { agents, entries = [] } = manifest ? parseManifest(manifest, manifestFile) : {};
+  const pins = lock ? parseLock(lock, lockFile).pins : [];
+  // Taken for an empty manifest, a missing one would have `update` drop every pin.
+  if (!manifest && pins.length > 0) {
+    throw new SkillmountError(
+      'invalid-file',
+      `${lockFile} has no ${MANIFEST} beside it`,
+      'put the manifest back under exactly that name, or delete the lock too',
+    );
+  }
+  return { folder, agents, entries, pins };
 }
 
 export function parseManifest(bytes: Buffer, file: string) {

@@ -140,7 +140,7 @@ async function noSuchRevision(remote: Remote, source: string, name: string | und
     return new SkillmountError(
       'not-found',
       `${source} has no commit ${name}`,
-      'its history may have been rewritten; skillmount update pins what is there now',
+      'its history may have been rewritten; skillmount update pins what is there now, and names any skill to remove',
     );
   }
   const refs = await remote.listRefs();

@@ -226,3 +226,31 @@ test('two branches that each add a skill to a long list merge cleanly', async (t
   world.git(project, 'merge', '-q', '--no-edit', world.commit(other));
   assert.equal((await world.json(project, 'place')).skills.length, 9);
 });
+
+test('two branches that each rename a skill merge with both renames', async (t) => {
+  const { world, project } = setUp(t, skills(...'abcdefg'));
+  await world.ok(project, 'add acme/skills --skill b d f');
+  for (const name of 'bdf') await world.ok(project, `add acme/skills@${name} --as ${name}2`);
+  world.commit(project);
+  const other = world.worktree(project, 'other');
+  await world.ok(other, 'add acme/skills@c --as c2');
+  await world.ok(project, 'add acme/skills@e --as e2');
+  world.commit(project);
+  write(project, { '.git/info/attributes': `${MANIFEST} merge=union\n` });
+  world.git(project, 'merge', '-q', '--no-edit', world.commit(other));
+  assert.deepEqual(
+    (await world.json(project, 'place')).skills.map(({ name }) => name),
+    ['b2', 'c2', 'd2', 'e2', 'f2'],
+  );
+});
+
+test('a lock whose manifest is missing or unreadable keeps its pins', async (t) => {
+  const { world, project } = setUp(t);
+  await world.ok(project, 'add acme/skills@pdf');
+  const [manifest, lock] = bothFiles(project);
+  write(project, { [MANIFEST]: null, '.skillmount.yml': manifest });
+  await world.fails(project, 'update pdf', /has no \.skillmount\.yaml beside it/);
+  write(project, { [MANIFEST]: Buffer.from(`\ufeff${manifest}`, 'utf16le') });
+  await world.fails(project, 'update pdf', /save the file as UTF-8/);
+  assert.equal(read(project, LOCK), lock);
+});
