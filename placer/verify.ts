@@ -6,9 +6,11 @@ import { prefixed } from '../cache/digest.ts';
 import { repairStore } from '../cache/repair-store.ts';
 import { has, storeOf } from '../cache/store.ts';
 import { readWorkingProject } from '../resolver/project/edit.ts';
-import { type Disagreement, disagreements } from '../resolver/project/project.ts';
-import { findWorktree, surroundingsOf } from '../resolver/repository.ts';
+import { type Disagreement, disagreements, type Project } from '../resolver/project/project.ts';
+import { findWorktree, surroundingsOf, type Worktree } from '../resolver/repository.ts';
+import { findEditedPins } from '../resolver/restore.ts';
 import { type Context, type Options, withContext } from '../support/context.ts';
+import { recoverable } from '../support/error.ts';
 import { refuseHidden } from '../support/hidden.ts';
 import { entriesOf } from './contents.ts';
 import type { PlacementRecord } from './records.ts';
@@ -27,7 +29,7 @@ export interface Verified {
   damage: (Omit<Finding, 'skill'> & { repaired: boolean })[];
   /** Skills that could not be fetched again. What was left of them is in the store's `set-aside` folder. */
   lost: string[];
-  /** Between the manifest and the lock of the working copy, in a project. */
+  /** Between the working copy's lock, and its manifest or the skills in its own folders. */
   disagreements: Disagreement[];
 }
 
@@ -37,7 +39,7 @@ export function verify(options: VerifyOptions = {}): Promise<Verified> {
     refuseHidden(context.home);
     const worktree = await findWorktree(context);
     const project = worktree && (await readWorkingProject(context, worktree));
-    const differences = project ? disagreements(project) : [];
+    const differences = project ? await checkProject(context, worktree, project) : [];
     const here = project ? [{ around: surroundingsOf(worktree), pins: project.pins }] : [];
 
     return withClaim(context, 'all', async () => {
@@ -50,6 +52,17 @@ export function verify(options: VerifyOptions = {}): Promise<Verified> {
       return summarize(before, await audit(), lost, differences);
     });
   });
+}
+
+async function checkProject(context: Context, worktree: Worktree, project: Project): Promise<Disagreement[]> {
+  const edited = await findEditedPins(context, surroundingsOf(worktree), project.pins).catch((cause) => {
+    context.warn(`cannot check the skills of this repository's own folders: ${recoverable(cause).message}`);
+    return [];
+  });
+  return [
+    ...disagreements(project),
+    ...edited.map(({ name, source }) => ({ name, message: `${name} has changed in ${source} since it was pinned` })),
+  ];
 }
 
 /** The sets that worktrees link to, but for those that a mount of another store provides. */

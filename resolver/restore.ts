@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { sha256, skillDigest } from '../cache/digest.ts';
+import type { Draft } from '../cache/draft.ts';
 import { acceptDraft, isIntact } from '../cache/repair.ts';
 import { initStore, storeOf } from '../cache/store.ts';
 import type { Context } from '../support/context.ts';
@@ -34,11 +35,32 @@ export async function restorePins(context: Context, around: Surroundings, pins: 
   );
 }
 
+/** The skills in the repository's own folders that are no longer as they were pinned. It needs no network. */
+export async function findEditedPins(context: Context, around: Surroundings, pins: readonly Pin[]): Promise<Pin[]> {
+  const edited: Pin[] = [];
+  for (const [source, group] of groupBy(pins.filter(isOwnFolder), ({ source }) => source)) {
+    const blame = (suspects: Pin[]) => (error: unknown) => {
+      if (!hasCode(error, 'integrity', 'invalid-skill', 'not-found')) throw error;
+      edited.push(...suspects);
+    };
+    await withSource(context, around, { ...parseSource(source), plain: true }, async (opened) => {
+      for (const pin of group) await buildPins(context, opened, [pin]).catch(blame([pin]));
+    }).catch(blame(group));
+  }
+  return edited;
+}
+
+function isOwnFolder({ source, commit }: Pin): boolean {
+  return !commit && ownFolder(source) !== undefined;
+}
+
 /** Pins of one source and commit. */
 async function restoreGroup(context: Context, around: Surroundings, pins: Pin[]): Promise<void> {
   const [{ source, commit }] = pins as [Pin];
   const spec = { ...parseSource(source), commit, plain: !commit };
-  await withSource(context, around, spec, (opened) => restoreFrom(context, opened, pins));
+  await withSource(context, around, spec, async (opened) => {
+    for (const draft of await buildPins(context, opened, pins)) await acceptDraft(context, draft);
+  });
   recordOrigins(context, around, pins);
 }
 
@@ -53,8 +75,7 @@ async function restoreAsCommitted(
   failure: unknown,
 ): Promise<void> {
   const { worktree, commit: base } = around;
-  const isOwn = pins.every(({ source, commit }) => !commit && ownFolder(source));
-  if (!worktree || !base || !isOwn || !hasCode(failure, 'integrity')) throw failure;
+  if (!worktree || !base || !pins.every(isOwnFolder) || !hasCode(failure, 'integrity')) throw failure;
   for (const pin of pins) {
     const args = ['log', '-1', '--format=%H', '--no-show-signature', `-S${pin.digest}`, base, '--', `*${LOCK}`];
     const commit = (await git(context, args, { cwd: worktree.root })).stdout.toString().trim();
@@ -64,7 +85,8 @@ async function restoreAsCommitted(
   context.warn(`${pins[0]?.source} has changed since it was pinned; skillmount update takes the change`);
 }
 
-async function restoreFrom(context: Context, opened: OpenSource, pins: readonly Pin[]): Promise<void> {
+/** Refuses unless the source gives every one as it is pinned. */
+async function buildPins(context: Context, opened: OpenSource, pins: readonly Pin[]): Promise<Draft[]> {
   const orders = [];
   for (const pin of pins) {
     const found = await follow(opened.tree, pin.path);
@@ -78,7 +100,7 @@ async function restoreFrom(context: Context, opened: OpenSource, pins: readonly 
     if (digest !== order.digest)
       throw notAsPinned(order, `its digest is sha256:${digest}, and the lock has sha256:${order.digest}`);
   }
-  for (const { draft } of built) await acceptDraft(context, draft);
+  return built.map(({ draft }) => draft);
 }
 
 function notAsPinned({ name, source, commit }: Pin, cause: string): SkillmountError {

@@ -135,6 +135,27 @@ test('a folder of this repository is read from the base commit', async (t) => {
   assert.ok(!existsSync(`${project}/.claude/skills/own/.env`));
 });
 
+test('verify fails for a folder of this repository that was edited or deleted after it was pinned', async (t) => {
+  const { world, project } = setUp(t);
+  write(project, { 'tools/a/SKILL.md': skillText('a'), 'tools/b/SKILL.md': skillText('b') });
+  await world.ok(project, 'add ./tools --skill a --as first');
+  await world.ok(project, 'add ./tools --skill b');
+  const edited = async () => {
+    const { status, stdout } = await world.run(project, 'verify --json', coldCache(world));
+    const found = JSON.parse(stdout).disagreements.map(({ name }) => name);
+    assert.equal(status, found.length > 0 ? 1 : 0);
+    return found;
+  };
+  world.commit(project);
+  assert.deepEqual(await edited(), []);
+  world.commit(project, { 'tools/a/notes.md': 'new' });
+  assert.deepEqual(await edited(), ['first']);
+  await world.ok(project, 'update first');
+  assert.deepEqual(await edited(), []);
+  world.commit(project, { tools: null });
+  assert.deepEqual(await edited(), ['b', 'first']);
+});
+
 test('a source or ref that git would take for an option or a command is refused', async (t) => {
   const { world, project } = setUp(t);
   const touch = `touch ${world.path('ran')}`;
