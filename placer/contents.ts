@@ -1,15 +1,14 @@
 // What a worktree's set is made of: the base's pins, and the skills of the local layers.
-import { parseDigest, prefixed, type SetEntry } from '../cache/digest.ts';
+import { parseDigest, prefixed, type SetEntry, setDigest } from '../cache/digest.ts';
 import { type FromOptions, type Obtain, obtainPins } from '../resolver/ensure-set.ts';
 import type { LayerSkill } from '../resolver/layers.ts';
 import type { BaseProject } from '../resolver/project/base.ts';
 import { showPin } from '../resolver/project/project.ts';
-import { mainCheckout, surroundingsOf, type Worktree } from '../resolver/repository.ts';
+import { surroundingsOf, type Worktree, workspacesOf } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
-import { SkillmountError } from '../support/error.ts';
-import { realPath } from '../support/files.ts';
+import { recoverable, SkillmountError } from '../support/error.ts';
 import { byName } from '../support/text.ts';
-import type { PlacedSkill, Previous, Remembered } from './records.ts';
+import type { PlacedSkill, PlacementRecord, Previous, Remembered } from './records.ts';
 
 export interface Contents {
   skills: PlacedSkill[];
@@ -18,12 +17,10 @@ export interface Contents {
 }
 
 /** Earliest first. A repository's own files can never name one. */
-export function layersOf({ settings }: Context, worktree: Worktree, { skillsFrom = [] }: Remembered): string[] {
-  const here = [mainCheckout(worktree), worktree.commonDir, worktree.root];
-  const workspaces = Object.entries(settings.workspaces ?? {}).filter(([path]) => here.includes(realPath(path)));
+export function layersOf(context: Context, worktree: Worktree, { skillsFrom = [] }: Remembered): string[] {
   const all = [
-    ...(settings.skills_from ?? []),
-    ...workspaces.flatMap(([, own]) => own.skills_from ?? []),
+    ...(context.settings.skills_from ?? []),
+    ...workspacesOf(context, worktree).flatMap((own) => own.skills_from ?? []),
     ...skillsFrom,
   ];
   return all.filter((layer, at) => all.lastIndexOf(layer) === at);
@@ -70,6 +67,17 @@ export async function readContents(
       await obtainPins(context, surroundingsOf(worktree, base?.commit), lackingPins, entries, options);
   };
   return { skills, entries, obtain };
+}
+
+/** A layer that can no longer be read has changed too, and a warning says why. */
+export async function haveLayersChanged(context: Context, record: PlacementRecord): Promise<boolean> {
+  const { worktree, remembered, skills } = record;
+  const placed = entriesOf(skills.filter(({ origin }) => origin === 'layer'));
+  const layers = layersOf(context, worktree, remembered);
+  if (layers.length === 0) return placed.length > 0;
+  const { readLayers } = await import('../resolver/layers.ts');
+  const now = await readLayers(context, worktree, layers).catch((cause) => context.warn(recoverable(cause).message));
+  return !now || setDigest(now) !== setDigest(placed);
 }
 
 export function entriesOf(skills: readonly { name: string; digest: string }[]): SetEntry[] {

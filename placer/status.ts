@@ -8,7 +8,7 @@ import { type Context, type Options, withContext } from '../support/context.ts';
 import { hasCode } from '../support/error.ts';
 import { hasRealParent, lstatIfExists, realPath } from '../support/files.ts';
 import { shellQuote } from '../support/text.ts';
-import { entriesOf } from './contents.ts';
+import { entriesOf, haveLayersChanged } from './contents.ts';
 import { readGitConfig } from './git-config.ts';
 import { isGranted } from './grant.ts';
 import { exposureError, findExposed, refreshRules } from './hide.ts';
@@ -44,6 +44,8 @@ export interface Status extends Placement {
   baseMoved: { commit: string; lockChanged: boolean } | null;
   /** Whether the working copy's lock is not the one that was placed. */
   lockDiffers: boolean;
+  /** Whether the layers no longer hold just the skills that were placed from them. */
+  layersChanged: boolean;
   problems: Problem[];
 }
 
@@ -71,6 +73,7 @@ export function inspectWorktree(context: Context, worktree: Worktree): Promise<S
         grant: null,
         baseMoved: null,
         lockDiffers: false,
+        layersChanged: false,
         problems,
       };
     }
@@ -95,6 +98,8 @@ export function inspectWorktree(context: Context, worktree: Worktree): Promise<S
       grant: record.owned.grants[0]?.file ?? null,
       baseMoved,
       lockDiffers: differsFromWorkingCopy(record),
+      // A guest cannot see the host's layers.
+      layersChanged: !guest && (await haveLayersChanged(context, record)),
       problems,
     };
   });

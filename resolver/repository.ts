@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import type { Context } from '../support/context.ts';
 import { hasCode, SkillmountError } from '../support/error.ts';
+import { realPath } from '../support/files.ts';
 import { git, gitFailure } from '../support/git.ts';
 
 /** One checkout of the user's repository. All paths are absolute and real. */
@@ -60,6 +61,12 @@ export function openRepository(context: Context): Promise<Worktree> {
 export function mainCheckout({ root, gitDir, commonDir }: Worktree): string {
   if (gitDir === commonDir) return root;
   return basename(commonDir) === '.git' ? dirname(commonDir) : commonDir;
+}
+
+/** The user's settings for this repository, in the file's order. */
+export function workspacesOf({ settings }: Context, worktree: Worktree) {
+  const here = [mainCheckout(worktree), worktree.commonDir, worktree.root];
+  return Object.entries(settings.workspaces ?? {}).flatMap(([path, own]) => (here.includes(realPath(path)) ? own : []));
 }
 
 /** What the paths in a manifest or lock are relative to. */

@@ -11,7 +11,13 @@ export const settingsSchema = z
     mount_point: text.optional().describe('Where the share is mounted, and so where every link points.'),
     skills_from: layers.describe('Layers for every worktree: folders whose immediate children are skills.'),
     workspaces: z
-      .record(text, z.strictObject({ skills_from: layers.describe('Layers for the worktrees of this repository.') }))
+      .record(
+        text,
+        z.strictObject({
+          base: text.optional().describe('The base of worktrees that were given no --base.'),
+          skills_from: layers.describe('Layers for the worktrees of this repository.'),
+        }),
+      )
       .optional()
       .describe("Settings for one repository, by its main checkout's path."),
     claude_grant: flag.optional().describe("Whether place lets Claude Code read the set's files. Default: true."),
@@ -31,7 +37,7 @@ export function parseSettings(bytes: Buffer, file: string, env: Env): Settings {
     workspaces: Object.fromEntries(
       Object.entries(workspaces).map(([path, own]) => [
         absolute(path),
-        { skills_from: own.skills_from?.map(absolute) },
+        { ...own, skills_from: own.skills_from?.map(absolute) },
       ]),
     ),
   };

@@ -3,7 +3,7 @@ import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { git } from '../../support/git.ts';
 import { decode } from '../../support/text.ts';
-import type { Worktree } from '../repository.ts';
+import { type Worktree, workspacesOf } from '../repository.ts';
 import { checkAgreement, LOCK, type Project, type ProjectFiles } from './project.ts';
 import { loadProject, readCommittedFiles, readWorkingFiles } from './read.ts';
 
@@ -15,7 +15,7 @@ export interface Base {
 }
 
 export interface BaseOptions {
-  /** A ref or commit. Default: the branch that `origin/HEAD` names, else `main`, else `master`. */
+  /** A ref or commit. Default: the settings', else the branch that `origin/HEAD` names, else `main`, else `master`. */
   base?: string;
   /** Read the working copy in place of the base. */
   preview?: boolean;
@@ -36,7 +36,8 @@ export async function readBaseProject(
   options: BaseOptions,
   lastBase?: string,
 ): Promise<BaseProject> {
-  const base = options.preview ? undefined : await resolveBase(context, worktree, options.base, lastBase);
+  const named = options.base ?? workspacesOf(context, worktree).findLast(({ base }) => base)?.base;
+  const base = options.preview ? undefined : await resolveBase(context, worktree, named, lastBase);
   const files = options.preview
     ? readWorkingFiles(worktree)
     : base && (await readCommittedFiles(context, worktree, base.commit));
@@ -122,6 +123,6 @@ function notOnBase(base: Base | undefined): SkillmountError {
     : new SkillmountError(
         'not-found',
         'there is no base branch: no origin/HEAD, main or master',
-        'commit the lock to one, name a branch or HEAD with --base, or try --preview',
+        'commit the lock to one, name a branch with --base or as workspaces.<path>.base in the settings, or try --preview',
       );
 }

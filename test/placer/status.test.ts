@@ -127,3 +127,17 @@ test("a base that has moved on, or a working copy's other lock, is said but is n
   await world.ok(job, 'remove pdf');
   assert.match((await world.ok(job, 'status')).stdout, /with another lock[\s\S]*working copy's lock differs/);
 });
+
+test('a layer that was edited or removed is said but is no failure', async (t) => {
+  const { world, job } = await placed(t);
+  const layer = write(world.path('layer'), { 'mine/SKILL.md': skillText('mine') });
+  const isSaid = async () => /the layers have changed/.test((await world.ok(job, 'status')).stdout);
+  await world.ok(job, ['place', '--skills-from', layer]);
+  assert.equal(await isSaid(), false);
+  write(layer, { 'mine/notes.md': 'new' });
+  assert.equal(await isSaid(), true);
+  await world.ok(job, 'place');
+  assert.equal(await isSaid(), false);
+  rmSync(layer, { recursive: true });
+  assert.equal(await isSaid(), true);
+});

@@ -248,3 +248,17 @@ test('place --all brings every placed worktree up to date, and one failure holds
   assert.deepEqual(readdirSync(world.path('moved/.pi/skills')), ['pdf']);
   assert.ok(!existsSync(join(unplaced, '.claude')) && !existsSync(join(project, '.claude')));
 });
+
+test("a repository's base in the settings counts in every worktree that was given no other", async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  world.git(project, 'branch', '-m', 'develop');
+  world.git(project, 'branch', 'release');
+  const job = world.worktree(project, 'job');
+  await world.fails(job, 'place', /no base branch[\s\S]*in the settings/);
+  write(world.user, { '.config/skillmount/config.yaml': `workspaces:\n  ${project}: {base: develop}\n` });
+
+  assert.equal((await world.json(job, 'place')).base.ref, 'develop');
+  await world.ok(job, 'place --base release');
+  assert.equal((await world.json(job, 'place')).base.ref, 'release');
+});
