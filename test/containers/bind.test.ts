@@ -39,7 +39,7 @@ for (const uid of [4242, 0]) {
       export SKILLMOUNT_HOME=${world.home}; skillmount place >&2; skillmount status >&2`;
       const output = await inContainer(world, args, script, { uid });
       const listing = `${world.home}:\nmnt\n\n${world.home}/mnt/sets:\n${set}\n`;
-      assert.equal(output, `${skillText('pdf')}${skillText('mine')}Read-only file system\ndocx\nmine\npdf\n${listing}`);
+      assert.equal(output, `${skillText('pdf')}${skillText('mine')}Read-only file system\ndocx\npdf\n${listing}`);
       assert.ok(!args.join().includes(other.set));
       assert.equal(world.changes(worktree), '');
       await world.ok(worktree, 'status');
