@@ -3,6 +3,7 @@ import {
   chmodSync,
   closeSync,
   constants,
+  fstatSync,
   lstatSync,
   openSync,
   readdirSync,
@@ -99,15 +100,19 @@ export function removeTree(path: string): void {
   rmdirSync(path);
 }
 
+const CHUNK_BYTES = 256 * 1024;
+
 /** A file's content in pieces that the caller may keep. */
 export function* readChunks(file: string): Generator<Buffer> {
   const fd = openSync(file, 'r');
   try {
-    for (let size = 8 * 1024; ; size = 256 * 1024) {
-      const chunk = Buffer.allocUnsafe(size);
+    // A piece is no larger than it need be, as collecting them costs more than the reads. One byte more shows the end.
+    for (let left = fstatSync(fd).size; ; ) {
+      const chunk = Buffer.allocUnsafe(left < 0 ? CHUNK_BYTES : Math.min(left + 1, CHUNK_BYTES));
       const length = readSync(fd, chunk);
       if (length > 0) yield chunk.subarray(0, length);
-      if (length < size) return;
+      if (length < chunk.length) return;
+      left -= length;
     }
   } finally {
     closeSync(fd);
