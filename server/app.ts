@@ -7,8 +7,6 @@ import { PAGE_HEADERS, type Page, renderPage } from './catalogue/layout.ts';
 import { folderPage, homePage, setPage, skillPage, type Visit } from './catalogue/pages.ts';
 import type { Contents } from './contents.ts';
 import { locate } from './entries.ts';
-import { createFileSender } from './files.ts';
-import type { Memory } from './memory.ts';
 import type { Metrics } from './metrics.ts';
 import { batched } from './pace.ts';
 import { parsePath } from './path.ts';
@@ -16,9 +14,8 @@ import { NOT_FOUND, Refusal, replyOf, send } from './reply.ts';
 
 export type App = (request: IncomingMessage, response: ServerResponse, grant: Grant) => Promise<void>;
 
-/** Every GET and HEAD that is not a memory hit. */
-export function createApp(contents: Contents, memory: Memory, { registry }: Metrics): App {
-  const sendFile = createFileSender(memory);
+/** Every GET and HEAD of what is not a file of the share: pages, the bulk download and the metrics. */
+export function createApp(contents: Contents, { registry }: Metrics): App {
   const grantOf = (response: Response): Grant => response.locals.grant;
   const visit = (response: Response): Visit => {
     const { protocol, host = 'localhost' } = response.req;
@@ -38,10 +35,9 @@ export function createApp(contents: Contents, memory: Memory, { registry }: Metr
     send(response, replyOf(200, Buffer.from(await registry.metrics()), headers));
   });
   app.use((request, response) => {
-    const grant = grantOf(response);
-    const { names, entry, owner } = locate(contents, grant, request.url);
-    if (entry.kind === 'folder') return sendPage(response, folderPage(names, entry));
-    return sendFile(request, response, { grant, entry, owner });
+    const { names, entry } = locate(contents, grantOf(response), request.url);
+    if (entry.kind !== 'folder') throw NOT_FOUND;
+    return sendPage(response, folderPage(names, entry));
   });
 
   return (request, response, grant) =>

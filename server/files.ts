@@ -1,5 +1,6 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
-import type { Request, Response } from 'express';
+import parseRanges from 'range-parser';
 import { readVerified } from '../cache/read.ts';
 import type { Grant } from './access.ts';
 import { BLOCK_BYTES, createRangeReader, type Range } from './blocks.ts';
@@ -13,8 +14,8 @@ import { type Headers, Refusal, replyOf, send } from './reply.ts';
 const KEPT_FILE_BYTES = 2 * 1024 * 1024;
 
 export type SendFile = (
-  request: Request,
-  response: Response,
+  request: IncomingMessage,
+  response: ServerResponse,
   found: { grant: Grant; entry: File; owner: Owner | undefined },
 ) => Promise<void>;
 
@@ -25,7 +26,7 @@ export function createFileSender(memory: Memory): SendFile {
     const { size } = entry.file;
     const validators = validatorsOf(entry);
     if (checkConditions(request, entry)) return void response.writeHead(304, validators).end();
-    const range = wantsRange(request, entry) ? rangeOf(request, size) : undefined;
+    const range = wantsRange(request, entry) ? rangeOf(request.headers.range ?? '', size) : undefined;
     const { start, end } = range ?? { start: 0, end: size - 1 };
     const whole = { ...validators, ...contentHeaders(entry) };
     const status = range ? 206 : 200;
@@ -36,10 +37,11 @@ export function createFileSender(memory: Memory): SendFile {
     };
     if (request.method === 'HEAD') return void response.writeHead(status, headers).end();
 
-    let kept = memory.recall(grant, request.url);
+    const { url = '' } = request;
+    let kept = memory.recall(grant, url);
     if (!kept && (size <= BLOCK_BYTES || (size <= KEPT_FILE_BYTES && memory.hasRoom(size)))) {
       const body = joined([...readVerified(entry.folder, entry.file)]);
-      kept = memory.keeper(grant, request.url, owner)(replyOf(200, body, whole));
+      kept = memory.keeper(grant, url, owner)(replyOf(200, body, whole));
     }
     if (kept) return send(response, { status, headers, body: kept.body.subarray(start, end + 1) });
     const pieces = await readRange(entry, { start, end });
@@ -66,11 +68,11 @@ function contentHeaders(entry: File): Headers {
 }
 
 /** Nothing for a malformed header or for several ranges apart, which get the whole file, as HTTP allows. */
-function rangeOf(request: Request, size: number): Range | undefined {
-  // Express refuses a suffix that is longer than the file, which means all of it.
-  const suffix = Number(/^bytes=-(\d+)$/i.exec(request.headers.range ?? '')?.[1]);
+function rangeOf(header: string, size: number): Range | undefined {
+  // The parser refuses a suffix that is longer than the file, which means all of it.
+  const suffix = Number(/^bytes=-(\d+)$/i.exec(header)?.[1]);
   if (suffix > size) return size > 0 ? { start: 0, end: size - 1 } : undefined;
-  const ranges = request.range(size, { combine: true });
+  const ranges = parseRanges(size, header, { combine: true });
   if (ranges === -1) throw new Refusal(416, 'the range is outside the file', { 'Content-Range': `bytes */${size}` });
   return Array.isArray(ranges) && ranges.length === 1 ? ranges[0] : undefined;
 }

@@ -1,5 +1,5 @@
-// The way of a request: host and token, then memory, then webdav-server for a PROPFIND and express for a GET.
-// Express alone costs four times what a memory hit does, which is why it comes last.
+// The way of a request: host and token, then memory, then webdav-server for a PROPFIND, the store for a file, and
+// express for the rest. Express alone costs four times what a memory hit does, so it sees no request of an agent's.
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
 import { explain, hasCode } from '../support/error.ts';
@@ -9,6 +9,8 @@ import { createApp } from './app.ts';
 import { noteArrival } from './changes.ts';
 import { isConditional } from './conditions.ts';
 import type { Contents } from './contents.ts';
+import { locate } from './entries.ts';
+import { createFileSender } from './files.ts';
 import { createMemory } from './memory.ts';
 import { createMetrics, READ_METHODS } from './metrics.ts';
 import { inTurn } from './pace.ts';
@@ -48,7 +50,8 @@ export function createHandler({ contents, gate, log, connections }: HandlerOptio
   const memory = createMemory(contents);
   const metrics = createMetrics(contents, memory, connections);
   const report = createReporter(log, metrics);
-  const app = createApp(contents, memory, metrics);
+  const app = createApp(contents, metrics);
+  const sendFile = createFileSender(memory);
   const sendProperties = createPropertySender(contents, memory);
 
   return (request, response) => {
@@ -74,7 +77,7 @@ export function createHandler({ contents, gate, log, connections }: HandlerOptio
     if (method === 'OPTIONS') {
       answer(response, OPTIONS);
     } else if (method !== 'PROPFIND') {
-      recallOr(response, grant, url, () => app(request, response, grant));
+      recallOr(response, grant, url, () => get(response, grant));
     } else if (length === 0 && headers['transfer-encoding'] === undefined) {
       propfind(response, grant, '');
     } else {
@@ -82,6 +85,15 @@ export function createHandler({ contents, gate, log, connections }: HandlerOptio
         .then((body) => propfind(response, grant, body))
         .catch((error) => fail(response, error));
     }
+  }
+
+  async function get(response: ServerResponse, grant: Grant): Promise<void> {
+    const request = response.req;
+    const { url = '' } = request;
+    const { entry, owner } = pathPart(url).startsWith('/-') ? {} : locate(contents, grant, url);
+    return entry?.kind === 'file'
+      ? sendFile(request, response, { grant, entry, owner })
+      : app(request, response, grant);
   }
 
   function propfind(response: ServerResponse, grant: Grant, body: string): void {
