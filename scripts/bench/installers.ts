@@ -2,7 +2,8 @@
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Source } from './corpus.ts';
-import { type Command, exec, git, newFolder, newUser, type Shell, SKILLMOUNT, writeFile } from './lab.ts';
+import { type Command, exec, git, IS_OLD_NODE, newFolder, newUser, type Shell, SKILLMOUNT, writeFile } from './lab.ts';
+import type { Plan } from './options.ts';
 
 export interface Installer {
   name: string;
@@ -16,6 +17,8 @@ export interface Installer {
   place(source: Source): Command;
   placed: string;
   prepare?(shell: Shell): void;
+  /** Why it cannot run here, if it cannot. */
+  skip?: string;
 }
 
 export const OURS: Installer = {
@@ -31,6 +34,7 @@ export const PEERS: (Installer & { package: string })[] = [
   {
     name: 'skills',
     package: 'skills@1.7.4',
+    skip: IS_OLD_NODE ? 'needs Node 22' : undefined,
     add: ({ url }, names = ['*']) => peer('skills', 'add', url, '-s', ...names, '-a', 'claude-code', '-y'),
     added: ({ cwd }) => join(cwd, '.claude/skills'),
     tracked: ['skills-lock.json'],
@@ -64,6 +68,10 @@ export const PEERS: (Installer & { package: string })[] = [
     placed: '.claude/skills',
   },
 ];
+
+export function whySkipped(installer: Installer, { noIsolation }: Plan): string | undefined {
+  return installer === OURS ? undefined : (noIsolation ?? installer.skip);
+}
 
 function peer(bin: string, ...args: string[]): Command {
   return [process.execPath, join(tmpdir(), 'peers/node_modules/.bin', bin), ...args];

@@ -14,6 +14,8 @@ import { shellCommand } from '../../support/text.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const PATH = [process.env.PATH, '/usr/sbin', '/sbin'].join(delimiter);
+/** Too old for one of the peers. */
+export const IS_OLD_NODE = Number.parseInt(process.versions.node, 10) < 22;
 
 export type Command = readonly [string, ...string[]];
 export const SKILLMOUNT: Command = [process.execPath, join(ROOT, 'dist/cli/main.cjs')];

@@ -21,11 +21,10 @@ process.on('exit', () => removeTree(scratch));
 process.on('SIGINT', () => {});
 
 const noIsolation = whyNoIsolation();
-const noPeers = noIsolation ?? (Number.parseInt(process.versions.node, 10) < 22 ? 'needs Node 22' : undefined);
-if (!noPeers && (options.only?.some((name) => name === 'place' || name === 'add') ?? true)) installPeers();
+if (!noIsolation && (options.only?.some((name) => name === 'place' || name === 'add') ?? true)) installPeers();
 // npm runs scripts in the package's folder.
 const corpus = options.corpus && resolve(process.env.INIT_CWD ?? '.', options.corpus);
-process.exitCode = startRun({ ...options, corpus, scratch, noIsolation, noPeers });
+process.exitCode = startRun({ ...options, corpus, scratch, noIsolation });
 
 function whyNoIsolation(): string | undefined {
   if (process.platform !== 'linux' || process.getuid?.() !== 0) return 'needs root on Linux';

@@ -1,4 +1,5 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { IS_OLD_NODE } from './lab.ts';
 
 export const SECTIONS = ['place', 'add', 'commands', 'library', 'share', 'mounts', 'transfer'] as const;
 export type SectionName = (typeof SECTIONS)[number];
@@ -14,10 +15,8 @@ export interface Options {
 /** What `main.ts` hands to `run.ts`. */
 export interface Plan extends Options {
   scratch: string;
-  /** Why this run has no namespaces of its own, if it has none. */
+  /** Why this run has no namespaces of its own, if it has none. It then runs no peer. */
   noIsolation?: string;
-  /** Why the peers were not installed, if they were not. */
-  noPeers?: string;
 }
 
 export function parseOptions(): Options {
@@ -27,7 +26,7 @@ export function parseOptions(): Options {
     .option('--seed <text>', 'what the corpus is generated from', '1')
     .option('--corpus <dir>', 'use the git repositories in this folder instead')
     .option('--rounds <n>', 'take exactly this many samples of each figure', parseRounds)
-    .addOption(new Option('--write', 'put the results in docs/benchmarks.md and its chart').conflicts('only'))
+    .addOption(new Option('--write', 'put the results in docs/benchmarks.md').conflicts(IS_OLD_NODE ? [] : 'only'))
     .parse()
     .opts<Options>();
 }

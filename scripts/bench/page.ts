@@ -5,7 +5,7 @@ import { availableParallelism, cpus, type } from 'node:os';
 import { join } from 'node:path';
 import { drawChart } from './chart.ts';
 import type { Corpus } from './corpus.ts';
-import { PEERS } from './installers.ts';
+import { PEERS, whySkipped } from './installers.ts';
 import { ROOT } from './lab.ts';
 import type { Row } from './measure.ts';
 import type { Plan } from './options.ts';
@@ -17,7 +17,7 @@ const MACHINE = `Node ${process.versions.node} on ${type()}, ${availableParallel
 /** The machine, the versions and the inputs. */
 export function describeRun(plan: Plan, corpus: Corpus): string {
   const tools = [versionOf('git', '--version'), versionOf('nginx', '-v'), versionOf('rclone', 'version')];
-  const peers = plan.noPeers ? [] : PEERS.map((peer) => peer.package);
+  const peers = PEERS.flatMap((peer) => (whySkipped(peer, plan) ? [] : peer.package));
   return [
     `- ${MACHINE}`,
     `- ${[...peers, ...tools.flat()].join(', ')}`,
@@ -27,7 +27,7 @@ export function describeRun(plan: Plan, corpus: Corpus): string {
 }
 
 /** Each part replaces what stands between the page's `<!-- name -->` and `<!-- /name -->`. */
-export function writePage(rows: Row[], parts: Record<string, string>): void {
+export function writePage(parts: Record<string, string>): void {
   let page = readFileSync(PAGE, 'utf8');
   for (const [name, text] of Object.entries(parts)) {
     const marked = new RegExp(`<!-- ${name} -->.*<!-- /${name} -->`, 's');
@@ -35,6 +35,9 @@ export function writePage(rows: Row[], parts: Record<string, string>): void {
     page = page.replace(marked, () => `<!-- ${name} -->\n\n${text}\n\n<!-- /${name} -->`);
   }
   writeFileSync(PAGE, page);
+}
+
+export function writeChart(rows: Row[]): void {
   writeFileSync(CHART, drawChart(rows, `Medians. ${MACHINE}.`));
 }
 

@@ -3,8 +3,8 @@ import { groupBy } from '../../support/text.ts';
 import type { Figure, Row } from './measure.ts';
 import { judge, type Verdict } from './targets.ts';
 
-export function targetTable(rows: Row[]): string {
-  const verdicts = judge(rows);
+export function targetTable(rows: Row[], isShown = (_: Verdict) => true): string {
+  const verdicts = judge(rows).filter(isShown);
   return verdicts.length > 0
     ? table(['Work', 'Beside', 'Target', 'Measured', 'Result'], verdicts.map(verdictCells))
     : '';

@@ -1,8 +1,9 @@
 // The benchmark itself. main.ts starts it, with the plan as its one argument.
 import { openCorpus } from './corpus.ts';
+import { IS_OLD_NODE } from './lab.ts';
 import { type Row, runRace } from './measure.ts';
 import { type Plan, SECTIONS } from './options.ts';
-import { describeRun, writePage } from './page.ts';
+import { describeRun, writeChart, writePage } from './page.ts';
 import { figureTables, targetTable } from './report.ts';
 import { add } from './sections/add.ts';
 import { commands } from './sections/commands.ts';
@@ -30,7 +31,13 @@ for (const name of SECTIONS.filter((each) => plan.only?.includes(each) ?? true))
 }
 const targets = show(targetTable(rows));
 
-if (plan.write) writePage(rows, { setting, targets, figures: figures.join('\n\n') });
+if (plan.write && IS_OLD_NODE) {
+  const judged = targetTable(rows, ({ outcome }) => outcome !== 'skipped');
+  writePage({ 'node-20-targets': `${setting.split('\n')[0]}\n\n${judged}`, 'node-20-figures': figures.join('\n\n') });
+} else if (plan.write) {
+  writePage({ setting, targets, figures: figures.join('\n\n') });
+  writeChart(rows);
+}
 const hasFailed = rows.some((row) => Object.values(row.figures).some((figure) => 'failed' in figure));
 process.stdout.write('', () => process.exit(hasFailed ? 1 : 0));
 

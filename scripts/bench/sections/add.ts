@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { removeTree } from '../../../support/files.ts';
 import { checkInstalled, type Skill, type Source } from '../corpus.ts';
-import { type Installer, newProject, OURS, PEERS } from '../installers.ts';
+import { type Installer, newProject, OURS, PEERS, whySkipped } from '../installers.ts';
 import { exec, git, lacking, newFolder, newUser } from '../lab.ts';
 import { type Bench, NODE, type Side } from '../measure.ts';
 
@@ -13,7 +13,7 @@ export async function add({ plan, corpus, race }: Bench): Promise<void> {
   const everyone = (sample: (installer: Installer) => Promise<number>, skip?: string): Side[] =>
     [OURS, ...PEERS].map((installer) => ({
       name: installer.name,
-      skip: installer === OURS ? skip : (skip ?? plan.noPeers),
+      skip: skip ?? whySkipped(installer, plan),
       sample: () => sample(installer),
     }));
 

@@ -1,7 +1,7 @@
 // Giving a new worktree the skills that its project has pinned, with a warm cache.
 import { join } from 'node:path';
 import { checkInstalled, type Source } from '../corpus.ts';
-import { type Installer, newWorktree, OURS, PEERS, pinnedProject } from '../installers.ts';
+import { type Installer, newWorktree, OURS, PEERS, pinnedProject, whySkipped } from '../installers.ts';
 import { exec } from '../lab.ts';
 import { type Bench, lazy, NODE, type Side } from '../measure.ts';
 
@@ -14,7 +14,7 @@ export async function place({ plan, corpus: { small, large }, race }: Bench): Pr
   const fleets = (source: Source, without = '', names?: string[]) =>
     [OURS, ...PEERS]
       .filter(({ name }) => name !== without)
-      .map((installer) => fleet(installer, source, names, installer === OURS ? undefined : plan.noPeers));
+      .map((installer) => fleet(installer, source, names, whySkipped(installer, plan)));
   const raceTimes = (work: string, all: Fleet[], rounds: number) =>
     race({ work, sides: [...all.map(({ time }) => time), NODE], rounds });
 
