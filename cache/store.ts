@@ -5,7 +5,7 @@ import { listIfExists, readIfExists, removeTree } from '../support/files.ts';
 import { keepAlive, ownedName } from '../support/owner.ts';
 import { DIGEST, type FileEntry, parseSetIndex, parseSkillIndex, type SetEntry, sha256 } from './digest.ts';
 
-export const AREAS = ['skills', 'sets', 'index'] as const;
+export const AREAS = ['index', 'sets', 'skills'] as const;
 export type Area = (typeof AREAS)[number];
 
 /** Anything laid out as the share: the local store, or what the mount point shows. Enough for reading. */

@@ -26,14 +26,21 @@ import { defineUpdate } from './commands/update.ts';
 import { defineVerify } from './commands/verify.ts';
 import { clearProgress, printable, printError } from './output.ts';
 
+const HELP_HINT = 'add --help to see the options and examples';
+// Known before parsing, since that can fail.
+const json = process.argv.find((word) => word === '--json' || word === '--') === '--json';
+
 const program = new Command('skillmount')
   .description('Pinned, read-only skills for coding agents: one cache, one share, one link per worktree.')
   .version(manifest.version)
   .option('-C <dir>', 'run as if started in <dir>')
   .option('--json', 'print the result as JSON')
   .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
-  .configureOutput({ outputError: (text, write) => write(text.split('\n').map(printable).join('\n')) })
-  .showHelpAfterError('hint: add --help to see the options and examples')
+  .configureOutput({
+    writeErr: (text) => json || process.stderr.write(text),
+    outputError: (text, write) => write(text.split('\n').map(printable).join('\n')),
+  })
+  .showHelpAfterError(`hint: ${HELP_HINT}`)
   .exitOverride()
   .addHelpText(
     'after',
@@ -58,11 +65,13 @@ for (const [heading, commands] of Object.entries(groups)) {
 program.parseAsync().catch((error: unknown) => {
   clearProgress();
   if (error instanceof CommanderError) {
+    const message = error.code === 'commander.help' ? 'no command was given' : error.message.replace(/^error: /, '');
+    if (json && error.exitCode !== 0) printError({ code: 'usage', message, hint: HELP_HINT }, json);
     process.exitCode = error.exitCode === 0 ? 0 : 2;
   } else if (error instanceof Interrupted) {
     process.kill(process.pid, error.signal);
   } else if (error instanceof SkillmountError) {
-    printError(error, program.opts().json === true);
+    printError(error, json);
     process.exitCode = error.code === 'usage' ? 2 : 1;
   } else {
     throw error;

@@ -1,6 +1,6 @@
 // `exec` stands between a shell or supervisor and the command, and neither should be able to tell.
-import { readFileSync } from 'node:fs';
-import { MISSING, unless } from '../support/error.ts';
+import { unless } from '../support/error.ts';
+import { statusOf } from '../support/owner.ts';
 
 /** From now on, signals to this process are for the process `pid`. */
 export function relaySignals(pid: number): void {
@@ -18,7 +18,6 @@ export function relaySignals(pid: number): void {
 }
 
 function stateOf(pid: number): { stopped: boolean; foreground: boolean } {
-  const stat = unless([...MISSING, 'ESRCH'], () => readFileSync(`/proc/${pid}/stat`, 'utf8')) ?? '';
-  const [state, , group, , , terminalGroup] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  const [state, , group, , , terminalGroup] = statusOf(pid) ?? [];
   return { stopped: state === 'T', foreground: group === terminalGroup };
 }

@@ -88,7 +88,7 @@ export async function release(context: Context, worktree: Worktree, owned: Owned
   return removed;
 }
 
-export function pathsOf({ links, grants }: Owned): string[] {
+function pathsOf({ links, grants }: Owned): string[] {
   return [...links, ...grants.map(({ file }) => file)];
 }
 

@@ -47,7 +47,10 @@ async function collect(context: Context, age: number, dryRun: boolean): Promise<
   const { live, gone } = readRoots(context);
   const roots = new Set([...claimed, ...live.flatMap(digestsOf)]);
   const busy = claimed.has('all');
-  if (busy) context.warn('an add, update or verify is running, so every skill and set stays; run gc again after it');
+  if (busy)
+    context.warn(
+      'an add, update, import, verify or doctor is running, so every skill and set stays; run gc again after it',
+    );
   // A file's time can be a moment ahead of the clock, so an age of 0 does not go by either.
   const cutoff = busy ? Number.NEGATIVE_INFINITY : age === 0 ? Number.POSITIVE_INFINITY : Date.now() - age;
   const garbage = findGarbage(store, roots, cutoff);

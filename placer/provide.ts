@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type SetEntry, setDigest } from '../cache/digest.ts';
 import { type Damage, describeDamage, inspectSet } from '../cache/inspect.ts';
 import { storeOf } from '../cache/store.ts';
@@ -6,6 +5,7 @@ import { ensureSet } from '../resolver/ensure-set.ts';
 import type { Context } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
 import { isHidden } from '../support/hidden.ts';
+import { waitUntil } from '../support/wait.ts';
 import type { Contents } from './contents.ts';
 import { type Attachment, inspectAttachment } from './mount/attachment.ts';
 import { prepareMountPoint, setPath } from './mount/mount-point.ts';
@@ -68,14 +68,10 @@ function isWebdav({ method }: Attachment): boolean {
 
 async function becomesReadable({ signal }: Context, path: string): Promise<boolean> {
   const { access } = await import('node:fs/promises');
-  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(50, undefined, { signal })) {
-    if (
-      await access(path).then(
-        () => true,
-        () => false,
-      )
-    )
-      return true;
-  }
-  return false;
+  const exists = () =>
+    access(path).then(
+      () => true,
+      () => false,
+    );
+  return waitUntil({ timeout: PATIENCE_MS, signal }, exists);
 }

@@ -1,15 +1,15 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { initStore, storeOf } from '../cache/store.ts';
-import { announcedShares } from '../support/address.ts';
+import { announcedShares, socketPathOf } from '../support/address.ts';
 import { type Context, type Options, withContext, xdgFolder } from '../support/context.ts';
 import { hasCode, SkillmountError } from '../support/error.ts';
 import { readIfExists, replaceFile, unlinkIfExists } from '../support/files.ts';
 import { isWindows } from '../support/platform.ts';
 import { run } from '../support/run.ts';
 import { shellCommand } from '../support/text.ts';
+import { waitUntil } from '../support/wait.ts';
 import { refuseBorrowedHome, refuseSudo } from './mount/guard.ts';
-import { waitUntil } from './mount/launch.ts';
 import { readSavedMount } from './mount/saved.ts';
 import { addressOf, closeShare } from './mount/share.ts';
 import { type Command, MARK, type ServiceManager, serviceManager } from './service-managers.ts';
@@ -79,9 +79,8 @@ function openManager(context: Context, options: Options): ServiceManager {
 /** A service starts in another folder, so every path is made absolute. */
 function serveCommand({ cwd, home }: Context, options: InstallServiceOptions): string[] {
   const { command, listen = addressOf(readSavedMount(home)), tlsCert, tlsKey, allowHosts = [] } = options;
-  const isPath = /^[^:]*(\/|\.sock$)|^unix:/.test(listen);
   return [
-    ...[...command, 'serve', '--listen', isPath ? resolve(cwd, listen.replace(/^unix:(\/\/)?/, '')) : listen],
+    ...[...command, 'serve', '--listen', socketPathOf(listen, cwd) ?? listen],
     ...(tlsCert ? ['--tls-cert', resolve(cwd, tlsCert)] : []),
     ...(tlsKey ? ['--tls-key', resolve(cwd, tlsKey)] : []),
     ...allowHosts.flatMap((host) => ['--allow-host', host]),

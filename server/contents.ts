@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { DIGEST, type FileEntry, type SetEntry } from '../cache/digest.ts';
 import { damaged } from '../cache/read.ts';
 import {
+  AREAS,
   type Area,
   has,
   listDigests,
@@ -14,8 +15,6 @@ import {
 } from '../cache/store.ts';
 import type { Grant } from './access.ts';
 import { following } from './changes.ts';
-
-export const AREAS: readonly Area[] = ['index', 'sets', 'skills'];
 
 /** A folder of a skill. Its keys are in NFC, because macOS asks for names in NFD. */
 export type Tree = Map<string, { name: string; content: FileEntry | Tree }>;

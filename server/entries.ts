@@ -2,10 +2,10 @@
 import { join } from 'node:path';
 import { contentType } from 'mime-types';
 import type { FileEntry } from '../cache/digest.ts';
-import { type Area, pathOf } from '../cache/store.ts';
+import { AREAS, type Area, pathOf } from '../cache/store.ts';
 import { lstatIfExists } from '../support/files.ts';
 import type { Grant } from './access.ts';
-import { AREAS, type Contents, type Tree } from './contents.ts';
+import type { Contents, Tree } from './contents.ts';
 import { parsePath, pathPart } from './path.ts';
 import { NOT_FOUND } from './reply.ts';
 

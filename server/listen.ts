@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { type AddressInfo, connect, isIPv6, type Server } from 'node:net';
 import { dirname, resolve } from 'node:path';
 import { makeFolder } from '../cache/store.ts';
+import { socketPathOf } from '../support/address.ts';
 import { hasCode, SkillmountError } from '../support/error.ts';
 import { lstatIfExists, unlinkIfExists } from '../support/files.ts';
 
@@ -21,8 +22,8 @@ export async function parseListen(text: string, cwd: string): Promise<Address> {
       'give --listen a host and port, such as 127.0.0.1:4918, or a socket path, such as ./share.sock',
     );
   if (/^https?:/i.test(text)) throw refuse('it is a URL');
-  if (/^unix:|\/|\.sock$/.test(text)) {
-    const path = resolve(cwd, text.replace(/^unix:(\/\/)?/, ''));
+  const path = socketPathOf(text, cwd);
+  if (path) {
     if (Buffer.byteLength(path) > SOCKET_PATH_BYTES) throw refuse(`${path} is longer than ${SOCKET_PATH_BYTES} bytes`);
     return { path, local: true };
   }

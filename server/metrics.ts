@@ -1,5 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { AREAS, type Contents } from './contents.ts';
+import { AREAS } from '../cache/store.ts';
+import type { Contents } from './contents.ts';
 import type { Memory } from './memory.ts';
 
 export const READ_METHODS = ['OPTIONS', 'GET', 'HEAD', 'PROPFIND'];

@@ -1,10 +1,15 @@
 // Where this home's shares listen. Each `serve` announces itself in a file of its own, for `mount`, `doctor` and `exec`.
 import { mkdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { listIfExists, readIfExists, replaceFile, unlinkIfExists } from './files.ts';
 import { isAbandoned, keepAlive, ownedName } from './owner.ts';
 
 export const DEFAULT_LISTEN = '127.0.0.1:4918';
+
+/** The socket that an address names: `unix:<path>`, or a path that has a slash or ends in `.sock`. */
+export function socketPathOf(address: string, cwd: string): string | undefined {
+  return /^unix:|^[^:]*(\/|\.sock$)/.test(address) ? resolve(cwd, address.replace(/^unix:(\/\/)?/, '')) : undefined;
+}
 
 export interface Announcement {
   /** `http://host:port`, `https://host:port` or `unix:<socket path>`. */

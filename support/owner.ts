@@ -56,7 +56,12 @@ function exists(pid: number): boolean {
 
 /** Tells a process from a later one with its pid, and from its own unreaped remains. Nothing where there is no /proc. */
 function startTime(pid: number): string | undefined {
-  const stat = unless([...MISSING, ...UNWRITABLE, 'ESRCH'], () => readFileSync(`/proc/${pid}/stat`, 'utf8'));
-  const fields = stat?.slice(stat.lastIndexOf(')') + 2).split(' ');
+  const fields = statusOf(pid);
   return fields?.[0] === 'Z' ? 'ended' : fields?.[19];
+}
+
+/** The fields of `/proc/<pid>/stat` that follow the program's name, which may hold anything. */
+export function statusOf(pid: number): string[] | undefined {
+  const stat = unless([...MISSING, ...UNWRITABLE, 'ESRCH'], () => readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  return stat?.slice(stat.lastIndexOf(')') + 2).split(' ');
 }

@@ -21,7 +21,10 @@ export function definePlace(program: Command): void {
     .command('place')
     .description('Link this worktree to the skills that the base branch pins')
     .option('--agent <id...>', "the agents to place for, such as claude-code, pi or opencode (default: the manifest's)")
-    .option('--base <ref>', "the ref or commit to read the lock from (default: origin/HEAD's branch, main or master)")
+    .option(
+      '--base <ref>',
+      "the ref or commit to read the lock from (default: the settings', the last one, origin/HEAD, main or master)",
+    )
     .option('--preview', 'read the working copy instead, this once')
     .option('--skills-from <dir...>', 'add local layers: folders whose children are skills')
     .option('--from <url>', 'copy missing skills from this share (default: $SKILLMOUNT_FROM)')

@@ -9,7 +9,7 @@ import { count } from '../../support/text.ts';
 import { placedSets, readableRecords } from './share.ts';
 import { findMount } from './table.ts';
 
-/** Reads through a new mount. Not synchronously: a library's caller may be serving the share from this very process. */
+/** Reads through a new mount. Not synchronously, so that a signal is still heard if the mount hangs. */
 export async function confirmMount(context: Context): Promise<void> {
   const { mountPoint: root } = context;
   const refuse = (cause: string) =>

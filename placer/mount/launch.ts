@@ -2,9 +2,9 @@
 import { spawn } from 'node:child_process';
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context, Env } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
+import { waitUntil } from '../../support/wait.ts';
 
 export interface Launch {
   /** For messages, and for its log: `<home>/<name>.log`. */
@@ -46,17 +46,6 @@ export async function launch(context: Context, options: Launch): Promise<number 
   } finally {
     child.unref();
   }
-}
-
-/** Whether `condition` came true in time. */
-export async function waitUntil(
-  { timeout, signal }: Pick<Context, 'timeout' | 'signal'>,
-  condition: () => boolean | Promise<boolean>,
-): Promise<boolean> {
-  for (const deadline = Date.now() + timeout; Date.now() < deadline; await sleep(20, undefined, { signal })) {
-    if (await condition()) return true;
-  }
-  return false;
 }
 
 function lastWords(log: string): string | undefined {

@@ -1,13 +1,14 @@
 // The share that a WebDAV mount shows: another machine's, or this home's, which is started if need be.
 import { isUntrusted, parseShareAddress } from '../../resolver/share/request.ts';
-import { announcedShares, DEFAULT_LISTEN } from '../../support/address.ts';
+import { announcedShares, DEFAULT_LISTEN, socketPathOf } from '../../support/address.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError, unless } from '../../support/error.ts';
 import { count } from '../../support/text.ts';
 import { ensureToken, readToken } from '../../support/token.ts';
+import { waitUntil } from '../../support/wait.ts';
 import { listRecordFiles, listRecords, type PlacementRecord } from '../records.ts';
 import { findFault, propfindStatus, type Share } from './health.ts';
-import { launch, waitUntil } from './launch.ts';
+import { launch } from './launch.ts';
 import type { SavedMount } from './saved.ts';
 
 export type OpenShare = Share & Pick<SavedMount, 'started'>;
@@ -15,8 +16,8 @@ export type OpenShare = Share & Pick<SavedMount, 'started'>;
 export interface LocalShareOptions {
   /** `host:port` for this home's share, if it has to be started. Default: where it last was, else `127.0.0.1:4918`. */
   listen?: string;
-  /** How to run the skillmount command. Without it, this home's share must be running already. */
-  command?: readonly string[];
+  /** How to run the skillmount command. */
+  command: readonly string[];
 }
 
 /** Checks that the share at `address` answers, and that mounting it would break no link. */
@@ -46,7 +47,7 @@ export async function openLocalShare(
   saved?: SavedMount,
 ): Promise<OpenShare> {
   const { home, env } = context;
-  if (listen && /^unix:|\//.test(listen)) throw noSockets('--listen');
+  if (listen && socketPathOf(listen, context.cwd)) throw noSockets('--listen');
   const token = ensureToken(home);
   const previous = saved?.local ? saved : undefined;
   let untrusted: SkillmountError | undefined;
@@ -57,7 +58,6 @@ export async function openLocalShare(
     if (isUntrusted(fault.cause)) untrusted = fault;
   }
   if (untrusted && !listen) throw untrusted;
-  if (!command) throw new SkillmountError('unreachable', 'the share is not running', 'run: skillmount serve');
   const started = await launch(context, {
     name: 'serve',
     // At its old address, the share brings a dead mount back with no need to mount again.

@@ -15,7 +15,7 @@ export interface Base {
 }
 
 export interface BaseOptions {
-  /** A ref or commit. Default: the settings', else the branch that `origin/HEAD` names, else `main`, else `master`. */
+  /** A ref or commit. Default: the settings', the last placement's, `origin/HEAD`'s branch, `main` or `master`. */
   base?: string;
   /** Read the working copy in place of the base. */
   preview?: boolean;

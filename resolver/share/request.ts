@@ -1,5 +1,5 @@
 import { type IncomingMessage, request as plain, type RequestOptions } from 'node:http';
-import { resolve } from 'node:path';
+import { socketPathOf } from '../../support/address.ts';
 import type { Context } from '../../support/context.ts';
 import { hasCode, SkillmountError } from '../../support/error.ts';
 
@@ -24,10 +24,8 @@ export function parseShareAddress(
       'use what skillmount token prints',
     );
   }
-  if (/^(unix:|\.{0,2}\/)/.test(text)) {
-    const socketPath = resolve(context.cwd, text.replace(/^unix:(\/\/)?/, ''));
-    return { url: `unix:${socketPath}`, token, socketPath };
-  }
+  const socketPath = socketPathOf(text, context.cwd);
+  if (socketPath) return { url: `unix:${socketPath}`, token, socketPath };
   const url = URL.parse(text);
   if (!url || !/^https?:$/.test(url.protocol)) {
     throw new SkillmountError(
@@ -82,7 +80,7 @@ export async function requestShare(
   });
 }
 
-export function unreachable(share: ShareAddress, cause: Error): SkillmountError {
+function unreachable(share: ShareAddress, cause: Error): SkillmountError {
   const because = (reason: unknown, hint: string) =>
     new SkillmountError('unreachable', `cannot reach the share at ${share.url}: ${reason}`, hint, { cause });
   if (isUntrusted(cause)) {

@@ -58,8 +58,14 @@ test('-C and --json go before or after the command, and with --json an error is 
   );
   assert.equal(after.stdout, before.stdout);
 
-  const { status, stdout, stderr } = await world.run(world.dir, 'list --json');
-  assert.deepEqual([status, stdout, JSON.parse(stderr).error.code], [1, '', 'not-found']);
+  for (const [args, ...expected] of [
+    ['list --json', 1, '', 'not-found'],
+    ['list --nope --json', 2, '', 'usage'],
+    ['--json', 2, '', 'usage'],
+  ]) {
+    const { status, stdout, stderr } = await world.run(world.dir, args);
+    assert.deepEqual([status, stdout, JSON.parse(stderr).error.code], expected);
+  }
 });
 
 test('a reader that goes away is no crash', async (t) => {
