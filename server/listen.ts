@@ -1,7 +1,7 @@
 import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { type AddressInfo, connect, isIPv6, type Server } from 'node:net';
-import { dirname, resolve } from 'node:path';
+import { dirname } from 'node:path';
 import { makeFolder } from '../cache/store.ts';
 import { socketPathOf } from '../support/address.ts';
 import { hasCode, SkillmountError } from '../support/error.ts';

@@ -30,7 +30,7 @@ export interface Mounted {
 }
 
 /** Puts the store or a share over the mount point, read-only. Mends a mount that is dead, and keeps one that works. */
-export function mount(options: MountOptions = {}): Promise<Mounted> {
+export function mount(options: MountOptions): Promise<Mounted> {
   return withMountPoint(options, async (context) => {
     const saved = readSavedMount(context.home);
     const method = chooseMethod(options, saved);
