@@ -1,5 +1,5 @@
 import { accessSync, constants, existsSync, statfsSync, statSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { auditStore } from '../cache/audit.ts';
 import { withClaim } from '../cache/claims.ts';
 import { describeDamage } from '../cache/inspect.ts';
@@ -64,7 +64,7 @@ export function doctor(options: Options = {}): Promise<Diagnosis> {
         const [record] = listRecords(context, [file]);
         if (!record) return [];
         const { root, gitDir } = record.worktree;
-        const worktree = existsSync(gitDir) ? record.worktree : await reopenWorktree(context, root);
+        const worktree = existsSync(join(gitDir, 'HEAD')) ? record.worktree : await reopenWorktree(context, root);
         if (!worktree) {
           const hint = 'if it has moved, run there: git worktree repair && skillmount place --all';
           return failure(`${root}: its repository is no longer at ${record.worktree.commonDir}`, hint);

@@ -59,12 +59,13 @@ export const OWN_CONFIG_FILES = [ENTRY, UNMOVED];
 export function ownConfig({ root, gitDir, commonDir }: Worktree, excludeFile: string): [name: string, text: string][] {
   const quoted = (text: string) => `"${text.replace(/["\\]/g, '\\$&')}"`;
   const setting = (file: string) => `[core]\n\texcludesFile = ${quoted(slashed(file))}\n`;
-  // git reads a relative path from the worktree's root, which a linked worktree can move away from its git folder.
-  if (gitDir === commonDir) return [[ENTRY, setting(relative(root, excludeFile))]];
-  // An absolute one leads nowhere once the repository moves, and would still shadow the user's rules. So it lapses then.
+  // A path that leads nowhere would still shadow the user's rules, so the absolute one lapses if the repository moves.
+  const whileUnmoved = `[includeIf ${quoted(`gitdir:${literal(gitDir)}`)}]\n\tpath = ${UNMOVED}\n`;
+  // git reads a relative one from wherever it runs, which is usually the root. A main checkout falls back on that.
+  const fallback = gitDir === commonDir ? setting(relative(root, excludeFile)) : '';
   return [
     [UNMOVED, setting(excludeFile)],
-    [ENTRY, `[includeIf ${quoted(`gitdir:${literal(gitDir)}`)}]\n\tpath = ${UNMOVED}\n`],
+    [ENTRY, fallback + whileUnmoved],
   ];
 }
 

@@ -143,3 +143,15 @@ test("place --all in a copy of a repository leaves the original's worktrees alon
   assert.deepEqual((await world.json(world.path('copy'), 'place --all --agent pi')).placements, []);
   assert.equal(lstatSync(join(job, '.pi'), { throwIfNoEntry: false }), undefined);
 });
+
+test("the user's rules apply when git runs from elsewhere, or on another work tree", async (t) => {
+  const { world, project } = await placedJob(t);
+  write(world.user, { '.config/git/ignore': '.env\n' });
+  await world.ok(write(project, SECRETS), 'place');
+  const dist = write(world.path('dist'), SECRETS);
+
+  for (const tree of [project, dist]) {
+    const where = [`--git-dir=${project}/.git`, `--work-tree=${tree}`];
+    assert.equal(world.git(world.dir, ...where, 'ls-files', '--others', '--exclude-standard'), 'notes.txt');
+  }
+});
