@@ -2,13 +2,13 @@
 import { parseShareAddress, requestShare } from '../../resolver/share/request.ts';
 import type { Context } from '../../support/context.ts';
 import { hasCode, SkillmountError } from '../../support/error.ts';
-import { isWithin } from '../../support/files.ts';
+import { isWithin, readIfExists } from '../../support/files.ts';
 import { shellQuote } from '../../support/text.ts';
 import type { Attachment } from './attachment.ts';
 import type { SavedMount, ShareMethod } from './saved.ts';
 import { runTool } from './tools.ts';
 
-export type Share = Pick<SavedMount, 'url' | 'token' | 'local'>;
+export type Share = Pick<SavedMount, 'url' | 'token' | 'caFile' | 'local'>;
 
 /** Why a WebDAV mount is dead, if it is. Without `saved` it is someone else's, whose share may be out of our reach. */
 export async function diagnose(
@@ -23,7 +23,10 @@ export async function diagnose(
   const fault = saved && (await findFault(context, saved));
   if (fault) {
     const mend = fault.code === 'denied' ? 'set SKILLMOUNT_TOKEN to its new token' : 'bring the share back';
-    const hint = saved.local ? 'run: skillmount mount' : `${mend} and run skillmount mount, or run: skillmount unmount`;
+    const hint =
+      saved.local && !isBeyondMount(saved, fault)
+        ? 'run: skillmount mount'
+        : `${mend} and run skillmount mount, or run: skillmount unmount`;
     return dead(fault.message, hint);
   }
   const silence = method !== 'webdav' && (await askHelper(context, !saved));
@@ -31,6 +34,11 @@ export async function diagnose(
   const isOurs = saved || isWithin(context.home, context.mountPoint);
   const theirs = `have its owner mount it again; if that is you, first run: sudo umount ${shellQuote(context.mountPoint)}`;
   return dead(`${method} ${silence}`, isOurs ? 'run: skillmount mount' : theirs);
+}
+
+/** `mount` cannot start a share that speaks TLS, and a plain one in its place would keep it from coming back. */
+export function isBeyondMount({ url }: Share, fault: SkillmountError): boolean {
+  return url.startsWith('https:') && fault.code === 'unreachable';
 }
 
 /** What would keep a WebDAV client from reading this share. */
@@ -54,7 +62,8 @@ export async function findFault(context: Context, share: Share): Promise<Skillmo
 
 export async function propfindStatus(context: Context, share: Share, path: string): Promise<number | undefined> {
   const address = { ...parseShareAddress(context, share.url), token: share.token };
-  const request = { method: 'PROPFIND', headers: { depth: '0' }, timeout: patience(context) };
+  const trust = share.caFile ? readIfExists(share.caFile)?.toString() : undefined;
+  const request = { method: 'PROPFIND', headers: { depth: '0' }, timeout: patience(context), trust };
   return (await requestShare(context, address, path, request)).resume().statusCode;
 }
 

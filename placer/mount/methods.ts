@@ -45,8 +45,8 @@ export function removeClientFiles(home: string): void {
   for (const name of [DAVFS2_SETTINGS, RCLONE_CACHE]) removeTree(join(home, name));
 }
 
-async function attachDavfs2(context: Context, target: string, { url, token }: Share): Promise<void> {
-  const { home, env, signal } = context;
+async function attachDavfs2(context: Context, target: string, { url, token, caFile }: Share): Promise<void> {
+  const { home, signal } = context;
   const hint = 'mount without root: skillmount mount --method rclone';
   // davfs2 refuses to start beside its last pid file. That goes just after an unmount, and never after a kill.
   const pidFile = `/var/run/mount.davfs/${target.slice(1).replaceAll('/', '-')}.pid`;
@@ -60,7 +60,7 @@ async function attachDavfs2(context: Context, target: string, { url, token }: Sh
     // With the default of 16, every listing fails with EINVAL on Linux 6.16 and later.
     'buf_size 64',
     token && `add_header Authorization ${quoted(`Bearer ${token}`)}`,
-    env.NODE_EXTRA_CA_CERTS && url.startsWith('https:') && `trust_ca_cert ${quoted(env.NODE_EXTRA_CA_CERTS)}`,
+    caFile && `trust_ca_cert ${quoted(caFile)}`,
   ];
   replaceFile(join(home, DAVFS2_SETTINGS), `${settings.filter(Boolean).join('\n')}\n`, { mode: 0o600 });
   const owner = `uid=${process.getuid?.()},gid=${process.getgid?.()}`;
@@ -70,7 +70,7 @@ async function attachDavfs2(context: Context, target: string, { url, token }: Sh
   await callSystem(context, command, { elevate: true, cwd: home, hint });
 }
 
-async function attachRclone(context: Context, target: string, { url, token }: Share): Promise<void> {
+async function attachRclone(context: Context, target: string, { url, token, caFile }: Share): Promise<void> {
   const { home, env } = context;
   await launch(context, {
     name: 'rclone',
@@ -84,7 +84,7 @@ async function attachRclone(context: Context, target: string, { url, token }: Sh
       ...['--file-perms', '0555', '--dir-perms', '0555', '--umask', '0'],
     ],
     env: {
-      SSL_CERT_FILE: env.NODE_EXTRA_CA_CERTS,
+      SSL_CERT_FILE: caFile,
       ...clientEnvironment(env),
       RCLONE_WEBDAV_URL: url,
       RCLONE_WEBDAV_BEARER_TOKEN: token,

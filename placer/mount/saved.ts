@@ -9,6 +9,8 @@ export interface SavedMount {
   mountPoint: string;
   url: string;
   token?: string;
+  /** The certificate that it was mounted with. Later commands may not have `NODE_EXTRA_CA_CERTS`. */
+  caFile?: string;
   /** Whether the share is this home's. */
   local: boolean;
   /** The pid of the share, if `mount` started it. */

@@ -1,4 +1,5 @@
 // The share that a WebDAV mount shows: another machine's, or this home's, which is started if need be.
+import { resolve } from 'node:path';
 import { isUntrusted, parseShareAddress } from '../../resolver/share/request.ts';
 import { announcedShares, DEFAULT_LISTEN, socketPathOf } from '../../support/address.ts';
 import type { Context } from '../../support/context.ts';
@@ -7,7 +8,7 @@ import { count } from '../../support/text.ts';
 import { ensureToken, readToken } from '../../support/token.ts';
 import { waitUntil } from '../../support/wait.ts';
 import { listRecordFiles, listRecords, type PlacementRecord } from '../records.ts';
-import { findFault, propfindStatus, type Share } from './health.ts';
+import { findFault, isBeyondMount, propfindStatus, type Share } from './health.ts';
 import { launch } from './launch.ts';
 import type { SavedMount } from './saved.ts';
 
@@ -27,7 +28,8 @@ export async function openRemoteShare(context: Context, address: string, saved?:
   const own = readToken(context.home);
   const previous = saved?.url === url ? saved : undefined;
   const token = given ?? (announcedShares(context.home).some((share) => share.url === url) ? own : previous?.token);
-  const share = { url, token, local: token !== undefined && token === own, started: previous?.started };
+  const caFile = caFileFor(context, url, previous);
+  const share = { url, token, caFile, local: token !== undefined && token === own, started: previous?.started };
   const fault = await findFault(context, share);
   if (fault) throw fault;
   for (const [set, worktrees] of placedSets(context)) {
@@ -50,14 +52,19 @@ export async function openLocalShare(
   if (listen && socketPathOf(listen, context.cwd)) throw noSockets('--listen');
   const token = ensureToken(home);
   const previous = saved?.local ? saved : undefined;
-  let untrusted: SkillmountError | undefined;
+  let obstacle: SkillmountError | undefined;
   for (const url of new Set([previous?.url, ...announcedShares(home).map(({ url }) => url)])) {
     if (!url?.startsWith('http')) continue;
-    const fault = await findFault(context, { url, token, local: true });
-    if (!fault) return { url, token, local: true, started: url === previous?.url ? previous.started : undefined };
-    if (isUntrusted(fault.cause)) untrusted = fault;
+    const share = { url, token, caFile: caFileFor(context, url, previous), local: true };
+    const fault = await findFault(context, share);
+    if (!fault) return { ...share, started: url === previous?.url ? previous.started : undefined };
+    if (isUntrusted(fault.cause)) obstacle = fault;
+    else if (url === previous?.url && isBeyondMount(share, fault)) {
+      const hint = 'start it again with its --tls-cert and --tls-key, or pass --listen to have a plain share started';
+      obstacle = new SkillmountError('unreachable', fault.message, hint);
+    }
   }
-  if (untrusted && !listen) throw untrusted;
+  if (obstacle && !listen) throw obstacle;
   const started = await launch(context, {
     name: 'serve',
     // At its old address, the share brings a dead mount back with no need to mount again.
@@ -98,6 +105,11 @@ export function placedSets(context: Context): Map<string, string[]> {
 /** A damaged record is for `doctor`. */
 export function readableRecords(context: Context): PlacementRecord[] {
   return listRecordFiles(context).flatMap((file) => unless(['invalid-file'], () => listRecords(context, [file])) ?? []);
+}
+
+function caFileFor({ env }: Context, url: string, previous: SavedMount | undefined): string | undefined {
+  if (!url.startsWith('https:')) return undefined;
+  return env.NODE_EXTRA_CA_CERTS ? resolve(env.NODE_EXTRA_CA_CERTS) : previous?.caFile;
 }
 
 function urlOf(home: string, pid: number | undefined): string | undefined {

@@ -1,4 +1,5 @@
-import { type IncomingMessage, request as plain, type RequestOptions } from 'node:http';
+import { type IncomingMessage, request as plain } from 'node:http';
+import type { RequestOptions } from 'node:https';
 import { socketPathOf } from '../../support/address.ts';
 import type { Context } from '../../support/context.ts';
 import { hasCode, SkillmountError } from '../../support/error.ts';
@@ -49,6 +50,8 @@ export interface ShareRequest {
   keepAlive?: boolean;
   /** How long the share may stay silent, before or during its answer. Default: the context's. */
   timeout?: number;
+  /** A PEM certificate to trust, besides the usual authorities. */
+  trust?: string;
 }
 
 /** Sends one request, and gives the response whatever its status. The caller must read or destroy it. */
@@ -59,12 +62,13 @@ export async function requestShare(
   options: ShareRequest = {},
 ): Promise<IncomingMessage> {
   const { socketPath, token } = share;
-  const { method, keepAlive, timeout = context.timeout } = options;
+  const { method, keepAlive, trust, timeout = context.timeout } = options;
   const agent = keepAlive ? undefined : false;
   const url = (socketPath ? 'http://localhost' : share.url) + path;
   const send = url.startsWith('https:') ? (await import('node:https')).request : plain;
   const headers = { ...options.headers, ...(token && { authorization: `Bearer ${token}` }) };
-  const settings: RequestOptions = { method, headers, agent, socketPath, timeout, signal: context.signal };
+  const ca = trust && [...(await import('node:tls')).rootCertificates, trust];
+  const settings: RequestOptions = { method, headers, ca, agent, socketPath, timeout, signal: context.signal };
   return new Promise((resolve, reject) => {
     let response: IncomingMessage | undefined;
     const request = send(url, settings, (received) => {
@@ -93,7 +97,9 @@ function unreachable(share: ShareAddress, cause: Error): SkillmountError {
     return because('it does not speak TLS', 'write http://, or give skillmount serve --tls-cert and --tls-key');
   }
   const reason = cause.message || ('code' in cause ? cause.code : cause.name);
-  return because(reason, 'check the address, and that skillmount serve is running there');
+  // This is how a share that speaks TLS takes a plain request.
+  const orTls = share.url.startsWith('http:') && hasCode(cause, 'ECONNRESET') ? '; if it has TLS, write https://' : '';
+  return because(reason, `check the address, and that skillmount serve is running there${orTls}`);
 }
 
 /** Whether a connection failed because no authority that we know has signed the certificate. */

@@ -8,6 +8,9 @@ import { needs, tool } from '../helpers/needs.ts';
 import { cacheSet } from '../helpers/store.ts';
 import { BIN, read, skills, skillText, write } from '../helpers/world.ts';
 
+const MAKE_CERTIFICATE = `openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem \
+  -subj /CN=localhost -addext subjectAltName=DNS:localhost,IP:127.0.0.1`;
+
 /** The user `daemon`. davfs2 admits only users who have an account. */
 const GUEST = 1;
 
@@ -69,8 +72,7 @@ describe('a remote share', { ...needs(...METHOD_NEEDS.all), concurrency: 2 }, ()
   for (const method of ['davfs2', 'rclone']) {
     test(`is mounted by ${method} over TLS with a set token, past any proxy`, needs('openssl'), async (t) => {
       const { machine, world, url, remote } = await withRemote(t, async ({ out }) => {
-        await out(`openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem \
-          -subj /CN=localhost -addext subjectAltName=DNS:localhost,IP:127.0.0.1`);
+        await out(MAKE_CERTIFICATE);
         return ['--tls-cert', 'cert.pem', '--tls-key', 'key.pem'];
       });
       const { set } = await cacheSet(remote.env.SKILLMOUNT_HOME, { pdf: { 'SKILL.md': skillText('pdf') } });
@@ -92,9 +94,33 @@ describe('a remote share', { ...needs(...METHOD_NEEDS.all), concurrency: 2 }, ()
       await machine.ok(`mount --method ${method} --url ${url}`, { env });
       const shown = await machine.out('cd "$1/sets" && ls && cat */*/SKILL.md', machine.mountPoint);
       assert.equal(shown, `${set}\n${skillText('pdf')}`);
+      assert.equal((await machine.json('mount')).changed, false, 'the certificate is remembered');
+      await machine.ok('doctor');
     });
   }
 });
+
+test(
+  'a TLS share that has stopped is not replaced by a plain one',
+  needs(...METHOD_NEEDS.rclone, 'openssl'),
+  async (t) => {
+    const machine = await createMachine(t);
+    await machine.out(MAKE_CERTIFICATE);
+    const serve = async () => {
+      const running = machine.world.launch(machine.world.dir, 'serve --tls-cert cert.pem --tls-key key.pem');
+      await eventually(() => running.stdout.includes('https://'));
+    };
+    await serve();
+    await machine.ok('mount --method rclone', { env: { NODE_EXTRA_CA_CERTS: 'cert.pem' } });
+    await machine.signal(/^\d+ \S*node .* serve /, 'TERM');
+
+    assert.match((await machine.run('doctor')).stdout, /is dead[\s\S]*bring the share back/);
+    await machine.fails('mount', /start it again with its --tls-cert/);
+
+    await serve();
+    assert.equal((await machine.json('mount')).url, 'https://127.0.0.1:4918');
+  },
+);
 
 for (const method of ['bind', 'davfs2']) {
   test(
