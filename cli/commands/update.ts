@@ -10,6 +10,8 @@ interface Flags {
   allowInvisible?: boolean;
 }
 
+const MOST_LISTED = 5;
+
 export function defineUpdate(program: Command): void {
   program
     .command('update')
@@ -32,13 +34,23 @@ export function defineUpdate(program: Command): void {
 }
 
 function describe({ changes, gone, available }: Update): string[] {
+  // A line for each of hundreds would bury the changes that need a review.
+  const plain = changes.filter(isCommitOnly);
+  const counted = new Set(plain.length > MOST_LISTED ? plain : []);
   return [
-    ...(changes.length > 0 ? changes.flatMap(describeChange) : ['No pin moves.']),
+    ...(changes.length > 0
+      ? changes.filter((change) => !counted.has(change)).flatMap(describeChange)
+      : ['No pin moves.']),
+    ...(counted.size > 0 ? [`${counted.size} pins move to a new commit with the same content`] : []),
     ...gone.map(
       ({ name, source }) => `${name} is gone from ${source}, and keeps its pin; to drop it: skillmount remove ${name}`,
     ),
     ...available.map(({ name, source, command }) => `${name} is new in ${source}; to take it: ${command}`),
   ];
+}
+
+function isCommitOnly({ from, to }: SkillChange): boolean {
+  return !!from && !!to && (['digest', 'source', 'path', 'renamedFrom'] as const).every((key) => from[key] === to[key]);
 }
 
 function describeChange({ name, from, to, files, diff }: SkillChange): string[] {

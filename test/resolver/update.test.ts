@@ -106,6 +106,7 @@ test('a pin keeps its name through a rename, ours or upstream’s, and its folde
 test('a skill that is new upstream is reported with its command, and never added', async (t) => {
   const { world, upstream, project } = setUp(t);
   await world.ok(project, 'add acme/skills@pdf');
+  world.git(upstream, 'mv', 'skills/docx', 'skills/word');
   world.commit(upstream, skills('xlsx'));
   const { available } = await world.json(project, 'update');
   const command = 'skillmount add acme/skills --skill xlsx --ref main';
@@ -203,4 +204,14 @@ test('naming a skill mends a digest that was edited by hand', async (t) => {
   await world.fails(project, 'place --preview', /does not match the lock.*\nhint: .*skillmount update pdf/);
   await world.ok(project, 'update pdf');
   assert.equal(read(project, LOCK), lock);
+});
+
+test("many pins with the same content get one line, and upstream's rename is said", async (t) => {
+  const { world, upstream, project } = setUp(t, skills(...'abcdefg'));
+  await world.ok(project, 'add acme/skills --all');
+  world.commit(upstream, { 'skills/a/SKILL.md': skillText('a').replace('name: a', 'name: z') });
+  assert.match(
+    (await world.ok(project, 'update')).stdout,
+    /^a: \w+ -> \w+, now called z upstream, same content\n6 pins move to a new commit with the same content\n$/,
+  );
 });
