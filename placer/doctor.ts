@@ -31,7 +31,7 @@ export interface Diagnosis {
 }
 
 export interface DoctorFinding {
-  check: 'git' | 'store' | 'server' | 'mount' | 'worktree' | 'ignore';
+  check: 'git' | 'settings' | 'store' | 'server' | 'mount' | 'worktree' | 'ignore';
   level: 'ok' | 'warning' | 'failure';
   message: string;
   /** The mend. Every warning and failure has one. */
@@ -55,6 +55,7 @@ export function doctor(options: Options = {}): Promise<Diagnosis> {
       for (const verdict of [await step().catch(asFailure)].flat()) findings.push({ check, ...verdict });
     };
     await examine('git', () => checkGit(context));
+    await examine('settings', async () => checkWorkspaces(context));
     await examine('store', () => checkStore(context));
     await examine('server', () => checkServer(context));
     await examine('mount', () => checkMount(context));
@@ -101,6 +102,13 @@ async function checkGit(context: Context): Promise<Verdict> {
   const [, major, minor] = /(\d+)\.(\d+)/.exec(version) ?? [];
   const isRecent = Number(major) > 2 || (Number(major) === 2 && Number(minor) >= 31);
   return isRecent ? fine(version) : failure(`${version} is too old`, 'install git 2.31 or newer');
+}
+
+/** The settings of a repository that was renamed stop applying, without a word. */
+function checkWorkspaces({ settings, settingsFile }: Context): Verdict[] {
+  return Object.keys(settings.workspaces ?? {})
+    .filter((path) => !existsSync(path))
+    .map((path) => warning(`the workspace ${path} does not exist`, `correct or remove it in ${settingsFile}`));
 }
 
 async function checkStore(context: Context): Promise<Verdict[]> {

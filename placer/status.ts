@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeDamage } from '../cache/inspect.ts';
-import { hashLock, resolveBase } from '../resolver/project/base.ts';
+import { type Base, baseInSettings, hashLock, resolveBase } from '../resolver/project/base.ts';
 import { readCommittedFiles } from '../resolver/project/read.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import { type Context, type Options, withContext } from '../support/context.ts';
@@ -41,7 +41,7 @@ export interface Status extends Placement {
   /** The settings file that holds the grant for Claude Code, if one does. */
   grant: string | null;
   /** Where the base is now, if it has moved on, and whether the lock there is another. */
-  baseMoved: { commit: string; lockChanged: boolean } | null;
+  baseMoved: (Base & { lockChanged: boolean }) | null;
   /** Whether the working copy's lock is not the one that was placed. */
   lockDiffers: boolean;
   /** Whether the layers no longer hold just the skills that were placed from them. */
@@ -174,16 +174,17 @@ async function checkGrant({ worktree, owned }: PlacementRecord): Promise<Problem
 
 async function checkBase(
   context: Context,
-  { worktree, base, lockHash }: PlacementRecord,
+  { worktree, remembered, base, lockHash }: PlacementRecord,
 ): Promise<Status['baseMoved']> {
   if (!base) return null;
-  const now = await resolveBase(context, worktree, base.ref).catch((error) => {
+  const ref = remembered.base ?? baseInSettings(context, worktree) ?? base.ref;
+  const now = await resolveBase(context, worktree, ref).catch((error) => {
     if (!hasCode(error, 'not-found')) throw error;
-    context.warn(`the base ${base.ref} no longer exists`);
+    context.warn(`the base ${ref} does not exist`);
   });
   if (!now || now.commit === base.commit) return null;
   return {
-    commit: now.commit,
+    ...now,
     lockChanged: hashLock(await readCommittedFiles(context, worktree, now.commit)) !== lockHash,
   };
 }

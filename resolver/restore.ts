@@ -39,13 +39,17 @@ export async function restorePins(context: Context, around: Surroundings, pins: 
 export async function findEditedPins(context: Context, around: Surroundings, pins: readonly Pin[]): Promise<Pin[]> {
   const edited: Pin[] = [];
   for (const [source, group] of groupBy(pins.filter(isOwnFolder), ({ source }) => source)) {
-    const blame = (suspects: Pin[]) => (error: unknown) => {
-      if (!hasCode(error, 'integrity', 'invalid-skill', 'not-found')) throw error;
-      edited.push(...suspects);
-    };
-    await withSource(context, around, { ...parseSource(source), plain: true }, async (opened) => {
-      for (const pin of group) await buildPins(context, opened, [pin]).catch(blame([pin]));
-    }).catch(blame(group));
+    const compare = (commit?: string) =>
+      withSource(context, { ...around, commit }, { ...parseSource(source), plain: true }, async (opened) => {
+        for (const pin of group) {
+          await buildPins(context, opened, [pin]).catch((error) => {
+            if (!hasCode(error, 'integrity', 'invalid-skill')) throw error;
+            edited.push(pin);
+          });
+        }
+      });
+    // A folder that is not in the working copy may only be outside a sparse checkout.
+    await compare().catch((error) => (hasCode(error, 'not-found') ? compare('HEAD') : Promise.reject(error)));
   }
   return edited;
 }

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseDigest } from '../cache/digest.ts';
+import { has, storeOf } from '../cache/store.ts';
 import { type Options, withContext } from '../support/context.ts';
 import { refuseHidden } from '../support/hidden.ts';
 import { deriveSetToken, ensureToken, rotateToken } from '../support/token.ts';
@@ -19,6 +20,9 @@ export function token(options: TokenOptions = {}): Promise<{ token: string }> {
     if (options.rotate && existsSync(join(home, 'mount.json'))) {
       warn(`a WebDAV mount at ${mountPoint} keeps the old token until you run: skillmount mount`);
     }
+    if (options.rotate && set) warn("every earlier token has stopped working, not only this set's");
+    if (set && !has(storeOf(home), 'sets', set))
+      warn('the cache lacks this set, so the token shows nothing until it is fetched');
     return { token: set ? deriveSetToken(own, set) : own };
   });
 }

@@ -53,7 +53,7 @@ function describePlaced(status: Status): string[] {
   ];
   const notes = [
     baseMoved &&
-      `note: ${base?.ref} has moved on to ${short(baseMoved.commit)}, ${baseMoved.lockChanged ? 'with another lock; run: skillmount place' : 'with the same lock'}`,
+      `note: ${baseMoved.ref === base?.ref ? `${base.ref} has moved on to ${short(baseMoved.commit)}` : `the base is now ${describeBase(baseMoved)}`}, ${baseMoved.lockChanged ? 'with another lock; run: skillmount place' : 'with the same lock'}`,
     status.layersChanged && 'note: the layers have changed since they were placed; run: skillmount place',
     status.lockDiffers &&
       "note: the working copy's lock differs from the placed one; skillmount place --preview tries it",

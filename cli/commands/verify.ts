@@ -25,7 +25,7 @@ export function defineVerify(program: Command): void {
 function describe({ ok, checked, damage, lost, disagreements }: Verified): string[] {
   const mend =
     lost.length > 0
-      ? 'once their sources can be reached, run skillmount place or verify --repair again'
+      ? 'once their sources can be reached, run skillmount place or fetch in the projects that pin them'
       : 'run: skillmount verify --repair';
   return [
     ...table(

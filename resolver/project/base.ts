@@ -36,7 +36,7 @@ export async function readBaseProject(
   options: BaseOptions,
   lastBase?: string,
 ): Promise<BaseProject> {
-  const named = options.base ?? workspacesOf(context, worktree).findLast(({ base }) => base)?.base;
+  const named = options.base ?? baseInSettings(context, worktree);
   const base = options.preview ? undefined : await resolveBase(context, worktree, named, lastBase);
   const files = options.preview
     ? readWorkingFiles(worktree)
@@ -45,6 +45,10 @@ export async function readBaseProject(
   const project = files && (await loadProject(context, files, base && `${base.ref}:`));
   if (project) checkAgreement(project, base ? `on ${base.ref}` : 'in the working copy');
   return { base, project, lockHash: hashLock(files) };
+}
+
+export function baseInSettings(context: Context, worktree: Worktree): string | undefined {
+  return workspacesOf(context, worktree).findLast(({ base }) => base)?.base;
 }
 
 /** The same for a lock whatever a checkout did to its line endings. */
@@ -106,7 +110,7 @@ async function resolveRevision(context: Context, cwd: string, revision: string):
     throw new SkillmountError(
       'not-found',
       `the base ${revision} is not a branch, tag or commit here`,
-      'fetch it, name another with --base, or go back to the default with --reset',
+      `fetch it, or name another with --base; --reset forgets an earlier --base, and one may be set in ${context.settingsFile}`,
     );
   // HEAD and its kin stand for the commit they are now, or a later commit in this worktree would move the base.
   const isRef = fullName.endsWith(`/${revision}`) || fullName === revision || revision === 'origin/HEAD';

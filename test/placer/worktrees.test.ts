@@ -259,6 +259,12 @@ test("a repository's base in the settings counts in every worktree that was give
   write(world.user, { '.config/skillmount/config.yaml': `workspaces:\n  ${project}: {base: develop}\n` });
 
   assert.equal((await world.json(job, 'place')).base.ref, 'develop');
+  world.git(project, 'branch', 'next', world.commit(job, { other: '' }));
+  write(world.user, {
+    '.config/skillmount/config.yaml': `workspaces:\n  ${project}: {base: next}\n  /gone: {base: a}\n`,
+  });
+  assert.match((await world.ok(job, 'status')).stdout, /the base is now next at/);
+  assert.match((await world.ok(job, 'doctor')).stdout, /the workspace \/gone does not exist/);
   await world.ok(job, 'place --base release');
   assert.equal((await world.json(job, 'place')).base.ref, 'release');
 });

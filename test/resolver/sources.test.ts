@@ -152,6 +152,10 @@ test('verify fails for a folder of this repository that was edited or deleted af
   assert.deepEqual(await edited(), ['first']);
   await world.ok(project, 'update first');
   assert.deepEqual(await edited(), []);
+  world.commit(project, { 'docs/a': '' });
+  world.git(project, 'sparse-checkout', 'set', 'docs');
+  assert.deepEqual(await edited(), []);
+  world.git(project, 'sparse-checkout', 'disable');
   world.commit(project, { tools: null });
   assert.deepEqual(await edited(), ['b', 'first']);
 });
