@@ -2,22 +2,28 @@ import { autocompleteMultiselect, isCancel } from '@clack/prompts';
 import type { OfferedSkill } from '../resolver/add.ts';
 import { clearProgress, printable, summary } from './output.ts';
 
-/** Asks which skills to add. Typing narrows the list, by name and then by description. */
+/** Asks which skills to add. Typing narrows the list, by name, or if no name fits by description. */
 export async function pickSkills(offered: OfferedSkill[], signal: AbortSignal): Promise<string[]> {
   clearProgress();
   const text = new Map(offered.map(({ name, description }) => [name, `${name} ${description}`.toLowerCase()]));
-  const options = offered.map(({ name, description }) => ({
-    value: name,
-    label: name,
-    hint: printable(summary(description, Math.max(20, (process.stderr.columns || 80) - name.length - 14))),
-  }));
+  // The prompt keeps its cursor on any skill that still fits, so ranking the list would not move it to the best.
+  const namesOne = new Map<string, boolean>();
+  const fits = (search: string, name: string) => {
+    if (!namesOne.has(search))
+      namesOne.set(
+        search,
+        offered.some((skill) => matches(search, skill.name)),
+      );
+    return matches(search, namesOne.get(search) ? name : text.get(name));
+  };
   const picked = await autocompleteMultiselect({
     message: `Which of these ${offered.length} skills?`,
-    options() {
-      const rank = ({ value }: { value: string }) => (matches(this.userInput, value) ? 0 : 1);
-      return options.toSorted((a, b) => rank(a) - rank(b));
-    },
-    filter: (search, { value }) => matches(search, text.get(value)),
+    options: offered.map(({ name, description }) => ({
+      value: name,
+      label: name,
+      hint: printable(summary(description, Math.max(20, (process.stderr.columns || 80) - name.length - 14))),
+    })),
+    filter: (search, { value }) => fits(search, value),
     maxItems: 12,
     required: true,
     output: process.stderr,

@@ -133,7 +133,7 @@ test('what a running command has claimed stays', async (t) => {
   const gcDuring = (claim) =>
     withContext({ env: world.env }, (context) => withClaim(context, claim, () => world.ok(world.dir, NOW)));
 
-  assert.match((await gcDuring('all')).stderr, /an add, update or verify is running/);
+  assert.match((await gcDuring('all')).stderr, /an add, update, .* is running/);
   assert.deepEqual(stored(world, 'sets'), [claimed.set, other.set].sort());
   await gcDuring([claimed.set]);
   assert.deepEqual([stored(world, 'sets'), stored(world, 'skills')], [[claimed.set], [claimed.digests.claimed]]);

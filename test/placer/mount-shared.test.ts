@@ -6,7 +6,7 @@ import { describe, test } from 'node:test';
 import { createMachine, METHOD_NEEDS } from '../helpers/mounts.ts';
 import { needs, tool } from '../helpers/needs.ts';
 import { cacheSet } from '../helpers/store.ts';
-import { BIN, read, skills, skillText, write } from '../helpers/world.ts';
+import { BIN, eventually, read, skills, skillText, write } from '../helpers/world.ts';
 
 const MAKE_CERTIFICATE = `openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem \
   -subj /CN=localhost -addext subjectAltName=DNS:localhost,IP:127.0.0.1`;

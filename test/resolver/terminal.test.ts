@@ -39,13 +39,13 @@ test('the picker narrows by name or description, and pins what was ticked', need
   assert.equal(screen.match(/is also called/g).length, 1);
 });
 
-test('the picker puts a match by name before one by description', needs('tmux'), async (t) => {
+test('the picker prefers a match by name to one by description', needs('tmux'), async (t) => {
   const brag = '---\nname: brag\ndescription: Lists each git commit\n---\n';
   const { world, project } = setUp(t, { ...skills('git-commit', 'pdf'), 'skills/brag/SKILL.md': brag });
   const terminal = onTerminal(world, project, 'add acme/skills');
   await terminal.shows(/Which of these 3 skills/);
   terminal.type('git commit');
-  await terminal.shows(/git commit[\s\S]*2 matches/);
+  await terminal.shows(/git commit[\s\S]*1 match/);
   terminal.type('Tab', 'Enter');
   await terminal.shows(/exit 0/);
   assert.deepEqual(names(project), ['git-commit']);
