@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { setImmediate as breathe } from 'node:timers/promises';
 import { listIfExists, lstatIfExists } from '../support/files.ts';
+import { breather } from '../support/wait.ts';
 import { DIGEST, type SetEntry, setDigest, skillDigest } from './digest.ts';
 import { type Damage, type InspectOptions, inspectSet, inspectSkill, scanTree } from './inspect.ts';
 import { skillsHurtBy } from './repair.ts';
@@ -32,6 +32,7 @@ export async function auditStore(store: Store, placed: PlacedSets, signal: Abort
   const audit: Audit = { checked: { skills: 0, sets: 0 }, findings: [], skills: new Set(), sets: new Map() };
   const sets = new Set([...listDigests(store, 'sets'), ...placed.keys()]);
   const skills = new Set(listDigests(store, 'skills'));
+  const breathe = breather(signal);
   for (const set of sets) {
     const entries = readSetIndex(store, set) ?? placed.get(set) ?? deduceEntries(store, set, options);
     for (const { digest } of entries ?? []) skills.add(digest);
@@ -41,7 +42,6 @@ export async function auditStore(store: Store, placed: PlacedSets, signal: Abort
   for (const skill of skills) {
     auditSkill(audit, store, skill, options);
     await breathe();
-    signal?.throwIfAborted();
   }
   auditStrays(audit, store, new Set([...sets, ...skills]));
   return { ...audit, checked: { skills: skills.size, sets: sets.size } };

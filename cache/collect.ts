@@ -1,10 +1,10 @@
 import { chmodSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
-import { setImmediate as breathe } from 'node:timers/promises';
 import type { Context } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
 import { listIfExists, lstatIfExists, removeTree, unlinkIfExists } from '../support/files.ts';
 import { isAbandoned, ownedName } from '../support/owner.ts';
+import { breather } from '../support/wait.ts';
 import { withRepairMutex } from './repair.ts';
 import { AREAS, type Area, listDigests, pathOf, readSetIndex, type Store, storeOf } from './store.ts';
 
@@ -60,12 +60,12 @@ export function measure(paths: readonly string[]): number {
 
 /** A repair mends sets that it has not claimed, so none may run meanwhile. */
 export function removeGarbage(context: Context, { paths }: Garbage): Promise<void> {
+  const breathe = breather(context.signal);
   return withRepairMutex(context, async () => {
     for (const path of paths) {
       if (lstatIfExists(path)?.isDirectory()) removeAtOnce(storeOf(context.home), path);
       else unlinkIfExists(path);
       await breathe();
-      context.signal?.throwIfAborted();
     }
   });
 }

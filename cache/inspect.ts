@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { closeSync, constants, fstatSync, lstatSync, openSync, readdirSync, readSync } from 'node:fs';
 import { join } from 'node:path';
-import { setImmediate as breathe } from 'node:timers/promises';
 import { MISSING, unless } from '../support/error.ts';
 import { listIfExists, lstatIfExists } from '../support/files.ts';
 import { isWindows } from '../support/platform.ts';
+import { breather } from '../support/wait.ts';
 import { type FileEntry, foldersOf, type SetEntry, setDigest, sha256, skillDigest } from './digest.ts';
 import { FOLDER_MODE, fileMode, pathOf, readSkillIndex, type StoreView } from './store.ts';
 
@@ -31,14 +31,12 @@ export async function inspectSet(
   const folder = pathOf(view, 'sets', setDigest(skills));
   const damage = inspectSetFolder(folder, skills, options);
   if (damage[0]?.kind === 'missing') return damage;
-  let rested = Date.now();
+  const breathe = breather(options.signal);
   for (const { name, digest } of skills) {
     for (const { path, kind } of inspectSkill(view, digest, join(folder, name), options)) {
       damage.push({ path: path ? `${name}/${path}` : name, kind });
     }
-    // Synchronous reads are several times faster, but the caller may have other work.
-    if (Date.now() - rested > 20) rested = await breathe(Date.now());
-    options.signal?.throwIfAborted();
+    await breathe();
   }
   return damage;
 }

@@ -1,10 +1,10 @@
 // Trees are mended in place, a file at a time, so that links and bind mounts into them stay good.
 import { chmodSync, linkSync } from 'node:fs';
 import { join } from 'node:path';
-import { setImmediate as breathe } from 'node:timers/promises';
 import type { Context } from '../support/context.ts';
 import { lstatIfExists } from '../support/files.ts';
 import { withMutex } from '../support/mutex.ts';
+import { breather } from '../support/wait.ts';
 import { type FileEntry, foldersOf, formatSetIndex, formatSkillIndex, type SetEntry, skillDigest } from './digest.ts';
 import type { Draft } from './draft.ts';
 import { type Damage, type InspectOptions, inspectSetFolder, inspectSkill, scanTree } from './inspect.ts';
@@ -48,10 +48,10 @@ export async function repairSkills(context: Context, digests: readonly string[])
   if (digests.length === 0) return [];
   return withRepairMutex(context, async () => {
     const lacking: string[] = [];
+    const breathe = breather(context.signal);
     for (const [digest, copies] of copiesOf(storeOf(context.home), digests)) {
       if (!repairSkill(context, digest, copies)) lacking.push(digest);
       await breathe();
-      context.signal?.throwIfAborted();
     }
     return lacking;
   });

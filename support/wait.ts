@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from './context.ts';
 
 /** Whether `condition` came true in time. */
@@ -10,4 +10,16 @@ export async function waitUntil(
     if (await condition()) return true;
   }
   return false;
+}
+
+/**
+ * Synchronous file work is several times faster, but the caller may have more to do. Gives a function to await between
+ * steps, which now and then lets the event loop run, and heeds the signal.
+ */
+export function breather(signal: AbortSignal | undefined): () => Promise<void> {
+  let rested = Date.now();
+  return async () => {
+    if (Date.now() - rested >= 5) rested = await setImmediate().then(Date.now);
+    signal?.throwIfAborted();
+  };
 }

@@ -1,7 +1,7 @@
-import { chmodSync, createWriteStream, mkdirSync } from 'node:fs';
+import { chmodSync, closeSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import { byName } from '../../support/text.ts';
+import { breather } from '../../support/wait.ts';
 import type { ArchiveEntry } from '../archive.ts';
 import { foldersOf, formatSkillIndex, parseSkillIndex, type SetEntry, skillDigest } from '../digest.ts';
 import { scanTree } from '../inspect.ts';
@@ -31,10 +31,21 @@ export function* entriesOfSet(view: StoreView, within: string, skills: readonly 
 
 /** Real copies, never hard links: an edit to one must not reach the cache. */
 export async function writeTree(folder: string, entries: Iterable<ArchiveEntry>, signal?: AbortSignal): Promise<void> {
+  const breathe = breather(signal);
   for (const { name, mode, content } of entries) {
     const path = join(folder, name);
-    if (content) await pipeline(content, createWriteStream(path, { flags: 'wx' }), { signal });
+    if (content) writeChunks(path, content);
     else mkdirSync(path);
     chmodSync(path, mode);
+    await breathe();
+  }
+}
+
+function writeChunks(file: string, chunks: Iterable<Buffer>): void {
+  const fd = openSync(file, 'wx');
+  try {
+    for (const chunk of chunks) writeFileSync(fd, chunk);
+  } finally {
+    closeSync(fd);
   }
 }

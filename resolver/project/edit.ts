@@ -22,11 +22,13 @@ export async function readWorkingProject(context: Context, worktree: Worktree): 
 /** Reads the project, lets `change` alter it in place, and writes both files, with other editors kept out. */
 export function editProject<T>(context: Context, worktree: Worktree, change: (project: Project) => T): Promise<T> {
   return withProjectMutex(context, worktree, async () => {
-    const { formatLock, formatManifest } = await import('./format.ts');
     await recover(context, worktree);
     const files = await workingFiles(context, worktree);
     const project = await loadProject(context, files);
+    const unchanged = JSON.stringify(project);
     const result = change(project);
+    if (files.manifest && files.lock && JSON.stringify(project) === unchanged) return result;
+    const { formatLock, formatManifest } = await import('./format.ts');
     checkLimit('setSkills', project.pins.length, 'this project');
     const folder = join(worktree.root, files.folder);
     const writes = [
