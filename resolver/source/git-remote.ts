@@ -148,6 +148,8 @@ function connector(context: Context, { source, url, scratch, credentials: given 
     const helper = credentials ? ['credential.helper=', `credential.${new URL(url).origin}.helper=${HELPER}`] : [];
     const env = {
       ...silent,
+      // Under the first protocol, git fetches a shallow remote's boundary lazily, from within itself, fifty times over.
+      GIT_NO_LAZY_FETCH: '1',
       SKILLMOUNT_GIT_USER: credentials?.username,
       SKILLMOUNT_GIT_PASSWORD: credentials?.password,
     };
