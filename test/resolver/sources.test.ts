@@ -76,7 +76,9 @@ test('a remote that is itself shallow takes two fetches', async (t) => {
   world.git(world.dir, 'clone', '-q', '--bare', '--depth=1', `file://${upstream}`, 'shallow');
   const trace = world.path('trace');
 
-  await world.ok(project, `add ${await gitDaemon(world, { filter: true })}/shallow --all`, { env: { GIT_TRACE: trace } });
+  await world.ok(project, `add ${await gitDaemon(world, { filter: true })}/shallow --all`, {
+    env: { GIT_TRACE: trace },
+  });
 
   assert.deepEqual(names(project), ['docx', 'pdf', 'xlsx']);
   assert.equal(read(trace).match(/built-in: git (clone|fetch) /g).length, 2);
