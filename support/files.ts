@@ -89,7 +89,9 @@ export function replaceFile(file: string, content: string | Buffer, options: Wri
 /** Removes a tree although its folders are read-only. Never follows a link. */
 export function removeTree(path: string): void {
   const stats = lstatIfExists(path);
-  if (!stats?.isDirectory()) {
+  // What appears there from now on is not what was to be removed.
+  if (!stats) return;
+  if (!stats.isDirectory()) {
     unlinkIfExists(path);
     return;
   }
