@@ -6,7 +6,7 @@ import { shellCommand } from '../../support/text.ts';
 import { mountNamespace } from '../helpers/mounts.ts';
 import { needs, tool } from '../helpers/needs.ts';
 import { cacheSet } from '../helpers/store.ts';
-import { BIN, createWorld, eventually, skills, skillText, write } from '../helpers/world.ts';
+import { BIN, createWorld, eventually, NODE_PREFIX, skills, skillText, write } from '../helpers/world.ts';
 
 const SKILLMOUNT = shellCommand([process.execPath, BIN]);
 /** Fails the script, by name, if a command succeeds. */
@@ -115,8 +115,10 @@ describe('exec', needs('bwrap', 'namespaces'), () => {
 
   test('an ordinary user is held the same way', needs('root', 'setpriv'), async (t) => {
     const { world, project, args } = await setUp(t);
-    await world.start('sh', ['-c', `cp -r ${dirname(BIN)} cli && cp ${process.execPath} node && chown -R 4242:4242 .`])
-      .done;
+    await world.start('sh', [
+      '-c',
+      `cp -r ${dirname(BIN)} cli && chown -R 4242:4242 . && mkdir bin && cp ${process.execPath} bin && ln -s ${NODE_PREFIX}/lib`,
+    ]).done;
     const script = 'test -f .claude/skills/pdf/SKILL.md; cannot "chmod u+w .claude/skills/pdf/SKILL.md"; id -u';
     const user = [
       '--reuid',
@@ -124,7 +126,7 @@ describe('exec', needs('bwrap', 'namespaces'), () => {
       '--regid',
       '4242',
       '--clear-groups',
-      world.path('node'),
+      world.path('bin/node'),
       world.path('cli/main.cjs'),
     ];
     const { stdout, stderr } = await world.start('setpriv', [...user, ...args(script)], { cwd: project }).done;

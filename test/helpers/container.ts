@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { dirname } from 'node:path';
 import { needs, tool } from './needs.ts';
-import { BIN, eventually } from './world.ts';
+import { BIN, eventually, NODE_PREFIX } from './world.ts';
 
 export const CONTAINERS = needs('root', 'namespaces', 'bwrap', 'setpriv', 'nsenter', 'ip');
 
@@ -10,7 +10,8 @@ export const CONTAINERS = needs('root', 'namespaces', 'bwrap', 'setpriv', 'nsent
 const IMAGE = [
   ['--dir', '/etc', '--dir', '/opt/bin'],
   ...['/usr', '/bin', '/lib', '/lib64', '/etc/alternatives'].map((path) => ['--ro-bind-try', path, path]),
-  ['--ro-bind', process.execPath, '/opt/bin/node', '--ro-bind', dirname(BIN), '/opt/skillmount'],
+  ['--ro-bind', NODE_PREFIX, '/opt/node', '--symlink', '/opt/node/bin/node', '/opt/bin/node'],
+  ['--ro-bind', dirname(BIN), '/opt/skillmount'],
   ['--symlink', '/opt/skillmount/main.cjs', '/opt/bin/skillmount'],
   ['--dev', '/dev', '--proc', '/proc', '--perms', '1777', '--tmpfs', '/tmp'],
   ['--clearenv', '--setenv', 'PATH', '/opt/bin:/usr/bin:/bin', '--setenv', 'HOME', '/tmp/user'],

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { BIN, createWorld, eventually, ROOT, write } from './world.ts';
+import { BIN, createWorld, eventually, NODE_PREFIX, ROOT, write } from './world.ts';
 
 /**
  * A mount namespace of the test's own, so that nothing is ever mounted on the machine itself. Whatever is still mounted
@@ -68,7 +68,9 @@ export async function createMachine(t) {
   };
   // Every command of this world now runs on the machine.
   world.launch = (cwd, args, { as = 0, ...options } = {}) => {
-    const command = as ? [world.path('opt/node'), world.path('opt/dist/cli/main.cjs')] : [process.execPath, BIN];
+    const command = as
+      ? [world.path('opt/node/bin/node'), world.path('opt/dist/cli/main.cjs')]
+      : [process.execPath, BIN];
     return start(as, cwd, [...command, ...(Array.isArray(args) ? args : args.split(' '))], options);
   };
 
@@ -114,12 +116,12 @@ export async function createMachine(t) {
     },
     /** Gives the world to a user who is not root, with this sudoers rule, and opens that user's shell. */
     async user(rule = 'ALL=(root) NOPASSWD: ALL') {
-      write(world.dir, { sudoers: `Defaults !fqdn\nnobody ${rule}\n`, 'opt/node': '', 'opt/dist/.keep': '' });
+      write(world.dir, { sudoers: `Defaults !fqdn\nnobody ${rule}\n`, 'opt/node/.keep': '', 'opt/dist/.keep': '' });
       // The checkout and Node may be in a folder that only root can enter.
       await root.out(
         `set -e; chown -R ${NOBODY} .; chown 0:0 sudoers; chmod 440 sudoers; mount --bind sudoers /etc/sudoers
         mount --bind "$1" opt/node; mount --bind "$2" opt/dist`,
-        process.execPath,
+        NODE_PREFIX,
         join(ROOT, 'dist'),
       );
       // It is udev that opens FUSE to users, and a build machine may have none. So this machine gets its own node.

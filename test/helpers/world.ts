@@ -18,6 +18,8 @@ import { removeTree } from '../../support/files.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const BIN = join(ROOT, 'dist/cli/main.cjs');
+/** Some builds of Node need the libraries beside them, so it is moved as a whole. */
+export const NODE_PREFIX = join(process.execPath, '../..');
 
 export function skillText(name, body = 'v1') {
   return `---\nname: ${name}\ndescription: About ${name}\n---\n${body}\n`;

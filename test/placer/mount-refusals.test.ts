@@ -88,7 +88,8 @@ describe('mount refuses', { ...needs(...METHOD_NEEDS.all, 'sudo'), concurrency: 
     const machine = await createMachine(t);
     await cacheSet(machine.home, { pdf: { 'SKILL.md': 'x' } });
     const user = await machine.user();
-    const sudo = (args, ...env) => user.sh(`sudo env HOME="$HOME" "$@" opt/node opt/dist/cli/main.cjs ${args}`, ...env);
+    const sudo = (args, ...env) =>
+      user.sh(`sudo env HOME="$HOME" "$@" opt/node/bin/node opt/dist/cli/main.cjs ${args}`, ...env);
     for (const command of ['mount', 'unmount', 'service install']) {
       const { status, stderr } = await sudo(command);
       assert.equal(status, 2);
