@@ -127,6 +127,6 @@ function notOnBase(base: Base | undefined): SkillmountError {
     : new SkillmountError(
         'not-found',
         'there is no base branch: no origin/HEAD, main or master',
-        'commit the lock to one, name a branch with --base or as workspaces.<path>.base in the settings, or try --preview',
+        'commit the lock to one, name a branch or HEAD with --base, set workspaces.<path>.base in the settings, or try --preview',
       );
 }

@@ -25,7 +25,8 @@ export function parseShareAddress(
       'use what skillmount token prints',
     );
   }
-  const socketPath = socketPathOf(text, context.cwd);
+  // `host/folder` is a URL that lacks its scheme, though to listen on it would be a path.
+  const socketPath = /^(unix:|\.{0,2}\/)|\.sock$/.test(text) && socketPathOf(text, context.cwd);
   if (socketPath) return { url: `unix:${socketPath}`, token, socketPath };
   const url = URL.parse(text);
   if (!url || !/^https?:$/.test(url.protocol)) {

@@ -39,6 +39,7 @@ test('a wrong call exits 2, a failure exits 1, and neither prints a result', asy
     ['add', /add needs a source/, 2],
     ['add --skill pdf docx', /add needs a source/, 2],
     ['add acme/skills pdf', /write: --skill pdf/, 2],
+    [`fetch --set ${'0'.repeat(64)} --from web.example/skills`, /is not a URL/, 2],
     ['remove', /missing required argument/, 2],
     ['-C /no/such/folder list', /is not a folder/, 2],
     ['list', /not in a git worktree/, 1],
