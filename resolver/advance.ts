@@ -17,7 +17,7 @@ import {
 } from './project/project.ts';
 import type { Surroundings } from './repository.ts';
 import type { Order } from './skills/build.ts';
-import { findCandidates } from './skills/discover.ts';
+import { findCandidates, type Skill } from './skills/discover.ts';
 import { contains } from './skills/files.ts';
 import { findNamed, isOutermost, type Survey, selectAll, selectNamed, skillsCalled, survey } from './skills/select.ts';
 import { parseSource } from './source/grammar.ts';
@@ -171,22 +171,8 @@ async function newUpstream(
   let others = found.skills.filter(isOutermost(found)).filter(({ name }) => !taken.has(name));
   if (earlier && others.length > 0) {
     try {
-      others = await withSource(
-        context,
-        around,
-        { ...parseSource(source), commit: earlier },
-        async ({ tree, rootName }) => {
-          // One that has moved is known by its SKILL.md, or by its old folder's name.
-          const { candidates } = await findCandidates(tree, '', rootName);
-          const [ids, names] = [
-            new Set(candidates.map(({ id }) => id)),
-            new Set(candidates.map((old) => old.folderName)),
-          ];
-          return others.filter(
-            ({ folder, id, name }) => !(tree.list(folder).has('SKILL.md') || ids.has(id) || names.has(name)),
-          );
-        },
-      );
+      const spec = { ...parseSource(source), commit: earlier };
+      others = await withSource(context, around, spec, (old) => absentFrom(old, others));
     } catch (error) {
       // If that commit cannot be had, any of them may be new.
       if (!(error instanceof SkillmountError)) throw error;
@@ -197,4 +183,14 @@ async function newUpstream(
     source,
     command: shellCommand(['skillmount', 'add', source, '--skill', name, ...(ref ? ['--ref', ref] : [])]),
   }));
+}
+
+/** A skill that has only moved is known by its `SKILL.md`, or by its old folder's name. */
+async function absentFrom({ tree, rootName }: OpenSource, skills: Skill[]): Promise<Skill[]> {
+  const { candidates } = await findCandidates(tree, '', rootName);
+  const ids = new Set(candidates.map(({ id }) => id));
+  const names = new Set(candidates.map(({ folderName }) => folderName));
+  return skills.filter(
+    ({ folder, id, name }) => !(tree.list(folder).has('SKILL.md') || ids.has(id) || names.has(name)),
+  );
 }

@@ -52,8 +52,7 @@ function describePlaced(status: Status): string[] {
     ['grant', status.grant ? `${state('grant')}  ${status.grant}` : 'none'],
   ];
   const notes = [
-    baseMoved &&
-      `note: ${baseMoved.ref === base?.ref ? `${base.ref} has moved on to ${short(baseMoved.commit)}` : `the base is now ${describeBase(baseMoved)}`}, ${baseMoved.lockChanged ? 'with another lock; run: skillmount place' : 'with the same lock'}`,
+    baseMoved && describeMove(baseMoved, base?.ref),
     status.layersChanged && 'note: the layers have changed since they were placed; run: skillmount place',
     status.lockDiffers &&
       "note: the working copy's lock differs from the placed one; skillmount place --preview tries it",
@@ -64,6 +63,12 @@ function describePlaced(status: Status): string[] {
     ...table(status.skills.map(describeSkill), '  '),
     ...notes.flatMap((note) => note || []),
   ];
+}
+
+function describeMove(now: NonNullable<Status['baseMoved']>, placedRef: string | undefined): string {
+  const move =
+    now.ref === placedRef ? `${now.ref} has moved on to ${short(now.commit)}` : `the base is now ${describeBase(now)}`;
+  return `note: ${move}, ${now.lockChanged ? 'with another lock; run: skillmount place' : 'with the same lock'}`;
 }
 
 function describeSkill(skill: PlacedSkill): string[] {
