@@ -3,7 +3,7 @@ import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { applySettings, planGrant, rescueIfOverwritten, type SettingsChange } from './grant.ts';
 import { exposureError, hide, unhide, writeRules } from './hide.ts';
-import { createLinks, missingFolders, removeEmptyFolders, removeLinks } from './links.ts';
+import { clearTemporariesBeside, createLinks, missingFolders, removeEmptyFolders, removeLinks } from './links.ts';
 import type { Plan } from './plan.ts';
 import { type Owned, type PlacementRecord, writeRecord } from './records.ts';
 
@@ -72,6 +72,7 @@ function merge(first: Owned, second: Owned): Owned {
 /** Takes out of the worktree all that is in `owned` and not in `kept`. Gives the links that it removed. */
 export async function release(context: Context, worktree: Worktree, owned: Owned, kept: Owned): Promise<string[]> {
   const stays = new Set([...pathsOf(kept), ...kept.folders]);
+  clearTemporariesBeside(worktree, pathsOf(owned));
   const removed = removeLinks(
     worktree,
     owned.links.filter((path) => !stays.has(path)),

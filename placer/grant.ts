@@ -1,22 +1,15 @@
 // Claude Code refuses to read a file behind a link that leaves the worktree, unless its settings name the folder that
 // the link resolves to. That is under the mount point when something is mounted, and in the store otherwise.
-import { chmodSync, mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
+
+import { mkdtempSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { sha256 } from '../cache/digest.ts';
 import { storeOf } from '../cache/store.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
-import {
-  hasRealParent,
-  isWithin,
-  lstatIfExists,
-  readIfExists,
-  realPath,
-  replaceFile,
-  unlinkIfExists,
-} from '../support/files.ts';
+import { hasRealParent, isWithin, lstatIfExists, readIfExists, realPath, unlinkIfExists } from '../support/files.ts';
 import { asRulePath } from '../support/platform.ts';
-import { TEMPORARY } from './hide.ts';
+import { createFile, makeRealFolder, replaceFile } from '../support/write.ts';
 import { listTracked } from './links.ts';
 
 export const SETTINGS_FILE = 'settings.local.json';
@@ -82,12 +75,9 @@ export function applySettings({ root }: Worktree, { file, content }: SettingsCha
     unlinkIfExists(path);
     return;
   }
-  mkdirSync(dirname(path), { recursive: true });
-  const mode = lstatIfExists(path)?.mode;
+  makeRealFolder(dirname(path));
   // One that was there may hold the user's own settings.
-  replaceFile(path, content, { mode, flush: mode !== undefined, temporary: join(dirname(path), TEMPORARY) });
-  // The umask may have taken bits from the file that the user had.
-  if (mode && lstatIfExists(path)?.mode !== mode) chmodSync(path, mode);
+  replaceFile(path, content, { flush: lstatIfExists(path) !== undefined });
 }
 
 /** git overwrites an ignored file without asking. If a checkout has done that to the user's settings, saves them. */
@@ -101,7 +91,7 @@ export async function rescueIfOverwritten(
   if (!grant?.original || !isSettingsFile(worktree, file) || (await isGranted(worktree, grant))) return false;
   if ((await listTracked(context, worktree, [file])).length === 0) return false;
   const saved = join(mkdtempSync(join(worktree.gitDir, 'skillmount-saved-')), SETTINGS_FILE);
-  writeFileSync(saved, grant.original, { mode: 0o600 });
+  createFile(saved, grant.original, { mode: 0o600 });
   context.warn(`a checkout has replaced your ${file} with a tracked one; yours is saved as ${saved}`);
   return true;
 }

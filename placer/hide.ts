@@ -1,12 +1,13 @@
 // Our paths are hidden by a `core.excludesFile` for this worktree alone. `info/exclude` would apply to every worktree,
 // and Gemini CLI refuses to read what it or `.gitignore` hides.
-import { mkdirSync } from 'node:fs';
+
 import { join } from 'node:path';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { SkillmountError, UNWRITABLE, unless } from '../support/error.ts';
-import { readIfExists, removeIfEmpty, replaceFile, unlinkIfExists } from '../support/files.ts';
+import { readIfExists, removeIfEmpty, unlinkIfExists } from '../support/files.ts';
 import { git } from '../support/git.ts';
+import { makeRealFolder, replaceFile, TEMPORARY } from '../support/write.ts';
 import {
   addInclude,
   OWN_CONFIG_FILES,
@@ -17,9 +18,6 @@ import {
   userIgnoreFile,
 } from './git-config.ts';
 import { stateFolder } from './records.ts';
-
-/** The name under which a link or file waits, beside its place, to be renamed in. */
-export const TEMPORARY = '.skillmount-new';
 
 const OURS = '# Written by skillmount. It takes the place of your global ignore file, so a copy of that follows.\n';
 const THEIRS = '# Your global ignore rules. Edit them in their own file.\n';
@@ -49,10 +47,9 @@ export async function hide(
 ): Promise<Exposure[]> {
   const { worktree, config } = hiding;
   const folder = stateFolder(worktree);
-  mkdirSync(folder, { recursive: true });
+  makeRealFolder(folder);
   writeRules(context, hiding, all);
-  for (const [name, content] of ownConfig(worktree, excludeFile(worktree)))
-    replaceFile(join(folder, name), content, { temporary: join(folder, TEMPORARY) });
+  for (const [name, content] of ownConfig(worktree, excludeFile(worktree))) replaceFile(join(folder, name), content);
   await addInclude(context, worktree, config);
   return findExposed(context, worktree, paths);
 }
@@ -60,7 +57,7 @@ export async function hide(
 export function writeRules(context: Context, hiding: Hiding, paths: readonly string[]): void {
   const patterns = paths.map((path) => `/${path.replace(/[*?[\\ ]/g, '\\$&')}`);
   // A trailing slash matches only a real folder. So if a checkout puts one where the link was, its files show again.
-  const rules = [TEMPORARY, ...patterns.flatMap((pattern) => [pattern, `!${pattern}/`])];
+  const rules = [`${TEMPORARY}*`, ...patterns.flatMap((pattern) => [pattern, `!${pattern}/`])];
   compose(context, hiding, Buffer.from(`${rules.join('\n')}\n`).toString('latin1'));
 }
 
@@ -118,7 +115,8 @@ function compose(context: Context, { worktree, config, guest }: Hiding, ours: st
   const theirs = guest ? carried : readUsersRules(userIgnoreFile(context, worktree, config));
   const again = /^!/m.test(theirs) ? AGAIN + ours.replace(/^!.*\n/gm, '') : '';
   const content = Buffer.from(OURS + ours + THEIRS + theirs + again + ADDED + added, 'latin1');
-  replaceFile(excludeFile(worktree), content, { temporary: join(stateFolder(worktree), TEMPORARY) });
+  makeRealFolder(stateFolder(worktree));
+  replaceFile(excludeFile(worktree), content);
 }
 
 function readUsersRules(file: string | undefined): string {

@@ -1,13 +1,15 @@
 // The post-checkout hook gets a few portable lines, which run a script in the repository's git folder if it is there.
 // Only that script names this machine's paths, so the hook may be committed or shared between repositories.
-import { chmodSync, existsSync, mkdirSync, renameSync } from 'node:fs';
+
+import { existsSync, mkdirSync, renameSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { openRepository, openWorktree, type Worktree } from '../resolver/repository.ts';
 import { type Context, expandTilde, type Options, withContext } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
-import { isWithin, lstatIfExists, readIfExists, replaceFile, unlinkIfExists } from '../support/files.ts';
+import { isWithin, lstatIfExists, readIfExists, unlinkIfExists } from '../support/files.ts';
 import { git } from '../support/git.ts';
 import { shellCommand, shellQuote } from '../support/text.ts';
+import { replaceFile } from '../support/write.ts';
 import { placeWorktree } from './place.ts';
 
 const SCRIPT = 'skillmount-hook';
@@ -106,7 +108,5 @@ function writeScript({ env }: Context, { commonDir }: Worktree, command: string[
 }
 
 function writeHook(hook: string, text: string): void {
-  const mode = lstatIfExists(hook)?.mode ?? 0o755;
-  replaceFile(hook, Buffer.from(text, 'latin1'));
-  chmodSync(hook, mode);
+  replaceFile(hook, Buffer.from(text, 'latin1'), { mode: (lstatIfExists(hook)?.mode ?? 0o755) & 0o777 });
 }

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { dirname, join, posix, relative, resolve } from 'node:path';
 import { renameCommand } from '../resolver/project/change.ts';
 import type { Worktree } from '../resolver/repository.ts';
@@ -17,8 +17,7 @@ import {
   unlinkIfExists,
 } from '../support/files.ts';
 import { git } from '../support/git.ts';
-import { replaceLink } from '../support/platform.ts';
-import { TEMPORARY } from './hide.ts';
+import { clearTemporaries, makeRealFolder, replaceLink } from '../support/write.ts';
 import { type Link, type PlacedSkill, readLink } from './records.ts';
 
 /** Where a folder such as `.claude/skills` really is, from the worktree's root. Links are followed, except our own. */
@@ -109,29 +108,36 @@ export function createLinks({ root }: Worktree, links: readonly Link[]): void {
     const absolute = join(root, path);
     if (readLink(absolute) === target) continue;
     // Fetching takes time, and the path may have been taken since it was checked.
-    if (lstatIfExists(absolute) && !isOurLink(absolute)) {
+    if (!hasRealParent(absolute) || (lstatIfExists(absolute) && !isOurLink(absolute))) {
       throw new SkillmountError('conflict', `${path} appeared while skillmount was placing`, 'run the command again');
     }
-    mkdirSync(dirname(absolute), { recursive: true });
-    replaceLink(absolute, target, join(dirname(absolute), TEMPORARY));
+    makeRealFolder(dirname(absolute));
+    replaceLink(absolute, target);
   }
 }
 
 /** Removes those of these paths that are still our links, and gives them. */
-export function removeLinks({ root }: Worktree, paths: readonly string[]): string[] {
-  return paths.filter((path) => {
-    const absolute = join(root, path);
-    // A parent that has become a link leads to somebody else's files.
-    if (!isWithin(root, absolute) || !hasRealParent(absolute)) return false;
-    unlinkIfExists(join(dirname(absolute), TEMPORARY));
-    if (!isOurLink(absolute)) return false;
-    unlinkIfExists(absolute);
-    return true;
-  });
+export function removeLinks(worktree: Worktree, paths: readonly string[]): string[] {
+  const links = paths.filter((path) => isInside(worktree, path) && isOurLink(join(worktree.root, path)));
+  for (const path of links) unlinkIfExists(join(worktree.root, path));
+  return links;
 }
 
-export function removeEmptyFolders({ root }: Worktree, folders: readonly string[]): void {
-  for (const folder of folders.toSorted().reverse()) removeIfEmpty(join(root, folder));
+/** Removes what a killed placement left beside these paths. */
+export function clearTemporariesBeside(worktree: Worktree, paths: readonly string[]): void {
+  const inFolder = new Map(paths.map((path) => [posix.dirname(path), path]));
+  for (const [folder, path] of inFolder) if (isInside(worktree, path)) clearTemporaries(join(worktree.root, folder));
+}
+
+export function removeEmptyFolders(worktree: Worktree, folders: readonly string[]): void {
+  for (const folder of folders.toSorted().reverse()) {
+    if (isInside(worktree, folder)) removeIfEmpty(join(worktree.root, folder));
+  }
+}
+
+/** Whether a recorded path still leads into the worktree. A parent that has become a link leads to others' files. */
+export function isInside({ root }: Worktree, path: string): boolean {
+  return isWithin(root, join(root, path)) && hasRealParent(join(root, path));
 }
 
 /** A link to a set, or to a skill in one, under any mount point: nothing but skillmount makes those. */

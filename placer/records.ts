@@ -1,7 +1,8 @@
 // A placement is recorded twice. The home's record keeps its set from `gc` and holds the remembered options, out of a
 // sandboxed agent's reach. A copy in the worktree's git folder goes with the worktree, into a container or to a new
 // path, and git deletes it with the worktree, so a later one of the same name starts afresh.
-import { existsSync, linkSync, mkdirSync, readlinkSync, writeFileSync } from 'node:fs';
+
+import { existsSync, linkSync, mkdirSync, readlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { sha256 } from '../cache/digest.ts';
 import { storeOf } from '../cache/store.ts';
@@ -10,15 +11,9 @@ import type { PinnedSkill } from '../resolver/project/project.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { MISSING, SkillmountError, UNWRITABLE, unless } from '../support/error.ts';
-import {
-  isWritable,
-  listIfExists,
-  lstatIfExists,
-  readIfExists,
-  replaceFile,
-  unlinkIfExists,
-} from '../support/files.ts';
+import { isWritable, listIfExists, lstatIfExists, readIfExists, unlinkIfExists } from '../support/files.ts';
 import { withMutex } from '../support/mutex.ts';
+import { clearTemporaries, createFile, makeRealFolder, replaceFile } from '../support/write.ts';
 import type { Grant } from './grant.ts';
 
 export type PlacedSkill =
@@ -107,21 +102,21 @@ export function readRecord(context: Context, worktree: Worktree): Previous | und
 
 export function writeRecord(context: Context, record: PlacementRecord, guest: boolean): void {
   const content = `${JSON.stringify(record)}\n`;
-  const write = (file: string, flush: boolean) => replaceFile(file, content, { flush, temporary: `${file}.tmp` });
-  mkdirSync(stateFolder(record.worktree), { recursive: true });
-  write(copyFile(record.worktree), false);
+  makeRealFolder(stateFolder(record.worktree));
+  clearTemporaries(stateFolder(record.worktree));
+  replaceFile(copyFile(record.worktree), content);
   if (guest) return;
   // Where the home cannot be written, nothing can be collected from it either.
   unless([...UNWRITABLE, ...MISSING], () => {
     const file = recordFile(context, record.worktree);
     mkdirSync(dirname(file), { recursive: true });
     dropAnchor(file, record.worktree);
-    write(file, true);
+    replaceFile(file, content, { flush: true });
   });
 }
 
 export function deleteRecord(file: string): void {
-  for (const path of [file, anchorOf(file), `${file}.tmp`]) unless(UNWRITABLE, () => unlinkIfExists(path));
+  for (const path of [file, anchorOf(file)]) unless(UNWRITABLE, () => unlinkIfExists(path));
 }
 
 /** Keyed by the worktree's git folder, which `git worktree move` leaves where it is. */
@@ -192,7 +187,7 @@ function dropAnchor(file: string, worktree: Worktree): void {
     unless(['EEXIST', 'ENOENT'], () => linkSync(file, moved));
   }
   for (const old of [inside, anchorOf(file)]) unlinkIfExists(old);
-  writeFileSync(inside, '');
+  createFile(inside, '');
   unless(['EXDEV', 'EPERM', 'ENOTSUP'], () => linkSync(inside, anchorOf(file)));
 }
 

@@ -1,8 +1,10 @@
 // Where this home's shares listen. Each `serve` announces itself in a file of its own, for `mount`, `doctor` and `exec`.
+
 import { mkdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { listIfExists, readIfExists, replaceFile, unlinkIfExists } from './files.ts';
+import { listIfExists, readIfExists, unlinkIfExists } from './files.ts';
 import { isAbandoned, keepAlive, ownedName } from './owner.ts';
+import { replaceFile, TEMPORARY } from './write.ts';
 
 export const DEFAULT_LISTEN = '127.0.0.1:4918';
 
@@ -37,5 +39,5 @@ export function announcedShares(home: string): Announcement[] {
 
 function filesOf(home: string): string[] {
   const folder = join(home, 'shares');
-  return listIfExists(folder).flatMap((name) => (name.endsWith('.tmp') ? [] : join(folder, name)));
+  return listIfExists(folder).flatMap((name) => (name.startsWith(TEMPORARY) ? [] : join(folder, name)));
 }

@@ -10,12 +10,9 @@ import {
   readFileSync,
   readSync,
   realpathSync,
-  renameSync,
   rmdirSync,
-  rmSync,
   type Stats,
   unlinkSync,
-  writeFileSync,
 } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { MISSING, UNWRITABLE, unless } from './error.ts';
@@ -63,27 +60,6 @@ export function isWithin(folder: string, path: string): boolean {
 /** A relative path with forward slashes, as git and our files spell it. */
 export function slashed(path: string): string {
   return path.replaceAll(sep, '/');
-}
-
-export interface WriteOptions {
-  mode?: number;
-  /** Survive a power cut too. For what cannot be worked out again. */
-  flush?: boolean;
-  /** Where the new content waits for its rename. The default is a name of this process's own, beside the file. */
-  temporary?: string;
-}
-
-/** Gives `file` this content by one rename, so that no reader sees half. Leaves it alone if it has it already. */
-export function replaceFile(file: string, content: string | Buffer, options: WriteOptions = {}): void {
-  if (readIfExists(file)?.equals(Buffer.from(content))) return;
-  const { temporary = `${file}.${process.pid}.tmp`, mode, flush } = options;
-  try {
-    writeFileSync(temporary, content, { mode, flush });
-    renameSync(temporary, file);
-  } catch (error) {
-    rmSync(temporary, { force: true });
-    throw error;
-  }
 }
 
 /** Removes a tree although its folders are read-only. Never follows a link. */

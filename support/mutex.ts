@@ -54,7 +54,7 @@ function holders(path: string): string[] {
 
 function tryToCreate(file: string): boolean {
   const created = unless(UNWRITABLE, () => {
-    writeFileSync(file, '');
+    writeFileSync(file, '', { flag: 'wx' });
     return true;
   });
   return created ?? false;

@@ -1,9 +1,10 @@
 import { createHmac, randomBytes } from 'node:crypto';
-import { linkSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { linkSync, mkdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { unless } from './error.ts';
-import { readIfExists, unlinkIfExists } from './files.ts';
+import { readIfExists } from './files.ts';
 import { decode } from './text.ts';
+import { createFile, withTemporary } from './write.ts';
 
 export function tokenFile(home: string): string {
   return join(home, 'token');
@@ -35,13 +36,10 @@ export function deriveSetToken(token: string, set: string): string {
 
 function writeToken(home: string, put: (from: string, to: string) => void): string {
   const token = randomBytes(24).toString('hex');
-  const temporary = `${tokenFile(home)}.${process.pid}.tmp`;
   mkdirSync(home, { recursive: true, mode: 0o700 });
-  try {
-    writeFileSync(temporary, `${token}\n`, { mode: 0o600, flush: true });
+  withTemporary(tokenFile(home), (temporary) => {
+    createFile(temporary, `${token}\n`, { mode: 0o600, flush: true });
     put(temporary, tokenFile(home));
-  } finally {
-    unlinkIfExists(temporary);
-  }
+  });
   return token;
 }

@@ -1,10 +1,12 @@
 // The four ways to mount, each with the options that make it work.
+
 import { closeSync, existsSync, openSync, unlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { storeOf } from '../../cache/store.ts';
 import type { Context } from '../../support/context.ts';
-import { removeTree, replaceFile } from '../../support/files.ts';
+import { removeTree } from '../../support/files.ts';
 import { waitUntil } from '../../support/wait.ts';
+import { replaceFile } from '../../support/write.ts';
 import type { Share } from './health.ts';
 import { launch } from './launch.ts';
 import type { ShareMethod } from './saved.ts';

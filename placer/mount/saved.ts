@@ -1,6 +1,8 @@
 // What the mount table cannot say about a WebDAV mount. It also proves that this home made the mount.
+
 import { join } from 'node:path';
-import { readIfExists, replaceFile, unlinkIfExists } from '../../support/files.ts';
+import { readIfExists, unlinkIfExists } from '../../support/files.ts';
+import { replaceFile } from '../../support/write.ts';
 
 export type ShareMethod = 'webdav' | 'davfs2' | 'rclone';
 

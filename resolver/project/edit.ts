@@ -1,4 +1,4 @@
-import { chmodSync, renameSync, writeFileSync } from 'node:fs';
+import { renameSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError, unless } from '../../support/error.ts';
@@ -6,6 +6,7 @@ import { lstatIfExists, unlinkIfExists } from '../../support/files.ts';
 import { git } from '../../support/git.ts';
 import { checkLimit } from '../../support/limits.ts';
 import { withMutex } from '../../support/mutex.ts';
+import { createFile } from '../../support/write.ts';
 import type { Worktree } from '../repository.ts';
 import { disagreements, FOLDERS, LOCK, MANIFEST, type Project, type ProjectFiles } from './project.ts';
 import { loadProject, readProjectFile, readWorkingFiles } from './read.ts';
@@ -61,9 +62,8 @@ async function workingFiles(context: Context, worktree: Worktree): Promise<Proje
 function writePair(writes: { file: string; after: Buffer }[]): void {
   try {
     for (const { file, after } of writes) {
-      writeFileSync(pending(file), after, { flag: 'wx', flush: true });
       const mode = lstatIfExists(file)?.mode;
-      if (mode) chmodSync(pending(file), mode);
+      createFile(pending(file), after, { mode: mode && mode & 0o777, flush: true });
     }
   } catch (error) {
     for (const { file } of writes) unlinkIfExists(pending(file));

@@ -3,7 +3,7 @@ import { sha256 } from '../../cache/digest.ts';
 import { memoize } from '../../cache/memo.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
-import { lstatIfExists, readIfExists } from '../../support/files.ts';
+import { hasRealParent, lstatIfExists, readIfExists } from '../../support/files.ts';
 import { checkLimit } from '../../support/limits.ts';
 import type { Worktree } from '../repository.ts';
 import { readObjects } from '../source/objects.ts';
@@ -11,7 +11,8 @@ import { readHead } from '../source/tree.ts';
 import { FOLDERS, LOCK, locateProject, MANIFEST, type Project, type ProjectFiles } from './project.ts';
 
 export function readWorkingFiles({ root }: Worktree): ProjectFiles | undefined {
-  return locateProject((path) => readProjectFile(join(root, path)));
+  // git does not look behind a link, so a .config that is one holds no file of this project.
+  return locateProject((path) => (hasRealParent(join(root, path)) ? readProjectFile(join(root, path)) : undefined));
 }
 
 export function readProjectFile(file: string): Buffer | undefined {
