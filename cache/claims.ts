@@ -24,7 +24,7 @@ export async function withClaim<T>(
       initStore(store);
       writeFileSync(file, [digests].flat().join('\n'));
     });
-    await whenFree(collectorMutex(store), context.signal);
+    await whenFree(context, collectorMutex(store));
     return await action();
   } finally {
     stop();

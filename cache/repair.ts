@@ -94,7 +94,7 @@ export function copiesOf(store: Store, digests: readonly string[]): Map<string, 
 
 /** Held by whatever changes or removes a published tree. */
 export function withRepairMutex<T>(context: Context, action: () => T | Promise<T>): Promise<T> {
-  return withMutex(join(storeOf(context.home).mutexes, 'repair'), context.signal, action);
+  return withMutex(context, join(storeOf(context.home).mutexes, 'repair'), action);
 }
 
 function repairSkill(context: Context, digest: string, copies: readonly Copy[]): boolean {

@@ -36,7 +36,7 @@ export function gc(options: GcOptions = {}): Promise<Collected> {
     const age = parseDuration(options.olderThan ?? '30d');
     const store = storeOf(context.home);
     initStore(store);
-    return withMutex(collectorMutex(store), context.signal, () => collect(context, age, options.dryRun ?? false));
+    return withMutex(context, collectorMutex(store), () => collect(context, age, options.dryRun ?? false));
   });
 }
 

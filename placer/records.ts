@@ -73,7 +73,7 @@ export function stateFolder({ gitDir }: Worktree): string {
 }
 
 export function withWorktreeMutex<T>(context: Context, { gitDir }: Worktree, action: () => Promise<T>): Promise<T> {
-  return withMutex(join(gitDir, 'skillmount-place.mutex'), context.signal, action);
+  return withMutex(context, join(gitDir, 'skillmount-place.mutex'), action);
 }
 
 export function readRecord(context: Context, worktree: Worktree): Previous | undefined {

@@ -25,7 +25,7 @@ export async function restorePins(context: Context, around: Surroundings, pins: 
     groupBy(pins, ({ source, commit }) => `${source} ${commit}`),
     ([key, group]) =>
       // Of many placements that need one source at once, the first fetches it and the rest find it cached.
-      withMutex(join(store.mutexes, sha256(key)), context.signal, async () => {
+      withMutex(context, join(store.mutexes, sha256(key)), async () => {
         const missing = group.filter(({ digest }) => !isIntact(store, digest));
         if (missing.length === 0) return;
         await restoreGroup(context, around, missing).catch((error) =>

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Context } from './context.ts';
 import { UNWRITABLE, unless } from './error.ts';
 import { listIfExists, unlinkIfExists } from './files.ts';
 import { isAbandoned, keepAlive, ownedName } from './owner.ts';
@@ -12,14 +13,11 @@ import { isAbandoned, keepAlive, ownedName } from './owner.ts';
  * and tries again. A dead holder's file is removed by name, so clearing it can never remove a live one. The file is
  * empty, so `gc` can start on a full disk. Where it cannot be written, neither can what it guards, and `action` just runs.
  */
-export async function withMutex<T>(
-  path: string,
-  signal: AbortSignal | undefined,
-  action: () => T | Promise<T>,
-): Promise<T> {
+export async function withMutex<T>(context: Context, path: string, action: () => T | Promise<T>): Promise<T> {
+  const { signal } = context;
   const entry = `${path}.${ownedName()}`;
   for (;;) {
-    await whenFree(path, signal);
+    await whenFree(context, path);
     if (!tryToCreate(entry)) return action();
     if (holders(path).length === 1) break;
     unlinkIfExists(entry);
@@ -35,7 +33,7 @@ export async function withMutex<T>(
 }
 
 /** Waits until no living process holds the mutex at `path`. */
-export async function whenFree(path: string, signal: AbortSignal | undefined): Promise<void> {
+export async function whenFree({ signal }: Context, path: string): Promise<void> {
   for (let pause = 2; holders(path).length > 0; pause = Math.min(pause * 2, 100)) {
     await sleep(pause, undefined, { signal });
   }

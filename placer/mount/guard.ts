@@ -28,7 +28,7 @@ export function withMountPoint<T>(options: Options, action: (context: Context) =
     const store = storeOf(context.home);
     if (!lstatIfExists(store.claims)) refuseBorrowedHome(context);
     initStore(store);
-    return withMutex(join(store.mutexes, 'mount'), context.signal, () => action(context));
+    return withMutex(context, join(store.mutexes, 'mount'), () => action(context));
   });
 }
 

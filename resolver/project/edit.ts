@@ -96,5 +96,5 @@ function pending(file: string): string {
 }
 
 function withProjectMutex<T>(context: Context, { gitDir }: Worktree, action: () => Promise<T>): Promise<T> {
-  return withMutex(join(gitDir, 'skillmount-edit.mutex'), context.signal, action);
+  return withMutex(context, join(gitDir, 'skillmount-edit.mutex'), action);
 }

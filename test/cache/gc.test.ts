@@ -145,7 +145,7 @@ test('a placement that starts during a gc claims its set, waits, and fetches wha
   const world = createWorld(t);
   const { project } = await world.project();
   const store = storeOf(world.home);
-  const { placing } = await withMutex(collectorMutex(store), undefined, async () => {
+  const { placing } = await withMutex({}, collectorMutex(store), async () => {
     const running = world.ok(project, 'place');
     await eventually(() => readdirSync(store.claims).length === 1);
     for (const digest of stored(world, 'skills')) replace(join(world.store, 'skills', digest), null);
@@ -166,7 +166,7 @@ test("a killed process's scratch folder, claim and mutex go at once, and a livin
     import { withContext } from './support/context.ts';
     import { withMutex } from './support/mutex.ts';
     const store = storeOf(process.env.SKILLMOUNT_HOME);
-    await withContext({}, (context) => withClaim(context, ['${set}'], () => withMutex(store.mutexes + '/fetch', undefined, () =>
+    await withContext({}, (context) => withClaim(context, ['${set}'], () => withMutex(context, store.mutexes + '/fetch', () =>
       withScratch(store, (folder) => new Promise((resolve) => {
         writeFileSync(folder + '/half', 'half');
         console.log('holding');

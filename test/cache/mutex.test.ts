@@ -20,7 +20,7 @@ test('processes, and calls within each, take turns', async (t) => {
       await new Promise((resolve) => setTimeout(resolve, 1));
       fs.writeFileSync(at + '/count', String(count + 1));
     };
-    await Promise.all(Array.from({ length: 25 }, () => withMutex(at + '/mutex', undefined, addOne)));`;
+    await Promise.all(Array.from({ length: 25 }, () => withMutex({}, at + '/mutex', addOne)));`;
   await Promise.all([1, 2, 3, 4].map(() => startScript(world, body).done));
   assert.deepEqual([read(shared, 'count'), readdirSync(shared)], ['100', ['count']]);
 });
@@ -30,13 +30,15 @@ test('a stopped holder is waited for until the signal aborts, and a killed one i
   const shared = write(world.path('shared'), {});
   const holder = startScript(
     world,
-    `await withMutex(at + '/mutex', undefined, () => { console.log('held'); process.kill(process.pid, 'SIGSTOP'); });`,
+    `await withMutex({}, at + '/mutex', () => { console.log('held'); process.kill(process.pid, 'SIGSTOP'); });`,
   );
   await eventually(() => holder.stdout);
-  await assert.rejects(withMutex(`${shared}/mutex`, AbortSignal.timeout(100), assert.fail), { name: 'AbortError' });
+  await assert.rejects(withMutex({ signal: AbortSignal.timeout(100) }, `${shared}/mutex`, assert.fail), {
+    name: 'AbortError',
+  });
   await holder.stop('SIGKILL');
   // With this signal, any wait would throw.
-  assert.equal(await withMutex(`${shared}/mutex`, AbortSignal.abort(), () => 'ran'), 'ran');
+  assert.equal(await withMutex({ signal: AbortSignal.abort() }, `${shared}/mutex`, () => 'ran'), 'ran');
   assert.deepEqual(readdirSync(shared), []);
 });
 
@@ -45,5 +47,5 @@ test("a later process with a dead holder's pid is not taken for it", {
 }, async (t) => {
   const [space, pid, started] = ownedName().split('-');
   const shared = write(createWorld(t).path('shared'), { [`mutex.${space}-${pid}-${started - 1}-x`]: '' });
-  assert.equal(await withMutex(`${shared}/mutex`, AbortSignal.abort(), () => 'ran'), 'ran');
+  assert.equal(await withMutex({ signal: AbortSignal.abort() }, `${shared}/mutex`, () => 'ran'), 'ran');
 });
