@@ -1,6 +1,8 @@
+import { json } from 'node:stream/consumers';
 import * as z from 'zod';
 import { type Options, withContext } from '../support/context.ts';
-import { SkillmountError, unless } from '../support/error.ts';
+import { hasCode, SkillmountError, unless } from '../support/error.ts';
+import { checkLimit, measured } from '../support/limits.ts';
 import { shellCommand } from '../support/text.ts';
 import { normalizeName } from './skills/name.ts';
 import { parseSource, redact } from './source/grammar.ts';
@@ -35,8 +37,11 @@ export function find(options: Options & { query: string }): Promise<{ skills: Hi
         signal: AbortSignal.any(signal ? [signal, deadline] : [deadline]),
       });
       if (!response.ok) throw new Error(`it answered with status ${response.status}`);
-      body = await response.json();
+      const check = (size: number) =>
+        checkLimit('searchBytes', size, redact(`the answer from ${origin}`), 'check the address');
+      body = await json(measured(response.body ?? [], check));
     } catch (error) {
+      if (hasCode(error, 'limit')) throw error;
       if (deadline.aborted) throw failed(`it timed out after ${timeout / 1000} s`);
       const { message, cause } = error as Error;
       throw failed(

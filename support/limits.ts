@@ -20,12 +20,29 @@ export const LIMITS = {
   indexBytes: { max: 32 * MiB, label: '32 MiB an index' },
   sourceEntries: { max: 500_000, label: '500,000 files and folders a source' },
   sourcePathBytes: { max: 64 * MiB, label: '64 MiB of paths a source' },
+  gitBytes: { max: 1024 * MiB, label: '1 GiB a download through git' },
+  gitMessageBytes: { max: 256 * MiB, label: '256 MiB of refs and messages through git' },
+  builtinBytes: { max: 512 * MiB, label: '512 MiB a download without git' },
+  searchBytes: { max: MiB, label: '1 MiB a search reply' },
 } as const;
 
+export type Limit = keyof typeof LIMITS;
+
 /** Refuses `amount` if it is past the limit, naming both the limit and `subject`. */
-export function checkLimit(limit: keyof typeof LIMITS, amount: number, subject: string): void {
+export function checkLimit(limit: Limit, amount: number, subject: string, hint = 'make it smaller, or leave it out') {
   const { max, label } = LIMITS[limit];
-  if (amount > max) {
-    throw new SkillmountError('limit', `${subject} is past the limit of ${label}`, 'make it smaller, or leave it out');
+  if (amount > max) throw new SkillmountError('limit', `${subject} is past the limit of ${label}`, hint);
+}
+
+/** Passes `content` on, and calls `check` with its size so far before each piece. */
+export async function* measured<T extends Uint8Array>(
+  content: Iterable<T> | AsyncIterable<T>,
+  check: (size: number) => void,
+): AsyncGenerator<T> {
+  let size = 0;
+  for await (const chunk of content) {
+    size += chunk.length;
+    check(size);
+    yield chunk;
   }
 }

@@ -11,6 +11,8 @@ export interface RunOptions {
   /** Takes standard output as it arrives, in place of collecting it. If it throws, the program is stopped. */
   consume?: (stdout: Readable) => Promise<void>;
   onStderr?: (text: string) => void;
+  /** Called ten times a second while the program runs, and at its end. If it throws, the program is stopped. */
+  check?: () => void;
   /** Stop the program after this many milliseconds without output. */
   idleTimeout?: number;
   /** Give it a session of its own: it has no terminal to prompt on, and a signal to our group does not reach it. */
@@ -27,7 +29,7 @@ export interface RunResult {
 
 /** Runs a program to its end, without a shell. A failing exit code is the caller's to judge. */
 export async function run(program: string, args: readonly string[], options: RunOptions): Promise<RunResult> {
-  const { cwd, env, signal, input, consume, idleTimeout, detached } = options;
+  const { cwd, env, signal, input, consume, check, idleTimeout, detached } = options;
   signal?.throwIfAborted();
   const stdin = input === undefined ? 'ignore' : 'pipe';
   const child = spawn(program, args, { cwd, env, detached, windowsHide: true, stdio: [stdin, 'pipe', 'pipe'] });
@@ -62,10 +64,23 @@ export async function run(program: string, args: readonly string[], options: Run
     });
   }
 
+  let refusal: unknown;
+  const poll = () => {
+    try {
+      check?.();
+    } catch (error) {
+      refusal ??= error;
+      stop();
+    }
+  };
+  const poller = check && setInterval(poll, 100);
+
   try {
     const closed = new Promise<number | null>((resolve, reject) => child.on('close', resolve).on('error', reject));
     const [status] = await Promise.all([closed, child.stdout && consume?.(child.stdout)]);
     signal?.throwIfAborted();
+    if (refusal) throw refusal;
+    check?.();
     return { status: status ?? -1, stdout: Buffer.concat(chunks), stderr, timedOut };
   } catch (error) {
     stop();
@@ -73,6 +88,7 @@ export async function run(program: string, args: readonly string[], options: Run
     throw new SkillmountError('unsupported', `${program} is not on PATH`, `install ${program}`, { cause: error });
   } finally {
     clearTimeout(timer);
+    clearInterval(poller);
     signal?.removeEventListener('abort', stop);
   }
 }

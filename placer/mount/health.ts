@@ -64,7 +64,7 @@ export async function propfindStatus(context: Context, share: Share, path: strin
   const address = { ...parseShareAddress(context, share.url), token: share.token };
   const trust = share.caFile ? readIfExists(share.caFile)?.toString() : undefined;
   const request = { method: 'PROPFIND', headers: { depth: '0' }, timeout: patience(context), trust };
-  return (await requestShare(context, address, path, request)).resume().statusCode;
+  return (await requestShare(context, address, path, request)).destroy().statusCode;
 }
 
 /** No cache answers statfs, so it reaches the FUSE helper. Another process asks, since a stuck helper would hang us. */

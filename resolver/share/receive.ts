@@ -5,7 +5,7 @@ import { type FileEntry, parseSkillIndex, sha256, totalSize } from '../../cache/
 import { addFile, type Content, createDraft, type Draft } from '../../cache/draft.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { unlinkIfExists } from '../../support/files.ts';
-import { LIMITS } from '../../support/limits.ts';
+import { LIMITS, measured } from '../../support/limits.ts';
 import { type Client, get } from './get.ts';
 
 export interface Download extends Client {
@@ -77,11 +77,8 @@ export function untrue({ share }: Client, what: string): SkillmountError {
   );
 }
 
-async function* atMost(limit: number, content: Content, client: Client, subject: string): AsyncGenerator<Buffer> {
-  let size = 0;
-  for await (const chunk of content) {
-    size += chunk.length;
+function atMost(limit: number, content: Content, client: Client, subject: string): AsyncGenerator<Buffer> {
+  return measured(content, (size) => {
     if (size > limit) throw untrue(client, `too many bytes for ${subject}`);
-    yield chunk;
-  }
+  });
 }

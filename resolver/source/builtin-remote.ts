@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { Readable } from 'node:stream';
 import {
   addRemote,
   fetch,
@@ -13,6 +14,7 @@ import {
 import http from 'isomorphic-git/http/node';
 import type { Context } from '../../support/context.ts';
 import { hasCode, SkillmountError } from '../../support/error.ts';
+import { checkLimit, measured } from '../../support/limits.ts';
 import { remoteFailure, stalled } from './failures.ts';
 import type { RemoteOptions } from './git-remote.ts';
 import { COMMIT } from './grammar.ts';
@@ -37,10 +39,14 @@ export function builtinRemote(context: Context, { source, url, credentials, scra
     const timer = setTimeout(() => idle.abort(), context.timeout);
     const signal = AbortSignal.any([idle.signal, ...(context.signal ? [context.signal] : [])]);
     try {
-      return await action({ http: watchedClient(signal, timer), url, onAuth: () => credentials ?? { cancel: true } });
+      return await action({
+        http: watchedClient(source, signal, timer),
+        url,
+        onAuth: () => credentials ?? { cancel: true },
+      });
     } catch (error) {
       if (idle.signal.aborted) throw stalled(source, context.timeout);
-      if (hasCode(error, 'ENOSPC', 'EDQUOT')) throw error;
+      if (hasCode(error, 'limit', 'ENOSPC', 'EDQUOT')) throw error;
       const { message } = error as Error;
       const denied = hasCode(error, 'UserCanceledError') || /HTTP Error: 40[13]/.test(message);
       throw remoteFailure(source, denied ? 'authentication failed' : message, denied);
@@ -122,17 +128,21 @@ async function readFolder(repository: Repository, oid: string): Promise<Listed[]
 }
 
 /** isomorphic-git's client, with a signal, and a timer that starts again whenever bytes arrive. */
-function watchedClient(signal: AbortSignal, timer: NodeJS.Timeout): HttpClient {
+function watchedClient(source: string, signal: AbortSignal, timer: NodeJS.Timeout): HttpClient {
   return {
     async request(request) {
       const response = await http.request({ ...request, signal });
-      async function* body() {
-        for await (const chunk of response.body ?? []) {
-          timer.refresh();
-          yield chunk;
-        }
-      }
-      return { ...response, body: body() };
+      const check = (size: number) => {
+        timer.refresh();
+        checkLimit('builtinBytes', size, source, 'check the address, or install git');
+      };
+      // The library takes many times an answer's size to parse it, so it sees none that is past the limit.
+      return {
+        ...response,
+        body: Readable.from(await Readable.from(measured(response.body ?? [], check)).toArray())[
+          Symbol.asyncIterator
+        ](),
+      };
     },
   };
 }

@@ -5,6 +5,7 @@ import { SkillmountError } from '../../support/error.ts';
 import { DISK_FULL, git, gitMessage } from '../../support/git.ts';
 import type { RunResult } from '../../support/run.ts';
 import { remoteFailure, stalled } from './failures.ts';
+import { boundsOf } from './git-bounds.ts';
 import { COMMIT, type Credentials, redact } from './grammar.ts';
 import { listFiles, readBlobs } from './objects.ts';
 import { type Blobs, listedTree, type Remote, type Revision } from './tree.ts';
@@ -52,11 +53,8 @@ export function gitRemote(context: Context, options: RemoteOptions): Remote {
   const fetch = (gitDir: string, args: string[], input?: string) => {
     const promisor = args.includes('--filter=blob:none') ? ['-c', 'remote.pinned.promisor=true'] : [];
     const command = ['fetch', '--progress', '--no-tags', '--no-write-fetch-head', ...uploadPack, 'pinned', ...args];
-    return connect(
-      [`--git-dir=${gitDir}`, '-c', `remote.pinned.url=${url}`, ...promisor, ...command],
-      NOT_THERE,
-      input,
-    );
+    const remote = [`--git-dir=${gitDir}`, '-c', `remote.pinned.url=${url}`, ...promisor];
+    return connect([...remote, ...command], gitDir, input);
   };
 
   /** Downloads one revision into a new repository. A branch or tag becomes its HEAD. */
@@ -76,7 +74,7 @@ export function gitRemote(context: Context, options: RemoteOptions): Remote {
       const flags = ['--bare', '--progress', '--template=', '--no-tags', ...shallow, ...branch, ...uploadPack];
       // git daemon leaves Nagle's algorithm on, so each exchange stalls for 40 ms. The first protocol has one fewer.
       const protocol = url.startsWith('git:') ? ['-c', 'protocol.version=0'] : [];
-      result = await connect([...protocol, 'clone', ...flags, '--', url, gitDir], NOT_THERE);
+      result = await connect([...protocol, 'clone', ...flags, '--', url, gitDir], gitDir);
     }
     return result.status === 0
       ? { gitDir, partial: partial && !result.stderr.includes('filtering not recognized') }
@@ -130,7 +128,7 @@ function isExact(revision: string): boolean {
   return COMMIT.test(revision) || revision.startsWith('refs/');
 }
 
-/** Gives the function that runs a git command against the remote. A failure that matches `expected` is returned. */
+/** Gives the function that runs git against the remote. A download into `gitDir` may fail for a missing revision. */
 function connector(context: Context, { source, url, scratch, credentials: given }: RemoteOptions) {
   let credentials = given;
   const { interactive } = context;
@@ -144,10 +142,12 @@ function connector(context: Context, { source, url, scratch, credentials: given 
     if (detail) context.report({ type: 'fetch', source, detail: detail.trim() });
   };
 
-  return async function connect(args: string[], expected?: RegExp, input?: string): Promise<RunResult> {
+  return async function connect(args: string[], gitDir?: string, input?: string): Promise<RunResult> {
+    const bounds = boundsOf(source, scratch, gitDir);
     const helper = credentials ? ['credential.helper=', `credential.${new URL(url).origin}.helper=${HELPER}`] : [];
     const env = {
       ...silent,
+      ...bounds.env,
       // Under the first protocol, git fetches a shallow remote's boundary lazily, from within itself, fifty times over.
       GIT_NO_LAZY_FETCH: '1',
       SKILLMOUNT_GIT_USER: credentials?.username,
@@ -156,14 +156,15 @@ function connector(context: Context, { source, url, scratch, credentials: given 
     const config = [...SETTINGS, ...helper].flatMap((setting) => ['-c', setting]);
     // Detached, ssh has no terminal to ask on, and fails at once instead.
     const how = { cwd: scratch, env, input, idleTimeout, onStderr, detached: !interactive, accept: 'any' } as const;
-    const result = await git(context, [...config, ...args], how);
-    if (result.status === 0 || expected?.test(result.stderr)) return result;
+    const result = await git(context, [...config, ...args], { ...how, check: bounds.check });
+    if (result.status === 0 || (gitDir && NOT_THERE.test(result.stderr))) return result;
+    bounds.checkMemory(result.stderr);
     if (result.timedOut) throw stalled(source, idleTimeout);
     const denied = DENIED.test(result.stderr);
     if (denied && credentials?.password === '') {
       // That was a plain user name after all. The user's own helper may know the password.
       credentials = undefined;
-      return connect(args, expected, input);
+      return connect(args, gitDir, input);
     }
     const message = redact(gitMessage(result));
     if (DISK_FULL.test(result.stderr)) {

@@ -16,6 +16,7 @@ import { storeOf } from '../../cache/store.ts';
 import { downloadSetIndex, downloadSkills } from '../../resolver/share/download.ts';
 import { withContext } from '../../support/context.ts';
 import { listIfExists, removeTree } from '../../support/files.ts';
+import { forever } from '../helpers/git-servers.ts';
 import { cacheSet } from '../helpers/store.ts';
 import { createWorld, read, skillText } from '../helpers/world.ts';
 
@@ -63,14 +64,6 @@ async function setUp(t) {
 
 function entry(name, content) {
   return { name, mode: 0o444, size: Buffer.byteLength(content), content: [Buffer.from(content)] };
-}
-
-function forever(response, chunk) {
-  const pour = () => {
-    while (response.write(chunk));
-  };
-  response.on('drain', pour);
-  pour();
 }
 
 test('wrong bytes in the last skill leave even the first unpublished, and are not retried', async (t) => {

@@ -25,6 +25,15 @@ export function silentServer(world) {
   return listen(world, createServer());
 }
 
+/** Writes `chunk` again and again, for as long as the other side reads. */
+export function forever(stream, chunk) {
+  const pour = () => {
+    while (stream.write(chunk));
+  };
+  stream.on('drain', pour);
+  pour();
+}
+
 /**
  * `git http-backend`. By default it is what a forge runs: protocol v2, filters, and any object on request.
  * `auth` is `user:password`. `intercept` sees each request first, and returns true if it has dealt with it.

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { createServer } from 'node:http';
 import { test } from 'node:test';
-import { listen } from '../helpers/git-servers.ts';
+import { forever, listen } from '../helpers/git-servers.ts';
 import { createWorld } from '../helpers/world.ts';
 import { names, setUp } from './pinned.ts';
 
@@ -61,6 +61,7 @@ test('a failure is reported as one, never as no results', async (t) => {
     [(_, response) => response.end('{"error":"busy"}'), /not a list of skills/],
     [answering([{ source: 'acme/skills' }]), /not a list of skills/],
     [(request) => request.socket.destroy(), /failed: other side closed/],
+    [(_, response) => forever(response, ' '.repeat(65_536)), /past the limit of 1 MiB a search reply/],
     [() => {}, /timed out after 1 s/],
     [(_, response) => response.write('{"skills":['), /timed out after 1 s/],
   ];

@@ -1,0 +1,34 @@
+// git takes whatever a remote sends, and has no setting that limits a fetch. So it is measured from outside.
+import { mkdtempSync } from 'node:fs';
+import { join } from 'node:path';
+import { listIfExists, lstatIfExists } from '../../support/files.ts';
+import { checkLimit, LIMITS } from '../../support/limits.ts';
+
+const HINT = 'check the address; if it is right, take fewer skills at once, or keep them in a smaller repository';
+
+/** The limits of one git command, which may download into `gitDir`. */
+export function boundsOf(source: string, scratch: string, gitDir: string | undefined) {
+  const trace = join(mkdtempSync(join(scratch, 'trace-')), 'packets');
+  return {
+    env: {
+      // git keeps refs in memory, where we cannot count them. Its trace has a line for all that is not content.
+      GIT_TRACE_PACKET: trace,
+      // Over http, git reads the first answer into one buffer before it traces any of it.
+      GIT_ALLOC_LIMIT: String(LIMITS.gitBytes.max),
+    },
+    check() {
+      checkLimit('gitMessageBytes', sizeOf(trace), source, HINT);
+      if (gitDir) checkLimit('gitBytes', sizeOf(join(gitDir, 'objects')), source, HINT);
+    },
+    /** Names the limit if git has failed for `GIT_ALLOC_LIMIT`. */
+    checkMemory(stderr: string) {
+      checkLimit('gitBytes', Number(/attempting to allocate (\d+) over limit/.exec(stderr)?.[1]), source, HINT);
+    },
+  };
+}
+
+function sizeOf(path: string): number {
+  const stats = lstatIfExists(path);
+  if (!stats?.isDirectory()) return stats?.size ?? 0;
+  return listIfExists(path).reduce((sum, name) => sum + sizeOf(join(path, name)), 0);
+}
