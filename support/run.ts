@@ -1,7 +1,9 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
+import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { Env } from './context.ts';
 import { hasCode, SkillmountError, unless } from './error.ts';
+import { isWindows } from './platform.ts';
 
 export interface RunOptions {
   cwd?: string;
@@ -29,13 +31,14 @@ export interface RunResult {
 
 /** Runs a program to its end, without a shell. A failing exit code is the caller's to judge. */
 export async function run(program: string, args: readonly string[], options: RunOptions): Promise<RunResult> {
-  const { cwd, env, signal, input, consume, check, idleTimeout, detached } = options;
+  const { cwd, env, signal, input, consume, check, idleTimeout } = options;
+  // Windows has no sessions. There, each helper of a detached program would open a console window.
+  const detached = options.detached && !isWindows;
   signal?.throwIfAborted();
   const stdin = input === undefined ? 'ignore' : 'pipe';
   const child = spawn(program, args, { cwd, env, detached, windowsHide: true, stdio: [stdin, 'pipe', 'pipe'] });
   const stop = () => {
-    const { pid } = child;
-    if (pid) unless(['ESRCH', 'EPERM', 'EINVAL'], () => process.kill(detached ? -pid : pid));
+    kill(child, detached, env);
     // A grandchild may hold the pipes open.
     child.stdout?.destroy();
     child.stderr?.destroy();
@@ -91,4 +94,15 @@ export async function run(program: string, args: readonly string[], options: Run
     clearInterval(poller);
     signal?.removeEventListener('abort', stop);
   }
+}
+
+function kill(child: ChildProcess, group: boolean | undefined, env: Env): void {
+  const { pid } = child;
+  if (!pid) return;
+  // Windows has no process groups, and a program that it ends has no chance to end its helpers.
+  if (isWindows && child.exitCode === null && child.signalCode === null) {
+    const taskkill = join(env.SystemRoot ?? 'C:\\Windows', 'System32', 'taskkill.exe');
+    spawnSync(taskkill, ['/f', '/t', '/pid', String(pid)], { env, stdio: 'ignore', windowsHide: true });
+  }
+  unless(['ESRCH', 'EPERM'], () => (group ? process.kill(-pid) : child.kill()));
 }
