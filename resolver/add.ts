@@ -6,6 +6,7 @@ import { trustPath } from './origins.ts';
 import { orderFor, pinSkills } from './pin.ts';
 import { addPins, checkNamesFree } from './project/change.ts';
 import { editProject, readWorkingProject } from './project/edit.ts';
+import { excludeFromPackages } from './project/packers.ts';
 import {
   disagreements,
   ownName,
@@ -62,6 +63,8 @@ export interface Added {
   kept: PinnedSkill[];
   /** The names that skills had before `as` gave them new ones. */
   displaced: string[];
+  /** The files that were given rules, so that npm or hatchling does not publish what is placed. */
+  excludedIn: string[];
 }
 
 /** Pins skills in the working copy's manifest and lock, and caches them. */
@@ -94,7 +97,8 @@ export function add(options: AddOptions): Promise<Added> {
       if (!spec.url) trustPath(context, localFolder(context, around, spec.source));
       const record = (current: Project) => addPins(current, pins, opened.path === '.' ? undefined : opened.path);
       const displaced = pins.length > 0 ? await editProject(context, worktree, record) : [];
-      return { skills: pins.map(showPin), kept: [...kept.values()].map(showPin), displaced };
+      const excludedIn = await excludeFromPackages(context, worktree);
+      return { skills: pins.map(showPin), kept: [...kept.values()].map(showPin), displaced, excludedIn };
     };
     return withClaim(context, 'all', () =>
       withSource(context, around, { ...spec, ...pinToRename(project, spec, names, options) }, pinFrom),

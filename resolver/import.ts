@@ -12,6 +12,7 @@ import { FOREIGN_LOCKS, type ForeignSkill, parseForeignLock, skillsCliHash } fro
 import { orderFor, pinSkills } from './pin.ts';
 import { addPins } from './project/change.ts';
 import { editProject } from './project/edit.ts';
+import { excludeFromPackages } from './project/packers.ts';
 import { type Pin, type PinnedSkill, showPin } from './project/project.ts';
 import { openWorktree, surroundingsOf, type Worktree } from './repository.ts';
 import type { Order } from './skills/build.ts';
@@ -31,6 +32,8 @@ export interface Imported {
   skills: (PinnedSkill & { drifted: boolean })[];
   /** The other tool's lock and its copies of these skills, which are the user's to remove. */
   leftovers: string[];
+  /** The files that were given rules, so that npm or hatchling does not publish what is placed. */
+  excludedIn: string[];
 }
 
 type Wanted = ForeignSkill & { spec: SourceSpec };
@@ -62,7 +65,9 @@ export function importLock(options: ImportOptions = {}): Promise<Imported> {
       });
 
       const locks = files.map((file) => slashed(relative(worktree.root, file)));
-      return { skills: skills.sort(byName), leftovers: [...locks, ...copiesOf(context, worktree, skills)] };
+      const copies = copiesOf(context, worktree, skills);
+      const excludedIn = await excludeFromPackages(context, worktree);
+      return { skills: skills.sort(byName), leftovers: [...locks, ...copies], excludedIn };
     }),
   );
 }

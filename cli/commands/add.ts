@@ -69,7 +69,7 @@ function splitSource([source, ...rest]: string[], { skill = [] }: Flags): { sour
   throw new SkillmountError('usage', 'add needs a source', 'for example: skillmount add anthropics/skills --skill pdf');
 }
 
-function describeAdded({ skills, kept, displaced }: Added): string[] {
+function describeAdded({ skills, kept, displaced, excludedIn }: Added): string[] {
   const rows = skills.map(({ name, source, ref, commit, digest }) => [
     'pinned',
     name,
@@ -83,8 +83,13 @@ function describeAdded({ skills, kept, displaced }: Added): string[] {
     ...(kept.length > 0
       ? [`pinned already, and moved only by skillmount update: ${summary(kept.map(({ name }) => name).join(', '))}`]
       : []),
+    ...excludedIn.map(describeExclusion),
     ...(skills.length > 0 ? ['Commit the manifest and the lock, then run: skillmount place'] : []),
   ];
+}
+
+export function describeExclusion(file: string): string {
+  return `edited ${file}, so that a published package holds nothing that is placed; commit it too`;
 }
 
 function describeOffer({ skills }: Offer): string[] {

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { action, type Call, examples } from '../action.ts';
 import { short, table } from '../output.ts';
+import { describeExclusion } from './add.ts';
 
 export function defineImport(program: Command): void {
   program
@@ -15,7 +16,7 @@ export function defineImport(program: Command): void {
           const { importLock } = await import('../../resolver/import.ts');
           return importLock({ ...options, ...flags, file });
         },
-        describe: ({ skills, leftovers }) => [
+        describe: ({ skills, leftovers, excludedIn }) => [
           ...table(
             skills.map(({ name, source, commit, digest, drifted }) => [
               'pinned',
@@ -25,6 +26,7 @@ export function defineImport(program: Command): void {
               drifted ? 'drifted: upstream no longer matches the recorded hash' : '',
             ]),
           ),
+          ...excludedIn.map(describeExclusion),
           "The other tool's files are untouched. Remove these before you place, unless it still needs them:",
           ...leftovers.map((path) => `  ${path}`),
         ],
