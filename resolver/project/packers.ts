@@ -31,10 +31,9 @@ const GRANT = '.claude/settings.local.json';
 
 /** Writes the rules that the project's agents need, and gives the files that it changed. */
 export async function excludeFromPackages(context: Context, worktree: Worktree): Promise<string[]> {
-  const project = await readWorkingProject(context, worktree);
-  warnOfVitest(context, worktree, project);
+  warnOfVitest(context, worktree, await readWorkingProject(context, worktree));
   const changed = [];
-  for (const { file, message, hint, mended } of await findMissingRules(context, worktree, project.agents)) {
+  for (const { file, message, hint, mended } of await findMissingRules(context, worktree)) {
     const path = join(worktree.root, file);
     if (mended === undefined || lstatIfExists(path)?.isSymbolicLink()) context.warn(`${message}; ${hint}`);
     else {
@@ -45,13 +44,17 @@ export async function excludeFromPackages(context: Context, worktree: Worktree):
   return changed;
 }
 
+/** For the manifest's agents, unless the worktree has `chosen` others. */
 export async function findMissingRules(
   context: Context,
-  { root }: Worktree,
-  agents: readonly string[] = DEFAULT_AGENTS,
+  worktree: Worktree,
+  chosen?: readonly string[],
 ): Promise<MissingRules[]> {
+  const { root } = worktree;
+  if (!['package.json', 'pyproject.toml'].some((file) => lstatIfExists(join(root, file)))) return [];
+  const agents = chosen ?? (await readWorkingProject(context, worktree)).agents ?? DEFAULT_AGENTS;
   const folders = [...new Set(agents.map(agentFolder).flatMap((folder) => [folder, followLinks(root, folder)]))];
-  const files = folders.map((folder) => posix.join(folder, '../.ignore'));
+  const files = folders.map((folder) => dotIgnoreFor(root, posix.dirname(folder)));
   if (agents.includes('claude-code')) files.push(GRANT, followLinks(root, GRANT));
   const placed = [...new Set(files)];
   return [...missingForNpm(root, placed), ...(await missingForHatchling(context, root, folders, placed))];
@@ -65,6 +68,17 @@ function followLinks(root: string, path: string): string {
   return isWithin(root, real) ? slashed(relative(root, real)) : path;
 }
 
+/** `place` puts its `.ignore` in the nearest folder where the project has none. */
+function dotIgnoreFor(root: string, folder: string): string {
+  const file = posix.join(folder, '.ignore');
+  return folder === '.' || isOursOrAbsent(root, file) ? file : dotIgnoreFor(root, posix.dirname(folder));
+}
+
+function isOursOrAbsent(root: string, file: string): boolean {
+  const text = readText(root, file);
+  return text === undefined || /^# >>> skillmount\b/m.test(text);
+}
+
 /** npm packs no link, and reads our `.gitignore`. It does not read `info/exclude`, which stands in for that file. */
 function missingForNpm(root: string, placed: string[]): MissingRules[] {
   const manifest = readText(root, 'package.json');
@@ -75,8 +89,7 @@ function missingForNpm(root: string, placed: string[]): MissingRules[] {
   return [...new Set(placed.map(posix.dirname))].flatMap((folder) => {
     const file = rulesFile(folder);
     const text = readText(root, file) ?? '';
-    const isOurs = !lstatIfExists(join(root, file)) || /^# Written by skillmount/.test(text);
-    if ((isOurs && folder !== '.') || followLinks(root, file) !== file) return [];
+    if ((isOursOrAbsent(root, file) && folder !== '.') || followLinks(root, file) !== file) return [];
     const rules = placed
       .filter((path) => posix.dirname(path) === folder && !rootRules.ignores(path))
       .map((path) => posix.basename(path))
