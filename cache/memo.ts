@@ -1,11 +1,16 @@
 // Loading a parser and reading a lock costs more than re-hashing the skills that it names, and every worktree of a
-// repository reads the same one. So such results are kept, under a hash of their input and of this release.
+// repository reads the same one. So such results are kept, under a hash of their input and of this build.
+import { randomUUID } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import release from '../package.json' with { type: 'json' };
 import { MISSING, UNWRITABLE, unless } from '../support/error.ts';
 import { readIfExists, removeTree } from '../support/files.ts';
 import { sha256 } from './digest.ts';
+
+/** A hash of the bundled code, which the build fills in. */
+declare const SKILLMOUNT_BUILD: string | undefined;
+/** Source that is run without a build may change at any time, so each such process counts as a build of its own. */
+const BUILD = typeof SKILLMOUNT_BUILD === 'string' ? SKILLMOUNT_BUILD : randomUUID();
 
 /** What `compute` gives for `key`, which must name all that it depends on. The result must be plain JSON data. */
 export async function memoize<T>(
@@ -14,7 +19,7 @@ export async function memoize<T>(
   compute: () => Promise<T>,
   isFinal = (_: T) => true,
 ): Promise<T> {
-  const file = join(memoFolder(home), sha256(JSON.stringify([release.version, ...key])));
+  const file = join(memoFolder(home), sha256(JSON.stringify([BUILD, ...key])));
   const [hash, json = ''] =
     unless(UNWRITABLE, () => readIfExists(file))
       ?.toString()

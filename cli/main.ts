@@ -1,8 +1,10 @@
+#!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { hasCode, SkillmountError } from '../support/error.ts';
 import { examples, Interrupted } from './action.ts';
 import { defineAdd } from './commands/add.ts';
+import { defineCompletion } from './commands/completion.ts';
 import { defineContainerArgs } from './commands/container-args.ts';
 import { defineDoctor } from './commands/doctor.ts';
 import { defineExec } from './commands/exec.ts';
@@ -54,7 +56,7 @@ const program = new Command('skillmount')
 const groups = {
   'Project:': [defineAdd, defineRemove, defineList, defineUpdate, defineFind, defineImport],
   'Worktree:': [definePlace, defineUnplace, defineStatus, defineExec, defineHook, defineContainerArgs],
-  'Machine:': [defineServe, defineMount, defineUnmount, defineToken, defineService, defineDoctor],
+  'Machine:': [defineServe, defineMount, defineUnmount, defineToken, defineService, defineDoctor, defineCompletion],
   'Cache:': [defineFetch, defineExport, defineVerify, defineGc],
 };
 for (const [heading, commands] of Object.entries(groups)) {

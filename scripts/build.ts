@@ -1,83 +1,84 @@
-// Builds dist/cli (the command, bundled) and dist/lib (the library, with its types).
-import { execSync } from 'node:child_process';
+// Builds the command and the library as one bundle, with each dependency inside it once. types.ts adds the types.
+import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
-import { Script } from 'node:vm';
-import { build, type Metafile, type Plugin, transform } from 'esbuild';
-import { BYTECODE_FOLDER } from '../cli/bytecode.ts';
+import { basename, dirname, join, sep } from 'node:path';
+import { type ChunkingContext, type OutputChunk, rolldown } from 'rolldown';
 
-const TARGET = 'node20.19';
-/** The larger chunks are the server's and isomorphic-git's. Little of them runs, so their functions compile on demand. */
-const EAGER_BYTES = 200_000;
+/** The operations that run whenever an agent starts. Each file costs time to load, so they share one chunk. */
+const WARM = ['place.ts', 'status.ts'];
+/** Stands for the build's id until the code is known. */
+const PLACEHOLDER = 'SKILLMOUNT_BUILD_PLACEHOLDER';
+
+const chunks = await bundle();
+const id = createHash('sha256');
+for (const { code } of chunks) id.update(code);
+const buildId = id.digest('hex');
 
 rmSync('dist', { recursive: true, force: true });
-await buildCommand();
-// Types are checked by `npm run typecheck`.
-execSync('tsc --project tsconfig.lib.json --noCheck', { stdio: 'inherit' });
+for (const { fileName, code } of chunks) write(fileName, code.replace(PLACEHOLDER, buildId));
+write('lib/library/index.js', libraryEntry());
+write('LICENSES.txt', licences());
 
-/** Splits at every dynamic import, so that a command loads only what it uses. */
-async function buildCommand(): Promise<void> {
-  const common = { bundle: true, platform: 'node', target: TARGET } as const;
-  await build({ ...common, entryPoints: ['cli/launch.ts'], outfile: 'dist/cli/main.cjs', format: 'cjs' });
-  const { outputFiles, metafile } = await build({
-    ...common,
-    entryPoints: ['cli/main.ts'],
-    outdir: 'dist/cli/chunks',
-    splitting: true,
-    format: 'esm',
-    mainFields: ['module', 'main'],
-    plugins: [withoutSubprocessCommands()],
-    metafile: true,
-    write: false,
+/** Splits at each dynamic import, so that a command loads only what it uses. */
+async function bundle(): Promise<OutputChunk[]> {
+  const build = await rolldown({
+    input: { 'cli/main': 'cli/main.ts', 'chunks/library': 'library/index.ts' },
+    platform: 'node',
+    resolve: { mainFields: ['module', 'main'] },
+    transform: { target: 'node20.19', define: { SKILLMOUNT_BUILD: JSON.stringify(PLACEHOLDER) } },
+    // A warning, such as for an import that cannot be resolved, means a bundle that fails only when it is run.
+    onLog: (level, log, handle) => handle(level === 'warn' ? 'error' : level, log),
   });
-  for (const folder of ['chunks', BYTECODE_FOLDER]) mkdirSync(join('dist/cli', folder));
-  for (const { path, text } of outputFiles) await writeChunk(path, text);
-  writeFileSync('dist/cli/LICENSES.txt', bundledLicences(metafile));
-}
-
-/** esbuild splits only ES modules, but bytecode can be loaded only for scripts. See cli/launch.ts. */
-async function writeChunk(path: string, text: string): Promise<void> {
-  const { code } = await transform(text, {
+  const { output } = await build.generate({
+    // Node loads CommonJS faster than ES modules, so a dynamic import becomes a late `require`.
     format: 'cjs',
-    target: TARGET,
-    supported: { 'dynamic-import': false },
-    minifyWhitespace: true,
-    minifySyntax: true,
+    dynamicImportInCjs: false,
+    strict: true,
+    entryFileNames: '[name].cjs',
+    chunkFileNames: 'chunks/[name].cjs',
+    codeSplitting: { groups: [{ debugName: 'warm', name: warmChunk }] },
+    // Names and lines stay as they are, for stack traces that can be read.
+    minify: 'dce-only',
+    comments: false,
   });
-  const source = `(function(require,module){"use strict";${code}})`;
-  writeFileSync(path, source);
-  // V8 compiles a function at its first call, unless told otherwise. It accepts bytecode only under the same flags.
-  if (source.length < EAGER_BYTES) setFlagsFromString('--no-lazy');
-  const script = new Script(source);
-  setFlagsFromString('--lazy');
-  writeFileSync(join('dist/cli', BYTECODE_FOLDER, basename(path)), script.createCachedData());
+  return output.filter((file) => file.type === 'chunk');
 }
 
-/** commander loads child_process, and with it net and streams, for a kind of subcommand that we do not have. */
-function withoutSubprocessCommands(): Plugin {
-  return {
-    name: 'without-subprocess-commands',
-    setup(bundler) {
-      bundler.onLoad({ filter: /commander[/\\]lib[/\\]command\.js$/ }, ({ path }) => ({
-        contents: readFileSync(path, 'utf8').replace("require('node:child_process')", 'undefined'),
-      }));
-    },
-  };
+/** The chunk also takes in whatever these modules import statically. A command's file of the same name stays out. */
+function warmChunk(file: string, graph: ChunkingContext): string | null {
+  const isOperation = !file.includes('node_modules') && graph.getModuleInfo(file)?.dynamicImporters.length;
+  return isOperation && WARM.includes(basename(file)) ? 'warm' : null;
 }
 
-function bundledLicences({ inputs }: Metafile): string {
-  const packages = new Set(
-    Object.keys(inputs).flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []),
-  );
-  return [...packages]
-    .sort()
-    .map((folder) => {
-      const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
-      const texts = readdirSync(folder).filter((file) => /^(licen[cs]e|copying)/i.test(file));
-      return [`${name} ${version} (${license})`, ...texts.map((file) => readFileSync(join(folder, file), 'utf8'))].join(
-        '\n\n',
-      );
-    })
-    .join(`\n${'-'.repeat(80)}\n`);
+/** The ES module that programs import. */
+function libraryEntry(): string {
+  const names = chunks.find(({ name }) => name === 'chunks/library')?.exports.join(', ');
+  return `import library from '../../chunks/library.cjs';\n\nexport const { ${names} } = library;\n`;
+}
+
+/** The notice of each package that has code in the bundle. */
+function licences(): string {
+  const files = chunks.flatMap(({ moduleIds }) => moduleIds);
+  const folders = new Set(files.flatMap((file) => /^.*node_modules[/\\](@[^/\\]+[/\\])?[^/\\]+/.exec(file)?.[0] ?? []));
+  return [...new Set([...folders].map((folder) => notice(folder, files)))].sort().join(`\n${'-'.repeat(80)}\n`);
+}
+
+function notice(folder: string, bundled: string[]): string {
+  const { name, version, license, author } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+  const files = readdirSync(folder).filter((file) => /^(licen[cs]e|copying|notice)/i.test(file));
+  const texts = files.map((file) => readFileSync(join(folder, file), 'utf8'));
+  if (texts.length === 0) {
+    // A few packages only name their licence, or keep the notice at the head of their code.
+    const heads = bundled
+      .filter((file) => file.startsWith(folder + sep))
+      .flatMap((file) => /^\/\*.*?\*\//s.exec(readFileSync(file, 'utf8'))?.[0] ?? []);
+    texts.push(`By ${author?.name ?? (author || 'its authors')}, under https://spdx.org/licenses/${license}`, ...heads);
+  }
+  return [`${name} ${version} (${license})`, ...texts].join('\n\n');
+}
+
+function write(name: string, text: string): void {
+  const file = join('dist', name);
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, text, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
 }

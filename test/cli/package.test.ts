@@ -1,6 +1,6 @@
 // The product as users get it: from a fresh clone, a tarball or a git URL. npm needs its registry, or its cache.
 import assert from 'node:assert/strict';
-import { cpSync, existsSync, readdirSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { createWorld, eventually, ROOT, read, skills, skillText, write } from '../helpers/world.ts';
@@ -47,6 +47,23 @@ async function runWalkthrough(world, prefix) {
   );
 }
 
+function checkContents(installed) {
+  const files = readdirSync(installed, { recursive: true });
+  const bytes = files.reduce((sum, file) => sum + statSync(join(installed, file)).blocks * 512, 0);
+  assert.ok(bytes <= 10_000_000, `${bytes} bytes`);
+  assert.deepEqual(
+    readdirSync(installed).filter((name) => !name.endsWith('.md')),
+    ['LICENSE', 'dist', 'docs', 'examples', 'package.json', 'schemas'],
+  );
+  const code = files.filter((file) => /^dist.*js$/.test(file)).map((file) => read(installed, file));
+  const notices = read(installed, 'dist/LICENSES.txt').split(/^-{80}\n/m);
+  for (const name of ['chokidar', 'express', 'isomorphic-git', 'lru-cache', 'pino', 'prom-client', 'webdav-server'])
+    assert.match(notices.find((notice) => notice.startsWith(`${name} `)) ?? '', /copyright|public domain/i, name);
+  // A mark of our own code, of a dependency of both entries, and of one that only the command has.
+  for (const mark of ['SkillmountError = class', 'process_cpu_user_seconds_total', 'commander.unknownOption'])
+    assert.equal(code.filter((text) => text.includes(mark)).length, 1, mark);
+}
+
 test('on a fresh clone npm start does the main job, and what it packs does so too', async (t) => {
   const world = createWorld(t);
   const clone = freshClone(world);
@@ -77,8 +94,9 @@ test('on a fresh clone npm start does the main job, and what it packs does so to
     world.start('npm', ['install', '--global', '--prefix', world.path('prefix'), tarball], { env: npmEnv }),
   );
   await runWalkthrough(world, world.path('prefix'));
+  checkContents(world.path('prefix/lib/node_modules/skillmount'));
 
-  // The library loads from there, and its types hold under strict checking.
+  // The library loads from there, and its types hold under strict checking with none of our dependencies at hand.
   const consumer = write(world.path('prefix/lib'), {
     'use.mts': `import { status, type Status } from 'skillmount';\nconst result: Status = await status({ cwd: '../../job' });\nconsole.log(result.skills.length);\n// @ts-expect-error\nresult.nothing;\n`,
   });
@@ -93,6 +111,15 @@ test('on a fresh clone npm start does the main job, and what it packs does so to
   ];
   await succeeds(world.start(join(ROOT, 'node_modules/.bin/tsc'), [...types, 'use.mts'], { cwd: consumer }));
   assert.equal(await succeeds(world.start(process.execPath, ['use.mjs'], { cwd: consumer })), '2\n');
+});
+
+test("the README's install line gives a command that does the main job", async (t) => {
+  const world = createWorld(t);
+  const env = { ...npmEnv, npm_config_prefix: world.path('prefix') };
+
+  await succeeds(world.start('sh', ['-c', 'npm ci && npm install --global .'], { cwd: freshClone(world), env }));
+
+  await runWalkthrough(world, world.path('prefix'));
 });
 
 test('installed from a git URL, it does the main job', async (t) => {
