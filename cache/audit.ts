@@ -2,7 +2,8 @@ import { join } from 'node:path';
 import { listIfExists, lstatIfExists } from '../support/files.ts';
 import { breather } from '../support/wait.ts';
 import { DIGEST, type SetEntry, setDigest, skillDigest } from './digest.ts';
-import { type Damage, type InspectOptions, inspectSet, inspectSkill, scanTree } from './inspect.ts';
+import { type Damage, type InspectOptions, inspectSet, inspectSkill, scanTree, withoutLitter } from './inspect.ts';
+import { isLitter } from './litter.ts';
 import { skillsHurtBy } from './repair.ts';
 import { AREAS, INDEX_MODE, listDigests, pathOf, readIndex, readSetIndex, type Store } from './store.ts';
 
@@ -74,7 +75,8 @@ function auditStrays(audit: Audit, store: Store, trees: ReadonlySet<string>): vo
   for (const area of AREAS) {
     for (const name of listIfExists(join(store.root, area))) {
       const belongs = DIGEST.test(name) && (area !== 'index' || trees.has(name) || readIndex(store, name));
-      if (!belongs) audit.findings.push({ path: `${area}/${name}`, kind: 'extra' });
+      if (!belongs && !isLitter(join(store.root, area, name)))
+        audit.findings.push({ path: `${area}/${name}`, kind: 'extra' });
     }
   }
 }
@@ -96,9 +98,11 @@ function inspectIndex(store: Store, digest: string): Damage[] {
 /** An intact set says what its index was. */
 function deduceEntries(store: Store, set: string, options: InspectOptions): SetEntry[] | undefined {
   const folder = pathOf(store, 'sets', set);
-  const entries = listIfExists(folder).map((name) => ({
-    name,
-    digest: skillDigest(scanTree(join(folder, name), options).files),
-  }));
-  return setDigest(entries) === set ? entries : undefined;
+  const scans = listIfExists(folder)
+    .filter((name) => !isLitter(join(folder, name)))
+    .map((name) => ({ name, files: scanTree(join(folder, name), options).files }));
+  return [
+    scans.map(({ name, files }) => ({ name, digest: skillDigest(files) })),
+    scans.map(({ name, files }) => ({ name, digest: skillDigest(withoutLitter(files)) })),
+  ].find((entries) => setDigest(entries) === set);
 }

@@ -1,12 +1,12 @@
 // A caller writes its claim and then waits for any running `gc`; `gc` takes its mutex and then reads the claims. So
 // either `gc` sees the claim, or the caller sees all that `gc` removed.
-import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Context } from '../support/context.ts';
 import { UNWRITABLE, unless } from '../support/error.ts';
 import { listIfExists, readIfExists, unlinkIfExists } from '../support/files.ts';
 import { whenFree } from '../support/mutex.ts';
 import { isAbandoned, keepAlive, ownedName } from '../support/owner.ts';
+import { createFile } from '../support/write.ts';
 import { initStore, type Store, storeOf } from './store.ts';
 
 /** Runs `action` while `gc` leaves these digests alone, or with `'all'` the whole store. */
@@ -22,7 +22,7 @@ export async function withClaim<T>(
     // A store that we cannot write is still worth reading.
     unless(UNWRITABLE, () => {
       initStore(store);
-      writeFileSync(file, [digests].flat().join('\n'));
+      createFile(file, [digests].flat().join('\n'));
     });
     await whenFree(context, collectorMutex(store));
     return await action();

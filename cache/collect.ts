@@ -1,10 +1,13 @@
-import { chmodSync, renameSync } from 'node:fs';
+import { chmodSync, lstatSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Context } from '../support/context.ts';
-import { SkillmountError } from '../support/error.ts';
+import { hasCode, SkillmountError } from '../support/error.ts';
 import { listIfExists, lstatIfExists, removeTree, unlinkIfExists } from '../support/files.ts';
+import { HOME_FOLDERS } from '../support/home.ts';
 import { isAbandoned, ownedName } from '../support/owner.ts';
 import { breather } from '../support/wait.ts';
+import { clearTemporaries } from '../support/write.ts';
+import { inodeOf } from './inspect.ts';
 import { withRepairMutex } from './repair.ts';
 import { AREAS, type Area, listDigests, pathOf, readSetIndex, type Store, storeOf } from './store.ts';
 
@@ -19,7 +22,7 @@ export interface Garbage {
 /** What dead processes left, and all digests but `roots`, those used since `cutoff`, and the skills of the sets among them. */
 export function findGarbage(store: Store, roots: ReadonlySet<string>, cutoff: number): Garbage {
   const temporary = [store.scratch, store.claims, store.mutexes];
-  refuseLinks([store.root, ...AREAS.map((area) => join(store.root, area)), ...temporary]);
+  refuseLinks([store.root, ...AREAS.map((area) => join(store.root, area)), ...temporary, store.covers]);
   const abandoned = temporary
     .flatMap((folder) => listIfExists(folder).map((name) => join(folder, name)))
     .filter(isAbandoned);
@@ -34,25 +37,32 @@ export function findGarbage(store: Store, roots: ReadonlySet<string>, cutoff: nu
       return !kept.has(digest);
     });
   const [sets, skills, indexes] = [sweep('sets'), sweep('skills'), sweep('index')];
+  const covers = listIfExists(store.covers).flatMap((set) => (kept.has(set) ? [] : join(store.covers, set)));
   const pathsIn = (area: Area, digests: string[]) => digests.map((digest) => pathOf(store, area, digest));
   return {
     sets,
     skills,
-    paths: [...abandoned, ...pathsIn('sets', sets), ...pathsIn('skills', skills), ...pathsIn('index', indexes)],
+    paths: [
+      ...abandoned,
+      ...covers,
+      ...pathsIn('sets', sets),
+      ...pathsIn('skills', skills),
+      ...pathsIn('index', indexes),
+    ],
   };
 }
 
 /** The bytes that removing these paths frees. A file counts only if every hard link to it goes. */
 export function measure(paths: readonly string[]): number {
-  const linksLeft = new Map<number, number>();
+  const linksLeft = new Map<string, number>();
   let bytes = 0;
   const visit = (path: string) => {
-    const stats = lstatIfExists(path);
+    const stats = lstatSync(path, { bigint: true, throwIfNoEntry: false });
     if (stats?.isDirectory()) for (const name of listIfExists(path)) visit(join(path, name));
     if (!stats?.isFile()) return;
-    const left = (linksLeft.get(stats.ino) ?? stats.nlink) - 1;
-    linksLeft.set(stats.ino, left);
-    if (left === 0) bytes += stats.size;
+    const left = (linksLeft.get(inodeOf(stats)) ?? Number(stats.nlink)) - 1;
+    linksLeft.set(inodeOf(stats), left);
+    if (left === 0) bytes += Number(stats.size);
   };
   for (const path of paths) visit(path);
   return bytes;
@@ -67,6 +77,10 @@ export function removeGarbage(context: Context, { paths }: Garbage): Promise<voi
       else unlinkIfExists(path);
       await breathe();
     }
+    clearTemporaries(context.home);
+    for (const folder of HOME_FOLDERS.map((name) => join(context.home, name))) {
+      if (lstatIfExists(folder)?.isDirectory()) clearTemporaries(folder);
+    }
   });
 }
 
@@ -74,7 +88,13 @@ export function removeGarbage(context: Context, { paths }: Garbage): Promise<voi
 function removeAtOnce(store: Store, tree: string): void {
   const doomed = join(store.scratch, ownedName());
   chmodSync(tree, 0o755);
-  renameSync(tree, doomed);
+  try {
+    renameSync(tree, doomed);
+  } catch (error) {
+    // An overlay cannot rename a folder of its lower layer, as in a cache that came with a container's image.
+    if (!hasCode(error, 'EXDEV')) throw error;
+    removeTree(tree);
+  }
   removeTree(doomed);
 }
 

@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
-import { closeSync, constants, fstatSync, lstatSync, openSync, readdirSync, readSync } from 'node:fs';
+import { type BigIntStats, closeSync, constants, fstatSync, lstatSync, openSync, readdirSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import { MISSING, unless } from '../support/error.ts';
 import { listIfExists, lstatIfExists } from '../support/files.ts';
 import { isWindows } from '../support/platform.ts';
 import { breather } from '../support/wait.ts';
 import { type FileEntry, foldersOf, type SetEntry, setDigest, sha256, skillDigest } from './digest.ts';
+import { hasLitterName, isLitter } from './litter.ts';
 import { FOLDER_MODE, fileMode, pathOf, readSkillIndex, type StoreView } from './store.ts';
 
 export interface Damage {
@@ -18,7 +19,7 @@ export interface InspectOptions {
   /** A WebDAV mount makes modes up, and Windows has none to speak of. */
   ignoreModes?: boolean;
   /** Hashes by inode. Sets are hard links, so a pass over many that shares this reads each file once. */
-  hashed?: Map<number, string>;
+  hashed?: Map<string, string>;
   signal?: AbortSignal;
 }
 
@@ -46,7 +47,9 @@ export function inspectSetFolder(folder: string, skills: readonly SetEntry[], op
   const stats = lstatIfExists(folder);
   if (!stats?.isDirectory()) return [{ path: '', kind: 'missing' }];
   const names = new Set(skills.map(({ name }) => name));
-  const damage = listIfExists(folder).flatMap((path): Damage[] => (names.has(path) ? [] : [{ path, kind: 'extra' }]));
+  const damage = listIfExists(folder).flatMap((path): Damage[] =>
+    names.has(path) || isLitter(join(folder, path)) ? [] : [{ path, kind: 'extra' }],
+  );
   if (checksModes(options) && (stats.mode & 0o777) !== FOLDER_MODE) damage.push({ path: '', kind: 'mode' });
   return damage;
 }
@@ -55,8 +58,22 @@ export function inspectSetFolder(folder: string, skills: readonly SetEntry[], op
 export function inspectSkill(view: StoreView, digest: string, folder: string, options: InspectOptions = {}): Damage[] {
   if (!lstatIfExists(folder)?.isDirectory()) return [{ path: '', kind: 'missing' }];
   const found = scanTree(folder, options);
-  const expected = skillDigest(found.files) === digest ? found.files : readSkillIndex(view, digest);
+  const expected = filesMatching(found, digest) ?? readSkillIndex(view, digest);
   return expected ? difference(expected, found, checksModes(options)) : [{ path: '', kind: 'changed' }];
+}
+
+/** The files that were found, with or without a file manager's litter, if they make up the skill `digest`. */
+export function filesMatching({ files }: Scan, digest: string): FileEntry[] | undefined {
+  return [files, withoutLitter(files)].find((candidate) => skillDigest(candidate) === digest);
+}
+
+export function withoutLitter(files: readonly FileEntry[]): FileEntry[] {
+  return files.filter(({ path }) => !hasLitterName(path));
+}
+
+/** Names a file across its hard links. Inode numbers can exceed 2^53, and an overlay's layers each have their own. */
+export function inodeOf({ dev, ino }: BigIntStats): string {
+  return `${dev}:${ino}`;
 }
 
 interface Scan {
@@ -91,9 +108,10 @@ const buffer = Buffer.allocUnsafeSlow(256 * 1024);
 function hashFile(root: string, path: string, hashed: InspectOptions['hashed']): Scan['files'][number] {
   const fd = openSync(`${root}/${path}`, constants.O_RDONLY | constants.O_NOFOLLOW);
   try {
-    const { mode, size, ino } = fstatSync(fd);
-    const hash = hashed?.get(ino) ?? hashContent(fd, size);
-    hashed?.set(ino, hash);
+    const { mode, size } = fstatSync(fd);
+    const inode = hashed ? inodeOf(fstatSync(fd, { bigint: true })) : '';
+    const hash = hashed?.get(inode) ?? hashContent(fd, size);
+    hashed?.set(inode, hash);
     return { path, hash, executable: (mode & 0o100) !== 0, size, mode: mode & 0o777 };
   } finally {
     closeSync(fd);
@@ -120,6 +138,7 @@ function difference(expected: readonly FileEntry[], found: Scan, modes: boolean)
   for (const { path, hash, mode } of found.files) {
     const file = unseen.get(path);
     unseen.delete(path);
+    if (!file && hasLitterName(path)) continue;
     if (!file) damage.push({ path, kind: 'extra' });
     else if (file.hash !== hash) damage.push({ path, kind: 'changed' });
     else if (modes && mode !== fileMode(file)) damage.push({ path, kind: 'mode' });

@@ -1,10 +1,11 @@
 // A tree is built under a scratch name and appears by one rename, after its index. Nothing is flushed to disk: that
 // takes ten times as long, and what a power cut truncates is found and repaired by the re-hash before every use.
-import { chmodSync, existsSync, linkSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, linkSync, mkdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { hasCode } from '../support/error.ts';
 import { lstatIfExists } from '../support/files.ts';
 import { ownedName } from '../support/owner.ts';
+import { createFile } from '../support/write.ts';
 import { type FileEntry, foldersOf, formatSetIndex, formatSkillIndex, type SetEntry, sha256 } from './digest.ts';
 import type { Draft } from './draft.ts';
 import { damaged } from './read.ts';
@@ -49,8 +50,7 @@ export function writeIndex(store: Store, index: string): string {
   const digest = sha256(index);
   if (readIndex(store, digest) === undefined) {
     const temporary = join(store.scratch, ownedName());
-    writeFileSync(temporary, index);
-    chmodSync(temporary, INDEX_MODE);
+    createFile(temporary, index, { mode: INDEX_MODE });
     renameSync(temporary, pathOf(store, 'index', digest));
   } else {
     markUsed(store, digest);

@@ -7,7 +7,14 @@ import { withMutex } from '../support/mutex.ts';
 import { breather } from '../support/wait.ts';
 import { type FileEntry, foldersOf, formatSetIndex, formatSkillIndex, type SetEntry, skillDigest } from './digest.ts';
 import type { Draft } from './draft.ts';
-import { type Damage, type InspectOptions, inspectSetFolder, inspectSkill, scanTree } from './inspect.ts';
+import {
+  type Damage,
+  filesMatching,
+  type InspectOptions,
+  inspectSetFolder,
+  inspectSkill,
+  scanTree,
+} from './inspect.ts';
 import { publishSkill, writeIndex } from './publish.ts';
 import { openFolder, setAside } from './set-aside.ts';
 import {
@@ -123,8 +130,8 @@ function recoverIndex(
   options: InspectOptions,
 ): FileEntry[] | undefined {
   for (const { folder } of copies) {
-    const { files } = scanTree(folder, options);
-    if (skillDigest(files) !== digest) continue;
+    const files = filesMatching(scanTree(folder, options), digest);
+    if (!files) continue;
     writeIndex(store, formatSkillIndex(files));
     return files;
   }

@@ -1,22 +1,47 @@
-import { chmodSync, mkdirSync, renameSync } from 'node:fs';
+import { chmodSync, cpSync, lstatSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import type { Context } from '../support/context.ts';
-import { lstatIfExists } from '../support/files.ts';
-import { FOLDER_MODE, storeOf } from './store.ts';
+import { hasCode, MISSING, unless } from '../support/error.ts';
+import { lstatIfExists, removeTree } from '../support/files.ts';
+import { FOLDER_MODE, type Store, storeOf } from './store.ts';
 
 /** Moves something out of the store without deleting it: it may be somebody's edit. The caller holds the repair mutex. */
 export function setAside(context: Context, path: string): void {
-  const stats = lstatIfExists(path);
-  if (!stats) return;
   const store = storeOf(context.home);
+  const moved = moveAside(store, path, relative(store.root, path));
+  if (moved?.isFirst) context.warn(`${path} did not match its digest, and is now ${moved.target}`);
+}
+
+/** Moves `path`, if it exists, to `name` in a folder under `set-aside`. Nothing that is there already is replaced. */
+export function moveAside(store: Store, path: string, name: string): { target: string; isFirst: boolean } | undefined {
+  const stats = unless(MISSING, () => lstatSync(path, { bigint: true }));
+  if (!stats) return undefined;
   // The hard links to one file, however many sets have one, get one folder and one warning.
-  const folder = join(store.setAside, `${new Date().toISOString().slice(0, 10)}-${stats.ino}`);
-  const isNew = !lstatIfExists(folder);
-  const target = join(folder, relative(store.root, path));
+  let folder = join(store.setAside, `${new Date().toISOString().slice(0, 10)}-${stats.ino}`);
+  while (lstatIfExists(join(folder, name))) folder += '+';
+  const isFirst = !lstatIfExists(folder);
+  const target = join(folder, name);
   mkdirSync(dirname(target), { recursive: true });
-  if (stats.isDirectory()) chmodSync(path, 0o755);
-  withWritable(dirname(path), () => renameSync(path, target));
-  if (isNew) context.warn(`${path} did not match its digest, and is now ${target}`);
+  withWritable(dirname(path), () => move(path, target));
+  return { target, isFirst };
+}
+
+/** A rename cannot leave its file system, or take a folder from an overlay's lower layer. Those go piece by piece. */
+function move(from: string, to: string): void {
+  const isFolder = lstatSync(from).isDirectory();
+  if (isFolder) chmodSync(from, 0o755);
+  try {
+    renameSync(from, to);
+  } catch (error) {
+    if (!hasCode(error, 'EXDEV')) throw error;
+    if (isFolder) {
+      mkdirSync(to);
+      for (const name of readdirSync(from)) move(join(from, name), join(to, name));
+    } else {
+      cpSync(from, to, { verbatimSymlinks: true });
+    }
+    removeTree(from);
+  }
 }
 
 /** Makes `folder` a real, writable folder. A link in its place is never followed. */
@@ -29,8 +54,8 @@ export function openFolder(context: Context, folder: string): void {
 }
 
 function withWritable(folder: string, action: () => void): void {
-  const mode = (lstatIfExists(folder)?.mode ?? FOLDER_MODE) & 0o777;
-  chmodSync(folder, 0o755);
+  const mode = (lstatIfExists(folder)?.mode ?? FOLDER_MODE) & 0o7777;
+  chmodSync(folder, mode | 0o700);
   try {
     action();
   } finally {

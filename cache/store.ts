@@ -1,9 +1,12 @@
-import { chmodSync, existsSync, mkdirSync, utimesSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, mkdirSync, utimesSync } from 'node:fs';
+import { join } from 'node:path';
 import { MISSING, UNWRITABLE, unless } from '../support/error.ts';
 import { listIfExists, readIfExists, removeTree } from '../support/files.ts';
+import { makeFolder, prepareHome } from '../support/home.ts';
 import { keepAlive, ownedName } from '../support/owner.ts';
 import { DIGEST, type FileEntry, parseSetIndex, parseSkillIndex, type SetEntry, sha256 } from './digest.ts';
+
+export { makeFolder };
 
 export const AREAS = ['index', 'sets', 'skills'] as const;
 export type Area = (typeof AREAS)[number];
@@ -21,6 +24,8 @@ export interface Store extends StoreView {
   claims: string;
   /** What a repair took out of the store, since it may be somebody's edit. */
   setAside: string;
+  /** For each set, the folders that a container is shown in place of the home and the mount point. */
+  covers: string;
 }
 
 export function storeOf(home: string): Store {
@@ -32,24 +37,16 @@ export function storeOf(home: string): Store {
     mutexes: at('mutexes'),
     claims: at('claims'),
     setAside: at('set-aside'),
+    covers: at('covers'),
   };
 }
 
 /** Makes the store's folders. The home keeps other users out; below it a mount or container must be able to read. */
 export function initStore(store: Store): void {
   const folders = [...AREAS.map((area) => join(store.root, area)), store.scratch, store.mutexes, store.claims];
+  prepareHome(store.home);
   if (folders.every(existsSync)) return;
-  makeFolder(store.home, 0o700);
   for (const folder of folders) makeFolder(folder, 0o755);
-}
-
-/** As `mkdir -p`, whatever the umask. Node's own reports a read-only file system as ENOENT. */
-export function makeFolder(folder: string, mode: number): void {
-  if (!existsSync(dirname(folder))) makeFolder(dirname(folder), 0o755);
-  unless(['EEXIST'], () => {
-    mkdirSync(folder, mode);
-    chmodSync(folder, mode);
-  });
 }
 
 export function pathOf(view: StoreView, area: Area, digest: string): string {

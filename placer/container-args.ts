@@ -1,10 +1,14 @@
+import { join, relative } from 'node:path';
 import { prefixed, setDigest } from '../cache/digest.ts';
-import { pathOf } from '../cache/store.ts';
+import { hasLitterName } from '../cache/litter.ts';
+import { AREAS, pathOf, storeOf } from '../cache/store.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import { type Context, type Options, withContext } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
-import { isWithin, realPath } from '../support/files.ts';
+import { isWithin, listIfExists, realPath } from '../support/files.ts';
+import { HOME_NAMES, makeFolder } from '../support/home.ts';
 import { isWindows } from '../support/platform.ts';
+import { replaceFile } from '../support/write.ts';
 import { entriesOf } from './contents.ts';
 import { setPath } from './mount/mount-point.ts';
 import { openPlacedSet, shownStore } from './placed-set.ts';
@@ -15,8 +19,7 @@ export interface ContainerOptions extends Options {
 }
 
 export interface ContainerMount {
-  /** Null for an empty tmpfs. */
-  source: string | null;
+  source: string;
   target: string;
   readOnly: boolean;
 }
@@ -47,7 +50,8 @@ export function containerArgs(options: ContainerOptions = {}): Promise<Container
       throw new SkillmountError('not-found', 'no skills are placed in this worktree', 'run: skillmount place');
     }
     const set = setDigest(entriesOf(skills));
-    const mounts = [...projectMounts(context, worktree), await skillsMount(context, set, options)];
+    const project = projectMounts(worktree);
+    const mounts = [...project, ...covers(context, project, set, options), await skillsMount(context, set, options)];
     const env = {
       SKILLMOUNT_MOUNT_POINT: context.mountPoint,
       // git refuses a repository that another uid owns.
@@ -68,13 +72,41 @@ export function containerArgs(options: ContainerOptions = {}): Promise<Container
 }
 
 /** At the host's paths, since a linked worktree and its git folder name each other by them. */
-function projectMounts({ home }: Context, { root, commonDir }: Worktree): ContainerMount[] {
+function projectMounts({ root, commonDir }: Worktree): ContainerMount[] {
   const folders = isWithin(root, commonDir) ? [root] : [root, commonDir];
-  const binds = folders.map((folder) => ({ source: folder, target: folder, readOnly: false }));
-  // A CI cache often lies in the checkout, which would bring in the token and a writable store.
-  const real = realPath(home);
-  const exposed = folders.some((folder) => isWithin(folder, real));
-  return exposed ? [...binds, { source: null, target: real, readOnly: false }] : binds;
+  return folders.map((folder) => ({ source: folder, target: folder, readOnly: false }));
+}
+
+/** A CI cache often lies in the checkout, which would bring in the token, every set and a writable store. */
+function covers(context: Context, project: ContainerMount[], set: string, options: ContainerOptions): ContainerMount[] {
+  const [home, mountPoint] = [realPath(context.home), realPath(context.mountPoint)];
+  // With `store`, the bind of the store covers the mount point.
+  const folders = Object.entries(options.store || isWithin(home, mountPoint) ? { home } : { home, mountPoint });
+  return folders.flatMap(([name, target]) => {
+    if (!project.some(({ source }) => isWithin(source, target))) return [];
+    if (project.some(({ source }) => source === target)) {
+      const hint = 'give it a folder of its own, by SKILLMOUNT_HOME or mount_point, then run: skillmount place';
+      throw new SkillmountError('conflict', `${target} cannot be hidden from a container that works in it`, hint);
+    }
+    const theirs = listIfExists(target).find((entry) => !isOurs(entry));
+    if (theirs) context.warn(`the container will not see ${join(target, theirs)}, as skillmount's files lie beside it`);
+    const source = join(storeOf(home).covers, set, name);
+    makeCover(source, isWithin(target, mountPoint) ? join(relative(target, mountPoint), 'sets', set) : '');
+    return { source, target, readOnly: true };
+  });
+}
+
+function isOurs(name: string): boolean {
+  return [...HOME_NAMES, ...AREAS, '.gitignore'].includes(name) || hasLitterName(name);
+}
+
+/**
+ * Makes a folder that holds only the way to where the set is bound, and hides that from git. A tmpfs will not do:
+ * Podman fills one with what it covers, and Docker refuses the option that turns this off.
+ */
+function makeCover(folder: string, way: string): void {
+  makeFolder(join(folder, way), 0o755);
+  replaceFile(join(folder, '.gitignore'), '*\n', { mode: 0o644 });
 }
 
 async function skillsMount(context: Context, set: string, { store }: ContainerOptions): Promise<ContainerMount> {
@@ -86,10 +118,7 @@ async function skillsMount(context: Context, set: string, { store }: ContainerOp
 
 /** `--mount` is one line of CSV. Unlike `--volume` it can spell any path, and never creates a missing source. */
 function formatMount({ source, target, readOnly }: ContainerMount): string {
-  const fields = source
-    ? ['type=bind', `source=${source}`, `target=${target}`]
-    : ['type=tmpfs', `target=${target}`, 'tmpfs-mode=755'];
-  return [...fields, ...(readOnly ? ['readonly'] : [])]
+  return ['type=bind', `source=${source}`, `target=${target}`, ...(readOnly ? ['readonly'] : [])]
     .map((field) => (/[",\n]/.test(field) ? `"${field.replaceAll('"', '""')}"` : field))
     .join(',');
 }

@@ -7,15 +7,15 @@ import { SkillmountError } from '../support/error.ts';
 import { isHidden } from '../support/hidden.ts';
 import { waitUntil } from '../support/wait.ts';
 import type { Contents } from './contents.ts';
-import { type Attachment, inspectAttachment } from './mount/attachment.ts';
-import { prepareMountPoint, setPath } from './mount/mount-point.ts';
+import { type Attachment, mendAttachment } from './mount/attachment.ts';
+import { hideMountPoint, prepareMountPoint, setPath } from './mount/mount-point.ts';
 
 /** A WebDAV client notices a new folder within a second or two. */
 const PATIENCE_MS = 10_000;
 
 /** Makes the set readable, and intact, at the path that links point to. The caller holds a claim on it. */
 export async function provideSet(context: Context, { entries, obtain }: Contents): Promise<void> {
-  const attachment = await inspectAttachment(context);
+  const attachment = await mendAttachment(context);
   if (attachment.problem) throw new SkillmountError('mount', attachment.problem.message, attachment.problem.hint);
   const path = setPath(context, setDigest(entries));
   const own = attachment.local;
@@ -23,6 +23,7 @@ export async function provideSet(context: Context, { entries, obtain }: Contents
     // First, since a mount remembers for a while that a name was missing.
     await ensureSet(context, entries, obtain);
     if (attachment.method === 'none') prepareMountPoint(context);
+    else hideMountPoint(context);
   }
   if (isWebdav(attachment) && !(await becomesReadable(context, path)) && own) {
     throw new SkillmountError(

@@ -2,9 +2,13 @@ import { writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from './context.ts';
-import { UNWRITABLE, unless } from './error.ts';
-import { listIfExists, unlinkIfExists } from './files.ts';
-import { isAbandoned, keepAlive, ownedName } from './owner.ts';
+import { SkillmountError, UNWRITABLE, unless } from './error.ts';
+import { listIfExists, lstatIfExists, unlinkIfExists } from './files.ts';
+import { describeOwner, HEARTBEAT_MS, isAbandoned, keepAlive, ownedName } from './owner.ts';
+
+const QUIET_WAIT_MS = 1_000;
+/** A holder that keeps up its heartbeat may be on a long fetch, and is given this many timeouts: 30 minutes by default. */
+const TIMEOUTS_FOR_A_BUSY_HOLDER = 60;
 
 /**
  * Runs `action` while no other process or call holds the mutex at `path`, whose folder must exist.
@@ -16,8 +20,9 @@ import { isAbandoned, keepAlive, ownedName } from './owner.ts';
 export async function withMutex<T>(context: Context, path: string, action: () => T | Promise<T>): Promise<T> {
   const { signal } = context;
   const entry = `${path}.${ownedName()}`;
+  const wait = createWait(context, path);
   for (;;) {
-    await whenFree(context, path);
+    await wait();
     if (!tryToCreate(entry)) return action();
     if (holders(path).length === 1) break;
     unlinkIfExists(entry);
@@ -32,11 +37,43 @@ export async function withMutex<T>(context: Context, path: string, action: () =>
   }
 }
 
-/** Waits until no living process holds the mutex at `path`. */
-export async function whenFree({ signal }: Context, path: string): Promise<void> {
-  for (let pause = 2; holders(path).length > 0; pause = Math.min(pause * 2, 100)) {
-    await sleep(pause, undefined, { signal });
-  }
+/** Waits until no living process holds the mutex at `path`. Says whom it waits for, and does not wait for ever. */
+export function whenFree(context: Context, path: string): Promise<void> {
+  return createWait(context, path)();
+}
+
+/** Gives a function that waits until the mutex is free. Its calls share one notice and one limit. */
+function createWait({ signal, timeout, warn }: Context, path: string): () => Promise<void> {
+  // Pauses are added up, and no clock is read, so time for which this process was suspended too does not count.
+  let waited = 0;
+  let hasTold = false;
+  let last = { beat: '', at: 0 };
+  const patience = Math.max(timeout, 2 * HEARTBEAT_MS);
+  return async () => {
+    for (let pause = 2; ; pause = Math.min(pause * 2, 100)) {
+      const [holder] = holders(path);
+      if (!holder) return;
+      const beat = `${holder} ${lstatIfExists(holder)?.mtimeMs}`;
+      if (beat !== last.beat) last = { beat, at: waited };
+      if (waited - last.at > patience) throw gaveUp(holder, `has shown no sign of life for ${patience / 1000} s`);
+      const limit = timeout * TIMEOUTS_FOR_A_BUSY_HOLDER;
+      if (waited > limit) throw gaveUp(holder, `is still at work after ${limit / 1000} s`);
+      if (waited >= QUIET_WAIT_MS && !hasTold) {
+        warn(`waiting for ${describeOwner(holder)}`);
+        hasTold = true;
+      }
+      await sleep(pause, undefined, { signal });
+      waited += pause;
+    }
+  };
+}
+
+function gaveUp(holder: string, cause: string): SkillmountError {
+  return new SkillmountError(
+    'conflict',
+    `gave up waiting for ${describeOwner(holder)}, which ${cause}`,
+    `resume or end that process, or allow more seconds with SKILLMOUNT_TIMEOUT; if it is not skillmount, remove ${holder}`,
+  );
 }
 
 /** The files of the living contenders. Those of the dead are cleared on the way. */

@@ -1,12 +1,14 @@
 // Whatever a process holds for a while (a mutex, a scratch folder, a claim) is named after that process. So what a
 // killed process leaves behind is known for dead at once, with no waiting for a time-out.
+import { spawnSync } from 'node:child_process';
 import { readFileSync, readlinkSync, utimesSync } from 'node:fs';
-import { hostname } from 'node:os';
+import { hostname, uptime } from 'node:os';
+import { basename } from 'node:path';
 import { hasCode, MISSING, UNWRITABLE, unless } from './error.ts';
 import { lstatIfExists } from './files.ts';
 
 /** A process of another container or an earlier boot cannot be asked. It counts as alive while it touches its file. */
-const HEARTBEAT_MS = 2_000;
+export const HEARTBEAT_MS = 2_000;
 const SILENCE_MS = 30_000;
 
 let self: { space: string; id: string } | undefined;
@@ -25,14 +27,47 @@ export function keepAlive(path: string): () => void {
 
 /** Whether the process whose name `path` ends in has ended. */
 export function isAbandoned(path: string): boolean {
-  const [, space, pid, started] = /(\w*)-(\d+)-(\d+)-\w*$/.exec(path) ?? [];
-  if (space === identify().space) {
-    if (!exists(Number(pid))) return true;
-    const now = startTime(Number(pid));
+  const { pid, started, isHere } = ownerOf(path);
+  if (isHere) {
+    if (!exists(pid)) return true;
+    const now = startTime(pid);
     if (now !== undefined) return now !== started;
   }
+  const silence = Date.now() - (lstatIfExists(path)?.mtimeMs ?? 0);
   // Either way round, since a clock can be set back.
-  return Math.abs(Date.now() - (lstatIfExists(path)?.mtimeMs ?? 0)) > SILENCE_MS;
+  if (Math.abs(silence) <= SILENCE_MS) return false;
+  // With no /proc, a silent process that has the pid is the owner asleep, unless it began after the last heartbeat.
+  return !isHere || silence > longestLife(pid) + SILENCE_MS;
+}
+
+/** The process whose name `path` ends in, for a message. */
+export function describeOwner(path: string): string {
+  const { pid, isHere } = ownerOf(path);
+  if (!isHere) return `process ${pid} of another container or machine`;
+  const line = readProc(pid, 'cmdline')?.replaceAll('\0', ' ') ?? askPs(pid, 'command');
+  // Only short, plain words, since an argument may hold a token or a terminal's control codes.
+  const words = line
+    .split(' ')
+    .map((word) => (word.startsWith('/') ? basename(word) : word))
+    .filter((word) => /^[\w.-]{1,24}$/.test(word));
+  return words.length > 0 ? `process ${pid} (${words.slice(0, 6).join(' ')})` : `process ${pid}`;
+}
+
+function ownerOf(path: string): { pid: number; started: string | undefined; isHere: boolean } {
+  const [, space, pid, started] = /(\w*)-(\d+)-(\d+)-\w*$/.exec(path) ?? [];
+  return { pid: Number(pid), started, isHere: space === identify().space };
+}
+
+/** How long this process can have been running, in milliseconds: as `ps` says, or else since the machine started. */
+function longestLife(pid: number): number {
+  const parts = /^(?:(?:(\d+)-)?(\d+):)?(\d+):(\d+)$/.exec(askPs(pid, 'etime'));
+  if (!parts) return uptime() * 1000;
+  return [86_400, 3600, 60, 1].reduce((sum, seconds, at) => sum + 1000 * seconds * Number(parts[at + 1] ?? 0), 0);
+}
+
+/** Empty where there is no `ps`, or it cannot tell. */
+function askPs(pid: number, field: string): string {
+  return spawnSync('ps', ['-o', `${field}=`, '-p', String(pid)], { encoding: 'utf8' }).stdout?.trim() ?? '';
 }
 
 function identify(): { space: string; id: string } {
@@ -62,6 +97,10 @@ function startTime(pid: number): string | undefined {
 
 /** The fields of `/proc/<pid>/stat` that follow the program's name, which may hold anything. */
 export function statusOf(pid: number): string[] | undefined {
-  const stat = unless([...MISSING, ...UNWRITABLE, 'ESRCH'], () => readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  const stat = readProc(pid, 'stat');
   return stat?.slice(stat.lastIndexOf(')') + 2).split(' ');
+}
+
+function readProc(pid: number, file: string): string | undefined {
+  return unless([...MISSING, ...UNWRITABLE, 'ESRCH'], () => readFileSync(`/proc/${pid}/${file}`, 'utf8'));
 }

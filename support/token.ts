@@ -1,8 +1,9 @@
 import { createHmac, randomBytes } from 'node:crypto';
-import { linkSync, mkdirSync, renameSync } from 'node:fs';
+import { linkSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { unless } from './error.ts';
 import { readIfExists } from './files.ts';
+import { prepareHome } from './home.ts';
 import { decode } from './text.ts';
 import { createFile, withTemporary } from './write.ts';
 
@@ -36,7 +37,7 @@ export function deriveSetToken(token: string, set: string): string {
 
 function writeToken(home: string, put: (from: string, to: string) => void): string {
   const token = randomBytes(24).toString('hex');
-  mkdirSync(home, { recursive: true, mode: 0o700 });
+  prepareHome(home);
   withTemporary(tokenFile(home), (temporary) => {
     createFile(temporary, `${token}\n`, { mode: 0o600, flush: true });
     put(temporary, tokenFile(home));

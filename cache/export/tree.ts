@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { byName } from '../../support/text.ts';
 import { breather } from '../../support/wait.ts';
 import type { ArchiveEntry } from '../archive.ts';
-import { foldersOf, formatSkillIndex, parseSkillIndex, type SetEntry, skillDigest } from '../digest.ts';
-import { scanTree } from '../inspect.ts';
+import { foldersOf, formatSkillIndex, parseSkillIndex, type SetEntry } from '../digest.ts';
+import { filesMatching, scanTree } from '../inspect.ts';
 import { damaged, readVerified } from '../read.ts';
 import { fileMode, pathOf, readSkillIndex, type StoreView } from '../store.ts';
 
@@ -17,8 +17,9 @@ export function* entriesOfSet(view: StoreView, within: string, skills: readonly 
   for (const { name, digest } of skills.toSorted(byName)) {
     const skill = join(set, name);
     // A container that was given one set has no indexes.
-    const files = readSkillIndex(view, digest) ?? parseSkillIndex(formatSkillIndex(scanTree(skill).files), name);
-    if (skillDigest(files) !== digest) throw damaged(skill);
+    const found = readSkillIndex(view, digest) ?? filesMatching(scanTree(skill), digest);
+    if (!found) throw damaged(skill);
+    const files = parseSkillIndex(formatSkillIndex(found), name);
     for (const folder of ['', ...foldersOf(files).map((folder) => `${folder}/`)]) {
       yield { name: `${name}/${folder}`, mode: 0o755 };
     }

@@ -39,7 +39,20 @@ export async function inspectAttachment(context: Context): Promise<Attachment> {
     const hint = local ? 'run: skillmount mount' : 'have its owner mount it again, or start the container again';
     return { method: 'bind', mountPoint, local, problem: { message, hint } };
   }
-  return inspectFolder(context);
+  const folder = inspectFolder(context);
+  if (entry || folder.method !== 'bind' || folder.local) return folder;
+  if (!(await (await import('./copied.ts')).showsCopy(context))) return folder;
+  const message = `${join(mountPoint, 'sets')} is a copy of the cache in place of a link to it, as a restored backup leaves`;
+  return { method: 'none', mountPoint, local: true, problem: { message, hint: 'run: skillmount place' } };
+}
+
+/** As {@link inspectAttachment}, but first mends a mount point that shows a copy of this home's sets. */
+export async function mendAttachment(context: Context): Promise<Attachment> {
+  const { problem, ...attachment } = await inspectAttachment(context);
+  if (!problem) return attachment;
+  if (attachment.method !== 'none' || !attachment.local) return { ...attachment, problem };
+  await (await import('./copied.ts')).replaceCopy(context);
+  return attachment;
 }
 
 /** Whether this home made the mount. Any other is never unmounted or covered. */
@@ -79,6 +92,8 @@ function inspectFolder({ home, mountPoint }: Context): Attachment {
 }
 
 function isSameFolder(...paths: [string, string]): boolean {
-  const [a, b] = paths.map((path) => unless([...MISSING, 'EACCES', 'ENOTCONN'], () => statSync(path)));
+  const [a, b] = paths.map((path) =>
+    unless([...MISSING, 'EACCES', 'ENOTCONN'], () => statSync(path, { bigint: true })),
+  );
   return a !== undefined && a.dev === b?.dev && a.ino === b.ino;
 }

@@ -1,5 +1,6 @@
 // What `mount` and `unmount` refuse to do.
 import { basename, join } from 'node:path';
+import { hasLitterName } from '../../cache/litter.ts';
 import { initStore, storeOf } from '../../cache/store.ts';
 import { type Context, type Options, withContext } from '../../support/context.ts';
 import { hasCode, SkillmountError } from '../../support/error.ts';
@@ -7,7 +8,7 @@ import { listIfExists, lstatIfExists, realPath } from '../../support/files.ts';
 import { withMutex } from '../../support/mutex.ts';
 import { isWindows } from '../../support/platform.ts';
 import { shellQuote } from '../../support/text.ts';
-import { inspectAttachment, isOurs, shareMethodOf } from './attachment.ts';
+import { isOurs, mendAttachment, shareMethodOf } from './attachment.ts';
 import type { Method } from './methods.ts';
 import { prepareMountPoint } from './mount-point.ts';
 import { readSavedMount } from './saved.ts';
@@ -83,9 +84,9 @@ async function findOwnBind(context: Context): Promise<string | undefined> {
 /** Makes the mount point, and refuses one where a mount would hide anything but our own link. */
 export async function claimMountPoint(context: Context): Promise<void> {
   const { mountPoint } = context;
-  const { method, local } = await inspectAttachment(context);
-  const harmless = ['.DS_Store', ...(local && method === 'none' ? ['sets'] : [])];
-  const hidden = listIfExists(mountPoint).find((name) => !harmless.includes(name));
+  const { method, local } = await mendAttachment(context);
+  const harmless = local && method === 'none' ? ['sets'] : [];
+  const hidden = listIfExists(mountPoint).find((name) => !harmless.includes(name) && !hasLitterName(name));
   if (hidden) {
     throw new SkillmountError('conflict', `a mount would hide ${join(mountPoint, hidden)}`, `move it, or ${ELSEWHERE}`);
   }

@@ -4,6 +4,7 @@ import { closeSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Context, Env } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
+import { unlinkIfExists } from '../../support/files.ts';
 import { waitUntil } from '../../support/wait.ts';
 
 export interface Launch {
@@ -23,7 +24,8 @@ export interface Launch {
 export async function launch(context: Context, options: Launch): Promise<number | undefined> {
   const { name, command, env, descriptor = 'ignore', hint } = options;
   const log = join(context.home, `${name}.log`);
-  const output = openSync(log, 'w', 0o600);
+  unlinkIfExists(log);
+  const output = openSync(log, 'wx', 0o600);
   const [program = '', ...args] = command;
   const child = spawn(program, args, { cwd: '/', env, detached: true, stdio: ['ignore', output, output, descriptor] });
   closeSync(output);

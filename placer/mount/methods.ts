@@ -1,12 +1,12 @@
 // The four ways to mount, each with the options that make it work.
 
-import { closeSync, existsSync, openSync, unlinkSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { storeOf } from '../../cache/store.ts';
 import type { Context } from '../../support/context.ts';
 import { removeTree } from '../../support/files.ts';
 import { waitUntil } from '../../support/wait.ts';
-import { replaceFile } from '../../support/write.ts';
+import { replaceFile, withTemporary } from '../../support/write.ts';
 import type { Share } from './health.ts';
 import { launch } from './launch.ts';
 import type { ShareMethod } from './saved.ts';
@@ -106,10 +106,9 @@ async function attachWebdav(context: Context, target: string, { url, token = '' 
     length.writeUInt32BE(Buffer.byteLength(field));
     return [length, Buffer.from(field)];
   });
-  const file = join(context.home, 'webdav-credentials');
-  const descriptor = openSync(file, 'w+', 0o600);
+  // The file has lost its name by the time that the token is in it.
+  const descriptor = withTemporary(join(context.home, 'credentials'), (file) => openSync(file, 'wx+', 0o600));
   try {
-    unlinkSync(file);
     writeFileSync(descriptor, Buffer.concat(credentials));
     await launch(context, {
       name: 'mount_webdav',

@@ -53,7 +53,7 @@ test('what has not been used for 30 days goes, and the space is reported with ha
     (await world.ok(world.dir, 'gc --older-than 12h')).stdout,
     'removed 1 set and 1 skill, and freed 49.1 KiB\n',
   );
-  assert.deepEqual(filesIn(world.home), []);
+  assert.deepEqual(filesIn(world.home), [join(world.home, '.gitignore')]);
   await world.fails(world.dir, 'gc --older-than 30', /"30" is not a duration/, { status: 2 });
 });
 
@@ -88,7 +88,7 @@ test('a worktree keeps its set when it is moved by git or by mv, and until git f
   removeTree(world.path('third'));
   world.git(project, 'worktree', 'prune');
   assert.deepEqual((await world.json(world.dir, NOW)).sets, [set]);
-  assert.deepEqual(filesIn(world.home), []);
+  assert.deepEqual(filesIn(world.home), [join(world.home, '.gitignore')]);
 });
 
 test('a repository keeps its set after a plain mv, even when a new one is placed at its old path', async (t) => {
@@ -145,13 +145,17 @@ test('a placement that starts during a gc claims its set, waits, and fetches wha
   const world = createWorld(t);
   const { project } = await world.project();
   const store = storeOf(world.home);
-  const { placing } = await withMutex({}, collectorMutex(store), async () => {
-    const running = world.ok(project, 'place');
-    await eventually(() => readdirSync(store.claims).length === 1);
-    for (const digest of stored(world, 'skills')) replace(join(world.store, 'skills', digest), null);
-    assert.deepEqual(stored(world, 'sets'), []);
-    return { placing: running };
-  });
+  const { placing } = await withMutex(
+    await withContext({ env: world.env }, (context) => context),
+    collectorMutex(store),
+    async () => {
+      const running = world.ok(project, 'place');
+      await eventually(() => readdirSync(store.claims).length === 1);
+      for (const digest of stored(world, 'skills')) replace(join(world.store, 'skills', digest), null);
+      assert.deepEqual(stored(world, 'sets'), []);
+      return { placing: running };
+    },
+  );
   await placing;
   await assertStillPlaced(world, project);
 });
@@ -179,7 +183,7 @@ test("a killed process's scratch folder, claim and mutex go at once, and a livin
   assert.deepEqual(filesIn(world.home), before);
   await holder.stop('SIGKILL');
   await world.ok(world.dir, NOW);
-  assert.deepEqual(filesIn(world.home), []);
+  assert.deepEqual(filesIn(world.home), [join(world.home, '.gitignore')]);
 });
 
 test("another container's temporary files stay for as long as it touches them", async (t) => {

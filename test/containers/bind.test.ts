@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
@@ -62,16 +62,31 @@ test('with --store, a running container follows a placement on the host', CONTAI
   assert.equal(await running, 'index\nsets\nskills\n');
 });
 
-test('a home inside the main checkout is kept out of the container', CONTAINERS, async (t) => {
+for (const mountPoint of ['cache/mnt', 'skills-here']) {
+  test(`a home inside the main checkout is kept out of the container, with ${mountPoint}`, CONTAINERS, async (t) => {
+    const world = createWorld(t);
+    const { project } = await world.project();
+    const home = join(project, 'cache');
+    Object.assign(world.env, { SKILLMOUNT_HOME: home, SKILLMOUNT_MOUNT_POINT: join(project, mountPoint) });
+    for (const command of ['place', 'token']) await world.ok(project, command);
+    const { args, set } = await world.json(project, 'container-args');
+    assert.doesNotMatch(args.join(), /tmpfs/, 'Podman fills a tmpfs with what it covers');
+    await world.ok(project, 'gc --older-than 0');
+    const script = `
+      skillmount status >&2; SKILLMOUNT_HOME=${home} skillmount place >&2; git status --porcelain
+      test ! -e cache/token; test ! -e cache/store; ls ${mountPoint}/sets; ls .claude/skills/`;
+    assert.equal(await inContainer(world, args, script, { uid: 0 }), `${set.slice(7)}\ndocx\npdf\n`);
+    for (const command of ['unplace', 'gc --older-than 0']) await world.ok(project, command);
+    assert.deepEqual(readdirSync(join(home, 'store/covers')), []);
+  });
+}
+
+test('a home that is the checkout itself cannot be hidden from a container, and is refused', async (t) => {
   const world = createWorld(t);
   const { project } = await world.project();
-  const options = { env: { SKILLMOUNT_HOME: join(project, 'cache') } };
-  for (const command of ['place', 'token']) await world.ok(project, command, options);
-  const { args } = await world.json(project, 'container-args', options);
-  assert.equal(
-    await inContainer(world, args, 'skillmount status >&2; ls cache .claude/skills/'),
-    '.claude/skills/:\ndocx\npdf\n\ncache:\nmnt\n',
-  );
+  world.env.SKILLMOUNT_HOME = project;
+  await world.ok(project, 'place');
+  await world.fails(project, 'container-args', /cannot be hidden from a container/);
 });
 
 test("Docker's client reads the printed arguments as meant", needs('docker'), async (t) => {
