@@ -4,29 +4,37 @@ import { action, type Call, examples, selfCommand } from '../action.ts';
 export function defineHook(program: Command): void {
   const hook = program
     .command('hook')
-    .description('Make git worktree add and checkouts place by themselves')
+    .description('Have git place a worktree whenever it moves it')
     .addHelpText('after', examples('skillmount hook install', 'skillmount hook uninstall'));
-  const library = () => import('../../placer/hook.ts');
+  const library = () => import('../../placer/hooks/install.ts');
 
   hook
     .command('install')
-    .description("Add a few lines to this repository's post-checkout hook")
+    .description('Place now, and after each checkout, new worktree, pull, merge, rebase and commit of the pins')
     .action(
       action({
         run: async ({ options }: Call<object>) => (await library()).installHook({ ...options, command: selfCommand() }),
-        describe: ({ hook }) => [`installed in ${hook}`],
+        describe: ({ hook }) => [
+          `Installed (${hook}). git now places after a checkout, pull, merge, rebase or commit.`,
+        ],
       }),
     );
   hook
     .command('uninstall')
-    .description('Take them out again')
+    .description('Take the hooks out again')
     .action(
       action({
         run: async ({ options }: Call<object>) => (await library()).uninstallHook(options),
-        describe: () => ['Checkouts no longer place.'],
+        describe: () => ['git no longer places.'],
       }),
     );
   hook
     .command('run', { hidden: true })
-    .action(action({ run: async ({ options }: Call<object>) => (await library()).runHook(options) }));
+    .option('--added', 'the worktree is new')
+    .action(
+      action({
+        run: async ({ options, flags }: Call<{ added?: boolean }>) =>
+          (await import('../../placer/hooks/run.ts')).runHook({ ...options, ...flags }),
+      }),
+    );
 }

@@ -1,0 +1,78 @@
+import { join, resolve } from 'node:path';
+import { openRepository, reopenWorktree, type Worktree } from '../../resolver/repository.ts';
+import { type Context, type Options, withContext } from '../../support/context.ts';
+import { recoverable, SkillmountError } from '../../support/error.ts';
+import { unlinkIfExists } from '../../support/files.ts';
+import { git } from '../../support/git.ts';
+import { replaceFile } from '../../support/write.ts';
+import { placeWorktree } from '../place.ts';
+import { addBlock, removeExclusions } from './block.ts';
+import { addToConfig, hasConfigHooks, removeFromConfig } from './config.ts';
+import { equipWorktree } from './equip.ts';
+import { hooksFolder, planEdits, removeEdits } from './files.ts';
+import { lefthookLocal } from './managers.ts';
+import { SOURCED_CALL, scriptFile, sourcedFile, writeScript } from './script.ts';
+
+export interface HookResult {
+  /** The post-checkout hook, or git's config where that holds the hooks. */
+  hook: string;
+  installed: boolean;
+}
+
+/** Places, and has git place each worktree again when it moves it. `command` starts skillmount without PATH. */
+export function installHook(options: Options & { command: string[] }): Promise<HookResult> {
+  return withContext(options, async (context) => {
+    const repository = await openRepository(context);
+    if (await hasConfigHooks(context)) {
+      await addToConfig(context, repository);
+      await removeFromFiles(context, repository);
+    } else await addToFiles(context, repository);
+    writeScript(context, repository, options.command);
+    if (repository.root !== repository.commonDir) {
+      await placeWorktree(context, repository, {}).catch((cause) => {
+        const { code, message, hint } = recoverable(cause);
+        throw new SkillmountError(code, `the hooks are installed, but ${message}`, hint, { cause });
+      });
+    }
+    return { hook: await whereHooksAre(context, repository), installed: true };
+  });
+}
+
+export function uninstallHook(options: Options = {}): Promise<HookResult> {
+  return withContext(options, async (context) => {
+    const repository = await openRepository(context);
+    for (const file of [scriptFile(repository), sourcedFile(repository)]) unlinkIfExists(file);
+    await removeFromConfig(context, repository);
+    await removeFromFiles(context, repository);
+    return { hook: await whereHooksAre(context, repository), installed: false };
+  });
+}
+
+async function addToFiles(context: Context, repository: Worktree): Promise<void> {
+  for (const edit of await planEdits(context, repository)) addBlock(repository, edit);
+  if (lefthookLocal(repository)) replaceFile(sourcedFile(repository), `${SOURCED_CALL}\n`);
+  for (const worktree of await otherWorktrees(context, repository))
+    await equipWorktree({ ...context, warn() {} }, worktree).catch((cause) => context.warn(recoverable(cause).message));
+}
+
+async function removeFromFiles(context: Context, repository: Worktree): Promise<void> {
+  await removeEdits(context, repository);
+  for (const worktree of await otherWorktrees(context, repository))
+    await removeEdits({ ...context, warn() {} }, worktree);
+  removeExclusions(repository);
+}
+
+async function otherWorktrees(context: Context, { root }: Worktree): Promise<Worktree[]> {
+  const { stdout } = await git(context, ['worktree', 'list', '--porcelain'], { cwd: root });
+  const others: Worktree[] = [];
+  for (const [, path = ''] of stdout.toString().matchAll(/^worktree (.*)/gm)) {
+    const worktree = resolve(path) === root ? undefined : await reopenWorktree(context, resolve(path));
+    if (worktree) others.push(worktree);
+  }
+  return others;
+}
+
+async function whereHooksAre(context: Context, repository: Worktree): Promise<string> {
+  if (await hasConfigHooks(context)) return join(repository.commonDir, 'config');
+  return join(await hooksFolder(context, repository), 'post-checkout');
+}
