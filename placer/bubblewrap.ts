@@ -1,12 +1,14 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
+import { dirname } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import type { Context, Env } from '../support/context.ts';
 import { SkillmountError, unless } from '../support/error.ts';
 import { findProgram } from '../support/programs.ts';
 import { run } from '../support/run.ts';
+import { exposedLinks, fixLinks } from './fixed-links.ts';
 import { type Sandbox, sandboxArguments } from './sandbox.ts';
 
 export interface Launch {
@@ -39,7 +41,15 @@ export function findBubblewrap({ env }: Context): string {
 export async function runSandboxed(context: Context, sandbox: Sandbox, launch: Launch): Promise<number> {
   const { env } = launch;
   const { signal } = context;
-  const outer = [`--block-signal=${GROUP_SIGNALS}`, findBubblewrap(context), ...sandboxArguments(sandbox)];
+  const links = exposedLinks(sandbox);
+  const fixed = [...sandbox.fixed, ...links.map(dirname).filter((folder) => folder !== '/')];
+  const outer = [
+    ...fixLinks(links),
+    '/usr/bin/env',
+    `--block-signal=${GROUP_SIGNALS}`,
+    findBubblewrap(context),
+    ...sandboxArguments({ ...sandbox, fixed }),
+  ];
   const inner = ['--', '/usr/bin/env', `--default-signal=${GROUP_SIGNALS}`, '--'];
   // In the real run, the reason for a failure would be mixed up with the command's own output.
   const trial = await run('/usr/bin/env', [...outer, ...inner, '/bin/sh', '-c', ':'], { env, signal });

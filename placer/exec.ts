@@ -10,7 +10,7 @@ import { MISSING, SkillmountError, UNWRITABLE, unless } from '../support/error.t
 import { isWithin, realPath, removeTree } from '../support/files.ts';
 import { hiddenMark } from '../support/hidden.ts';
 import { findBubblewrap, runSandboxed } from './bubblewrap.ts';
-import { layersOf } from './contents.ts';
+import { guardedPaths } from './guarded.ts';
 import { type Placement, type PlaceOptions, place } from './place.ts';
 import { readOwnRecord, shownStore } from './placed-set.ts';
 import { type Link, readLink, recordFile } from './records.ts';
@@ -93,16 +93,13 @@ function sandboxFor(context: Context, { worktree, placement, set, view }: Subjec
   }
   // Only what exists can be covered.
   for (const folder of [mountPoint, dirname(settingsFile)]) unless(UNWRITABLE, () => makeFolder(folder, 0o755));
-  const layers = layersOf(context, worktree, readOwnRecord(context, worktree)?.remembered ?? {});
-  const layerSkills = placement.skills.flatMap((skill) => (skill.origin === 'layer' ? skill.path : []));
   // A share on a socket may ask for no token.
   const sockets = announcedShares(home).flatMap(({ url }) => url.match(/^unix:(.+)/)?.[1] ?? []);
   return {
     cwd,
     hidden: [home, mountPoint, dirname(store.root), view.root, ...sockets],
     mark: hiddenMark(realPath(home)),
-    // What the command wrote to these, the next placement would serve as skills.
-    readOnly: [dirname(settingsFile), settingsFile, ...layers, ...layerSkills],
+    ...guardedPaths(context, worktree),
     writable: [worktree.root, worktree.commonDir],
     shown,
   };
@@ -141,7 +138,7 @@ function withSetsFolder<T>(
 /** Gives a function that warns of each link that has since changed other than by a placement, and lists them. */
 function noteLinks(context: Context, worktree: Worktree, before: readonly Link[]): () => string[] {
   const { home, warn } = context;
-  const homeNow = () => unless(MISSING, () => statSync(home).ino);
+  const homeNow = () => unless(MISSING, () => statSync(home, { bigint: true }).ino);
   const [homeBefore, wasRecorded] = [homeNow(), existsSync(recordFile(context, worktree))];
   return () => {
     if (homeNow() !== homeBefore) {

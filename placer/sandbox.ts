@@ -12,6 +12,8 @@ export interface Sandbox {
   /** An empty folder to make inside a hidden one. */
   mark: string;
   readOnly: string[];
+  /** Folders that can be written, but neither removed nor renamed. */
+  fixed: string[];
   /** Stay writable although they lie in a read-only folder. */
   writable: string[];
   /** What to show, read-only, inside the hidden ones. */
@@ -20,18 +22,27 @@ export interface Sandbox {
 
 export function sandboxArguments(sandbox: Sandbox): string[] {
   const table = parseMountInfo(readFileSync('/proc/self/mountinfo', 'utf8'));
-  const everywhere = (paths: string[]) => outermost(paths.flatMap((path) => pathsTo(realPath(path), table)));
-  const hidden = everywhere(sandbox.hidden);
+  const everywhere = (paths: string[]) =>
+    [...new Set(paths)].flatMap((path) => (existsSync(path) ? pathsTo(realPath(path), table) : []));
+  const hidden = outermost(everywhere(sandbox.hidden));
   const hiddenFolders = hidden.filter((path) => statSync(path).isDirectory());
-  const readOnly = everywhere(sandbox.readOnly);
+  const guarded = everywhere(sandbox.readOnly).filter(isReachable);
+  const readOnly = outermost(guarded);
   const writable = sandbox.writable.filter((path) => readOnly.some((folder) => isWithin(folder, path)));
+  const readOnlyAgain = outermost(guarded.filter((path) => writable.some((folder) => isWithin(folder, dirname(path)))));
+  const fixed = everywhere(sandbox.fixed).filter(isReachable);
   return [
     // From a user namespace of its own, not even uid 0 can undo a mount, or look through /proc/<pid>/root of a process
     // outside. Processes and the network stay shared, so the terminal and local servers work as they always do.
     ['--unshare-user', '--cap-drop', 'ALL', '--die-with-parent', '--bind', '/', '/'],
+    ['--uid', String(process.getuid?.()), '--gid', String(process.getgid?.())],
     // A mount point cannot be renamed, so nothing can be moved away and forged. Each of these binds covers the one
     // before: one left on top would make hard links and renames across it fail.
-    ...ancestorsOf([...hidden, ...readOnly]).map((folder) => ['--bind', folder, folder]),
+    ...[...fixed, ...ancestorsOf([...hidden, ...readOnly, ...readOnlyAgain, ...fixed])].map((folder) => [
+      '--bind',
+      folder,
+      folder,
+    ]),
     // The disks and the kernel's settings belong to uid 0, which needs no capability to write them.
     ['--dev', '/dev'],
     ...['/sys', '/proc/sys', '/proc/sysrq-trigger']
@@ -39,6 +50,7 @@ export function sandboxArguments(sandbox: Sandbox): string[] {
       .map((path) => ['--ro-bind-try', path, path]),
     ...readOnly.map((path) => ['--ro-bind', path, path]),
     ...writable.map((path) => ['--bind', path, path]),
+    ...readOnlyAgain.map((path) => ['--ro-bind', path, path]),
     ...hidden.map((path) => (hiddenFolders.includes(path) ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path])),
     ['--dir', sandbox.mark],
     ...sandbox.shown.map(({ source, target }) => ['--ro-bind', source, target]),
@@ -49,7 +61,6 @@ export function sandboxArguments(sandbox: Sandbox): string[] {
 
 /** `path`, and wherever another mount of its file system shows it or a part of it. */
 function pathsTo(path: string, table: readonly MountEntry[]): string[] {
-  if (!existsSync(path)) return [];
   const holder = table.findLast(({ target }) => isWithin(target, path) && isSameDevice(target, path));
   if (!holder) return [path];
   const inner = join(holder.root, relative(holder.target, path));
@@ -58,7 +69,11 @@ function pathsTo(path: string, table: readonly MountEntry[]): string[] {
     if (isWithin(inner, root)) return [target];
     return isWithin(root, inner) ? [join(target, relative(root, inner))] : [];
   });
-  return [path, ...others.filter((other) => isSameDevice(other, path) && !ancestorsOf([other]).some(isClosed))];
+  return [path, ...others.filter((other) => isSameDevice(other, path) && isReachable(other))];
+}
+
+function isReachable(path: string): boolean {
+  return !ancestorsOf([path]).some(isClosed);
 }
 
 /** Root can enter another user's private folder, but not from the sandbox, where it has no capabilities. */
@@ -73,7 +88,8 @@ function isSameDevice(...paths: [string, string]): boolean {
 }
 
 function outermost(paths: string[]): string[] {
-  return [...new Set(paths)].filter((path) => !paths.some((other) => other !== path && isWithin(other, path)));
+  const all = new Set(paths);
+  return [...all].filter((path) => !ancestorsOf([path]).some((folder) => all.has(folder)));
 }
 
 /** Deepest first. */

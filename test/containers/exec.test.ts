@@ -95,6 +95,67 @@ describe('exec', needs('bwrap', 'namespaces'), () => {
     await world.ok(project, args('cannot "mkdir -p ~/.config/skillmount; touch ~/.config/skillmount/config.yaml"'));
   });
 
+  test('removing or moving a record in the git folder makes no worktree forget its base', async (t) => {
+    const { world, project, args } = await setUp(t);
+    const base = world.git(project, 'rev-parse', 'HEAD');
+    const [job, other, plain] = ['job', 'other', 'plain'].map((name) => world.worktree(project, name));
+    await world.ok(project, 'remove docx');
+    world.commit(project);
+    await world.ok(plain, 'place');
+    await world.ok(project, 'hook install');
+    for (const worktree of [project, job, other]) await world.ok(worktree, `place --base ${base}`);
+    const script = `
+      for folder in ${project}/.git ${project}/.git/worktrees/job ${project}/.git/worktrees/other; do
+        rm -rf $folder/skillmount || true
+        cannot "mv $folder $folder.away"
+      done
+      rm .claude/skills ${other}/.claude/skills ${project}/.claude/skills
+      cannot "echo gitdir: elsewhere > .git"
+      cannot "echo >> ${project}/.git/skillmount-hook"
+      cannot "rm ${project}/.git/skillmount-hook"
+      git worktree remove ${plain}`;
+
+    await world.ok(job, args(script));
+
+    for (const worktree of [project, job, other]) assert.equal((await world.json(worktree, 'place')).base.commit, base);
+  });
+
+  test('the layers of other workspaces and worktrees are read-only, with what their links lead to', async (t) => {
+    const { world, project, sh } = await setUp(t);
+    write(world.dir, {
+      'theirs/a/SKILL.md': skillText('a'),
+      'theirs/a/notes.md': { link: '../../notes.md' },
+      'notes.md': 'mine',
+      'remembered/b/SKILL.md': skillText('b'),
+      'user/.config/skillmount/config.yaml': `workspaces:\n  ${world.repo('second')}:\n    skills_from: [${world.path('theirs')}]\n`,
+    });
+    await world.ok(world.worktree(project, 'job'), ['place', '--skills-from', world.path('remembered')]);
+    await sh(`
+      cd ${world.dir}; touch work
+      for file in theirs/a/SKILL.md remembered/b/SKILL.md notes.md; do cannot "echo x >> $file"; done`);
+  });
+
+  test('no link on the way to a layer or the settings can be replaced, and its folder stays writable', async (t) => {
+    const { world, sh } = await setUp(t);
+    write(world.user, {
+      'dotfiles/layer/mine/SKILL.md': skillText('mine'),
+      'dotfiles/settings/config.yaml': 'skills_from: [~/skills]\n',
+      '.config/skillmount': { link: '../dotfiles/settings' },
+      skills: { link: 'hop/layer' },
+      hop: { link: 'dotfiles' },
+    });
+    await sh(`
+      test -f .claude/skills/mine/SKILL.md; cd; test -f skills/mine/SKILL.md
+      for link in .config/skillmount skills hop; do
+        cannot "rm $link"
+        cannot "mv $link away"
+        cannot "ln -sfn /tmp $link"
+        cannot "unshare -Urm rm $link"
+      done
+      cannot "mv .config away"
+      touch new && mv new .config/new`);
+  });
+
   test('other mounts of the home, and a mount point outside it, are covered too', needs('root'), async (t) => {
     const { world, project, args } = await setUp(t);
     const inside = await mountNamespace(world);
@@ -115,11 +176,13 @@ describe('exec', needs('bwrap', 'namespaces'), () => {
 
   test('an ordinary user is held the same way', needs('root', 'setpriv'), async (t) => {
     const { world, project, args } = await setUp(t);
+    write(world.user, { 'dotfiles/config.yaml': '', '.config/skillmount': { link: '../dotfiles' } });
     await world.start('sh', [
       '-c',
       `cp -r ${dirname(BIN)} cli && chown -R 4242:4242 . && mkdir bin && cp ${process.execPath} bin && ln -s ${NODE_PREFIX}/lib`,
     ]).done;
-    const script = 'test -f .claude/skills/pdf/SKILL.md; cannot "chmod u+w .claude/skills/pdf/SKILL.md"; id -u';
+    const script =
+      'test -f .claude/skills/pdf/SKILL.md; cannot "chmod u+w .claude/skills/pdf/SKILL.md"; cannot "rm ~/.config/skillmount"; id -u';
     const user = [
       '--reuid',
       '4242',
@@ -196,7 +259,7 @@ describe('exec', needs('bwrap', 'namespaces'), () => {
 
   test('a link that the command changed is reported, however it covers its tracks', async (t) => {
     const { world, project, args, sh } = await setUp(t);
-    assert.match((await sh(`${SKILLMOUNT} unplace`)).stderr, /warning: the command removed the link .claude\/skills/);
+    assert.match((await sh('rm .claude/skills')).stderr, /warning: the command removed the link .claude\/skills/);
     const { status, stderr } = await world.run(project, args('ln -sfn "$PWD" .claude/skills; exit 3'));
     assert.equal(status, 3);
     assert.match(stderr, /the command pointed .claude\/skills at /);
