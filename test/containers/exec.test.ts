@@ -179,7 +179,7 @@ describe('exec', needs('bwrap', 'namespaces'), () => {
     write(world.user, { 'dotfiles/config.yaml': '', '.config/skillmount': { link: '../dotfiles' } });
     await world.start('sh', [
       '-c',
-      `cp -r ${dirname(BIN)} cli && chown -R 4242:4242 . && mkdir bin && cp ${process.execPath} bin && ln -s ${NODE_PREFIX}/lib`,
+      `cp -r ${join(BIN, '../..')} dist && chown -R 4242:4242 . && mkdir bin && cp ${process.execPath} bin && ln -s ${NODE_PREFIX}/lib`,
     ]).done;
     const script =
       'test -f .claude/skills/pdf/SKILL.md; cannot "chmod u+w .claude/skills/pdf/SKILL.md"; cannot "rm ~/.config/skillmount"; id -u';
@@ -190,7 +190,7 @@ describe('exec', needs('bwrap', 'namespaces'), () => {
       '4242',
       '--clear-groups',
       world.path('bin/node'),
-      world.path('cli/main.cjs'),
+      world.path('dist/cli/main.cjs'),
     ];
     const { stdout, stderr } = await world.start('setpriv', [...user, ...args(script)], { cwd: project }).done;
     assert.equal(stdout + stderr, '4242\n');
