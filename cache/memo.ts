@@ -1,10 +1,11 @@
 // Loading a parser and reading a lock costs more than re-hashing the skills that it names, and every worktree of a
 // repository reads the same one. So such results are kept, under a hash of their input and of this build.
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { MISSING, UNWRITABLE, unless } from '../support/error.ts';
 import { readIfExists, removeTree } from '../support/files.ts';
+import { replaceFile } from '../support/write.ts';
 import { sha256 } from './digest.ts';
 
 /** A hash of the bundled code, which the build fills in. */
@@ -31,7 +32,7 @@ export async function memoize<T>(
   const fresh = JSON.stringify(result);
   unless([...MISSING, ...UNWRITABLE, 'ENOSPC', 'EDQUOT'], () => {
     unless(['EEXIST'], () => mkdirSync(dirname(file)));
-    writeFileSync(file, `${sha256(fresh)}\n${fresh}`);
+    replaceFile(file, `${sha256(fresh)}\n${fresh}`);
   });
   return result;
 }

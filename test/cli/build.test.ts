@@ -21,6 +21,19 @@ test('a warm place or status loads three files, and no parser or server', async 
   }
 });
 
+test('a link in the place of a parsed lock is replaced, and never written through', async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  await world.ok(project, 'list');
+  const parsed = join(world.home, 'parsed');
+  write(world.dir, { 'notes.txt': 'mine' });
+  for (const name of readdirSync(parsed)) write(parsed, { [name]: { link: world.path('notes.txt') } });
+
+  await world.ok(project, 'list');
+
+  assert.equal(read(world.dir, 'notes.txt'), 'mine');
+});
+
 test('what one build parsed is not read by another build of the same version, nor by the source', async (t) => {
   const world = createWorld(t);
   const { project } = await world.project();
