@@ -1,8 +1,7 @@
 import { json } from 'node:stream/consumers';
 import * as z from 'zod';
 import { type Options, withContext } from '../support/context.ts';
-import { hasCode, SkillmountError, unless } from '../support/error.ts';
-import { checkLimit, measured } from '../support/limits.ts';
+import { SkillmountError, unless } from '../support/error.ts';
 import { shellCommand } from '../support/text.ts';
 import { normalizeName } from './skills/name.ts';
 import { parseSource, redact } from './source/grammar.ts';
@@ -21,7 +20,9 @@ const replySchema = z.object({
 
 /** Searches the skills.sh directory, or the one at `$SKILLS_API_URL`. */
 export function find(options: Options & { query: string }): Promise<{ skills: Hit[] }> {
-  return withContext(options, async ({ env, signal, timeout }) => {
+  return withContext(options, async (context) => {
+    const { env, timeout } = context;
+    const { request } = await import('../support/http.ts');
     const origin = (env.SKILLS_API_URL || 'https://skills.sh').replace(/\/+$/, '');
     const failed = (cause: string) =>
       new SkillmountError(
@@ -29,25 +30,21 @@ export function find(options: Options & { query: string }): Promise<{ skills: Hi
         redact(`the search at ${origin} failed: ${cause}`),
         'try again later; skillmount add <source> --list needs no search',
       );
+    if (!/^https?:$/.test(URL.parse(origin)?.protocol ?? ''))
+      throw failed('SKILLS_API_URL is not an http or https URL');
+    // The reply is small, so the timeout is for all of it.
     const deadline = AbortSignal.timeout(timeout);
-    let body: unknown;
-    try {
-      const query = new URLSearchParams({ q: options.query, limit: '20' });
-      const response = await fetch(`${origin}/api/search?${query}`, {
-        signal: AbortSignal.any(signal ? [signal, deadline] : [deadline]),
-      });
-      if (!response.ok) throw new Error(`it answered with status ${response.status}`);
-      const check = (size: number) =>
-        checkLimit('searchBytes', size, redact(`the answer from ${origin}`), 'check the address');
-      body = await json(measured(response.body ?? [], check));
-    } catch (error) {
-      if (hasCode(error, 'limit')) throw error;
+    const signal = AbortSignal.any(context.signal ? [context.signal, deadline] : [deadline]);
+    const url = `${origin}/api/search?${new URLSearchParams({ q: options.query, limit: '20' })}`;
+    const search = { url, limit: 'searchBytes', fail: ({ message }: Error) => failed(message) } as const;
+    const { status, body } = await request({ ...context, signal }, search, async ({ status, body }) => ({
+      status,
+      body: status === 200 && (await json(body)),
+    })).catch((error) => {
       if (deadline.aborted) throw failed(`it timed out after ${timeout / 1000} s`);
-      const { message, cause } = error as Error;
-      throw failed(
-        error instanceof SyntaxError ? 'its reply is not JSON' : cause instanceof Error ? cause.message : message,
-      );
-    }
+      throw error instanceof SyntaxError ? failed('its reply is not JSON') : error;
+    });
+    if (status !== 200) throw failed(`it answered with status ${status}`);
     const reply = replySchema.safeParse(body);
     if (!reply.success) throw failed('its reply is not a list of skills');
     return {

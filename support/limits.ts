@@ -2,6 +2,8 @@ import { SkillmountError } from './error.ts';
 
 const KiB = 1024;
 const MiB = 1024 * KiB;
+const SMALLER_SOURCE =
+  'check the address; if it is right, take fewer skills at once, or keep them in a smaller repository';
 
 export const LIMITS = {
   setSkills: { max: 10_000, label: '10,000 skills a set' },
@@ -20,17 +22,17 @@ export const LIMITS = {
   indexBytes: { max: 32 * MiB, label: '32 MiB an index' },
   sourceEntries: { max: 500_000, label: '500,000 files and folders a source' },
   sourcePathBytes: { max: 64 * MiB, label: '64 MiB of paths a source' },
-  gitBytes: { max: 1024 * MiB, label: '1 GiB a download through git' },
-  gitMessageBytes: { max: 256 * MiB, label: '256 MiB of refs and messages through git' },
-  builtinBytes: { max: 512 * MiB, label: '512 MiB a download without git' },
-  searchBytes: { max: MiB, label: '1 MiB a search reply' },
+  gitBytes: { max: 1024 * MiB, label: '1 GiB a download through git', hint: SMALLER_SOURCE },
+  gitMessageBytes: { max: 256 * MiB, label: '256 MiB of refs and messages through git', hint: SMALLER_SOURCE },
+  builtinBytes: { max: 512 * MiB, label: '512 MiB a download without git', hint: 'check the address, or install git' },
+  searchBytes: { max: MiB, label: '1 MiB a search reply', hint: 'check SKILLS_API_URL' },
 } as const;
 
 export type Limit = keyof typeof LIMITS;
 
 /** Refuses `amount` if it is past the limit, naming both the limit and `subject`. */
-export function checkLimit(limit: Limit, amount: number, subject: string, hint = 'make it smaller, or leave it out') {
-  const { max, label } = LIMITS[limit];
+export function checkLimit(limit: Limit, amount: number, subject: string): void {
+  const { max, label, hint } = { hint: 'make it smaller, or leave it out', ...LIMITS[limit] };
   if (amount > max) throw new SkillmountError('limit', `${subject} is past the limit of ${label}`, hint);
 }
 

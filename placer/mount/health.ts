@@ -1,5 +1,5 @@
 // A dead WebDAV mount does not say so: with its share down, davfs2 shows folders as empty. So we ask the share.
-import { parseShareAddress, requestShare } from '../../resolver/share/request.ts';
+import { parseShareAddress, shareRequest } from '../../resolver/share/request.ts';
 import type { Context } from '../../support/context.ts';
 import { hasCode, SkillmountError } from '../../support/error.ts';
 import { isWithin, readIfExists } from '../../support/files.ts';
@@ -43,7 +43,7 @@ export function isBeyondMount({ url }: Share, fault: SkillmountError): boolean {
 
 /** What would keep a WebDAV client from reading this share. */
 export async function findFault(context: Context, share: Share): Promise<SkillmountError | undefined> {
-  let status: number | undefined;
+  let status: number;
   try {
     status = await propfindStatus(context, share, '/');
   } catch (error) {
@@ -60,11 +60,17 @@ export async function findFault(context: Context, share: Share): Promise<Skillmo
   return new SkillmountError('unreachable', `${share.url} answers ${status}, not as a share does`, hint);
 }
 
-export async function propfindStatus(context: Context, share: Share, path: string): Promise<number | undefined> {
+export async function propfindStatus(context: Context, share: Share, path: string): Promise<number> {
   const address = { ...parseShareAddress(context, share.url), token: share.token };
   const trust = share.caFile ? readIfExists(share.caFile)?.toString() : undefined;
-  const request = { method: 'PROPFIND', headers: { depth: '0' }, timeout: patience(context), trust };
-  return (await requestShare(context, address, path, request)).destroy().statusCode;
+  const { request } = await import('../../support/http.ts');
+  const propfind = {
+    ...shareRequest(address, () => path, { depth: '0' }),
+    method: 'PROPFIND',
+    trust,
+    retry: 'never',
+  } as const;
+  return request({ ...context, timeout: patience(context) }, propfind, ({ status }) => status);
 }
 
 /** No cache answers statfs, so it reaches the FUSE helper. Another process asks, since a stuck helper would hang us. */

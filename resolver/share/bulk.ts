@@ -1,8 +1,9 @@
 import { type SetEntry, setDigest } from '../../cache/digest.ts';
 import { hasCode } from '../../support/error.ts';
 import { byName } from '../../support/text.ts';
-import { brokeOff, get } from './get.ts';
+import { get } from './get.ts';
 import { type Arrival, type Download, finishSkill, receiveFile, receiveIndex, startSkill, untrue } from './receive.ts';
+import { brokeOff } from './request.ts';
 import { readTar } from './tar.ts';
 
 /** As many digests as fit in the 8 KiB that proxies allow a request line. */

@@ -1,8 +1,7 @@
-import { type IncomingMessage, request as plain } from 'node:http';
-import type { RequestOptions } from 'node:https';
 import { socketPathOf } from '../../support/address.ts';
 import type { Context } from '../../support/context.ts';
 import { hasCode, SkillmountError } from '../../support/error.ts';
+import type { HttpRequest } from '../../support/http.ts';
 
 /** How to reach a share. */
 export interface ShareAddress {
@@ -44,50 +43,31 @@ export function parseShareAddress(
   };
 }
 
-export interface ShareRequest {
-  method?: string;
-  headers?: Record<string, string>;
-  /** Leave the connection open for the next request. */
-  keepAlive?: boolean;
-  /** How long the share may stay silent, before or during its answer. Default: the context's. */
-  timeout?: number;
-  /** A PEM certificate to trust, besides the usual authorities. */
-  trust?: string;
+/** A request for `path`, with the share's token and in the share's words. */
+export function shareRequest(share: ShareAddress, path: () => string, headers?: Record<string, string>): HttpRequest {
+  const { socketPath, token } = share;
+  return {
+    url: () => (socketPath ? 'http://localhost' : share.url) + path(),
+    socketPath,
+    headers: { ...headers, ...(token && { authorization: `Bearer ${token}` }) },
+    // A redirect would let the share aim this machine's requests anywhere.
+    follow: () => false,
+    retry: 'even-silence',
+    fail: (cause, answered) => (answered ? brokeOff : unreachable)(share, cause),
+  };
 }
 
-/** Sends one request, and gives the response whatever its status. The caller must read or destroy it. */
-export async function requestShare(
-  context: Context,
-  share: ShareAddress,
-  path: string,
-  options: ShareRequest = {},
-): Promise<IncomingMessage> {
-  const { socketPath, token } = share;
-  const { method, keepAlive, trust, timeout = context.timeout } = options;
-  const agent = keepAlive ? undefined : false;
-  const url = (socketPath ? 'http://localhost' : share.url) + path;
-  const send = url.startsWith('https:') ? (await import('node:https')).request : plain;
-  const headers = { ...options.headers, ...(token && { authorization: `Bearer ${token}` }) };
-  const ca = trust && [...(await import('node:tls')).rootCertificates, trust];
-  const settings: RequestOptions = { method, headers, ca, agent, socketPath, timeout, signal: context.signal };
-  return new Promise((resolve, reject) => {
-    let response: IncomingMessage | undefined;
-    const request = send(url, settings, (received) => {
-      response = received;
-      resolve(received);
-    });
-    request.on('timeout', () => {
-      const silence = Object.assign(new Error(`silent for ${timeout / 1000} s`), { code: 'ETIMEDOUT' });
-      (response ?? request).destroy(silence);
-    });
-    request.on('error', (cause) => reject(unreachable(share, cause)));
-    request.end();
-  });
+export function brokeOff(share: ShareAddress, cause?: Error): SkillmountError {
+  return new SkillmountError(
+    'unreachable',
+    `the answer from ${share.url} broke off${cause ? `: ${cause.message}` : ''}`,
+    'try again; if it keeps happening, run on the server: skillmount verify --repair',
+  );
 }
 
 function unreachable(share: ShareAddress, cause: Error): SkillmountError {
   const because = (reason: unknown, hint: string) =>
-    new SkillmountError('unreachable', `cannot reach the share at ${share.url}: ${reason}`, hint, { cause });
+    new SkillmountError('unreachable', `cannot reach the share at ${share.url}: ${reason}`, hint);
   if (isUntrusted(cause)) {
     return because(
       cause.message.split(';')[0],
@@ -99,7 +79,10 @@ function unreachable(share: ShareAddress, cause: Error): SkillmountError {
   }
   const reason = cause.message || ('code' in cause ? cause.code : cause.name);
   // This is how a share that speaks TLS takes a plain request.
-  const orTls = share.url.startsWith('http:') && hasCode(cause, 'ECONNRESET') ? '; if it has TLS, write https://' : '';
+  const orTls =
+    share.url.startsWith('http:') && hasCode(cause, 'ECONNRESET', 'UND_ERR_SOCKET')
+      ? '; if it has TLS, write https://'
+      : '';
   return because(reason, `check the address, and that skillmount serve is running there${orTls}`);
 }
 

@@ -5,8 +5,9 @@ import { Pax } from 'tar/pax';
 import { paddingAfter, TAR_BLOCK } from '../../cache/archive.ts';
 import type { Content } from '../../cache/draft.ts';
 import { byteReader } from '../../support/byte-reader.ts';
-import { brokeOff, type Client } from './get.ts';
+import type { Client } from './get.ts';
 import { untrue } from './receive.ts';
+import { brokeOff } from './request.ts';
 
 /** Room for the longest path in an extended header, and for the zeros at an archive's end. */
 const MOST_OVERHEAD = 32 * TAR_BLOCK;

@@ -1,6 +1,8 @@
 import * as fs from 'node:fs';
+import { STATUS_CODES } from 'node:http';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import {
   addRemote,
   fetch,
@@ -11,10 +13,9 @@ import {
   readCommit,
   readObject,
 } from 'isomorphic-git';
-import http from 'isomorphic-git/http/node';
 import type { Context } from '../../support/context.ts';
 import { hasCode, SkillmountError } from '../../support/error.ts';
-import { checkLimit, measured } from '../../support/limits.ts';
+import { isSilence, request } from '../../support/http.ts';
 import { remoteFailure, stalled } from './failures.ts';
 import type { RemoteOptions } from './git-remote.ts';
 import { COMMIT } from './grammar.ts';
@@ -35,23 +36,17 @@ export function builtinRemote(context: Context, { source, url, credentials, scra
   async function connect<T>(
     action: (client: { http: HttpClient; url: string; onAuth(): object }) => Promise<T>,
   ): Promise<T> {
-    const idle = new AbortController();
-    const timer = setTimeout(() => idle.abort(), context.timeout);
-    const signal = AbortSignal.any([idle.signal, ...(context.signal ? [context.signal] : [])]);
     try {
       return await action({
-        http: watchedClient(source, signal, timer),
+        http: clientFor(context, source),
         url,
         onAuth: () => credentials ?? { cancel: true },
       });
     } catch (error) {
-      if (idle.signal.aborted) throw stalled(source, context.timeout);
-      if (hasCode(error, 'limit', 'ENOSPC', 'EDQUOT')) throw error;
+      if (error instanceof SkillmountError || hasCode(error, 'ENOSPC', 'EDQUOT')) throw error;
       const { message } = error as Error;
       const denied = hasCode(error, 'UserCanceledError') || /HTTP Error: 40[13]/.test(message);
       throw remoteFailure(source, denied ? 'authentication failed' : message, denied);
-    } finally {
-      clearTimeout(timer);
     }
   }
 
@@ -127,22 +122,21 @@ async function readFolder(repository: Repository, oid: string): Promise<Listed[]
   }));
 }
 
-/** isomorphic-git's client, with a signal, and a timer that starts again whenever bytes arrive. */
-function watchedClient(source: string, signal: AbortSignal, timer: NodeJS.Timeout): HttpClient {
+/** Our HTTP client, in the shape that isomorphic-git takes. */
+function clientFor(context: Context, source: string): HttpClient {
+  const fail = (cause: Error) =>
+    isSilence(cause) ? stalled(source, context.timeout) : remoteFailure(source, cause.message, false);
   return {
-    async request(request) {
-      const response = await http.request({ ...request, signal });
-      const check = (size: number) => {
-        timer.refresh();
-        checkLimit('builtinBytes', size, source, 'check the address, or install git');
-      };
-      // The library takes many times an answer's size to parse it, so it sees none that is past the limit.
-      return {
-        ...response,
-        body: Readable.from(await Readable.from(measured(response.body ?? [], check)).toArray())[
-          Symbol.asyncIterator
-        ](),
-      };
+    async request({ url, method, headers, body }) {
+      const sent = { url, method, headers, body: body && (await buffer(body)) };
+      return request(context, { ...sent, limit: 'builtinBytes', fail }, async (response) => ({
+        url,
+        statusCode: response.status,
+        statusMessage: STATUS_CODES[response.status] ?? '',
+        headers: response.headers as Record<string, string>,
+        // The library takes many times an answer's size to parse it, so it sees none that is past the limit.
+        body: Readable.from(await Readable.from(response.body).toArray())[Symbol.asyncIterator](),
+      }));
     },
   };
 }

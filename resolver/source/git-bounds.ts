@@ -4,8 +4,6 @@ import { join } from 'node:path';
 import { listIfExists, lstatIfExists } from '../../support/files.ts';
 import { checkLimit, LIMITS } from '../../support/limits.ts';
 
-const HINT = 'check the address; if it is right, take fewer skills at once, or keep them in a smaller repository';
-
 /** The limits of one git command, which may download into `gitDir`. */
 export function boundsOf(source: string, scratch: string, gitDir: string | undefined) {
   const trace = join(mkdtempSync(join(scratch, 'trace-')), 'packets');
@@ -17,12 +15,12 @@ export function boundsOf(source: string, scratch: string, gitDir: string | undef
       GIT_ALLOC_LIMIT: String(LIMITS.gitBytes.max),
     },
     check() {
-      checkLimit('gitMessageBytes', sizeOf(trace), source, HINT);
-      if (gitDir) checkLimit('gitBytes', sizeOf(join(gitDir, 'objects')), source, HINT);
+      checkLimit('gitMessageBytes', sizeOf(trace), source);
+      if (gitDir) checkLimit('gitBytes', sizeOf(join(gitDir, 'objects')), source);
     },
     /** Names the limit if git has failed for `GIT_ALLOC_LIMIT`. */
     checkMemory(stderr: string) {
-      checkLimit('gitBytes', Number(/attempting to allocate (\d+) over limit/.exec(stderr)?.[1]), source, HINT);
+      checkLimit('gitBytes', Number(/attempting to allocate (\d+) over limit/.exec(stderr)?.[1]), source);
     },
   };
 }

@@ -43,7 +43,7 @@ async function isRefused(t, scheme, server, transport, label) {
   const url = `${scheme}://${await listen(world, server)}/tools`;
   const env = { ...world.env, SKILLMOUNT_GIT: transport };
   const opened = withContext({ env }, (context) => withSource(context, {}, { source: url, url }, assert.fail));
-  await assert.rejects(opened, { code: 'limit', message: new RegExp(`${url} is past the limit of ${label}`) });
+  await assert.rejects(opened, { code: 'limit', message: new RegExp(`127.0.0.1.* is past the limit of ${label}`) });
   assert.deepEqual(listIfExists(world.path('home/store/tmp')), []);
   await hangsUp(server);
 }

@@ -6,8 +6,8 @@ import { createWorld } from '../helpers/world.ts';
 import { names, setUp } from './pinned.ts';
 
 /** Options for a run against a stand-in for the directory. */
-async function directory(world, handler) {
-  return { env: { SKILLS_API_URL: `http://${await listen(world, createServer(handler))}/`, SKILLMOUNT_TIMEOUT: '1' } };
+async function directory(world, handler, env) {
+  return { env: { SKILLS_API_URL: `http://${await listen(world, createServer(handler))}/`, ...env } };
 }
 
 const answering = (skills) => (_, response) => response.end(JSON.stringify({ skills }));
@@ -65,7 +65,9 @@ test('a failure is reported as one, never as no results', async (t) => {
     [() => {}, /timed out after 1 s/],
     [(_, response) => response.write('{"skills":['), /timed out after 1 s/],
   ];
-  for (const [handler, message] of failures) {
-    assert.equal((await world.fails(world.dir, 'find x', message, await directory(world, handler))).stdout, '');
-  }
+  const runs = failures.map(async ([handler, message]) => {
+    const options = await directory(world, handler, /timed out/.test(message.source) && { SKILLMOUNT_TIMEOUT: '1' });
+    assert.equal((await world.fails(world.dir, 'find x', message, options)).stdout, '');
+  });
+  await Promise.all(runs);
 });
