@@ -18,7 +18,7 @@ export interface Action<Flags, Result> {
   describe?(result: Result): string[];
   /** Whether the result is a check that found something, which exits 1. */
   failed?(result: Result): boolean;
-  /** The user may well run `git add` next, so a placed worktree's copy of their ignore rules is brought up to date. */
+  /** Whether it edits the project. A repository that 0.1.0 placed is then migrated first. */
   refreshes?: boolean;
 }
 
@@ -53,10 +53,8 @@ export function action<Flags, Result>({
       interactive: isatty(0) && isatty(2),
       onProgress: (event) => printEvent(event, json),
     };
-    const [result] = await Promise.all([
-      run({ args: this.args, flags: this.opts() as Flags, json, options }),
-      refreshes && import('../placer/refresh.ts').then(({ refreshWorktree }) => refreshWorktree(options)),
-    ]);
+    if (refreshes) await (await import('../placer/hiding/upgrade.ts')).upgrade(options);
+    const result = await run({ args: this.args, flags: this.opts() as Flags, json, options });
     if (describe) printResult(result, json, describe);
     if (failed?.(result)) process.exitCode = 1;
   };

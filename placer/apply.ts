@@ -1,91 +1,105 @@
-// The writes of a placement. Their order leaves every link hidden, recorded and whole, wherever the process is killed.
+import { posix } from 'node:path';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
-import { applySettings, planGrant, rescueIfOverwritten, type SettingsChange } from './grant.ts';
-import { exposureError, hide, unhide, writeRules } from './hide.ts';
+import { removeTree } from '../support/files.ts';
+import { removeGrant, writeGrant } from './claude/grant.ts';
+import { exposureError, findExposed } from './hiding/exposure.ts';
+import { hide, unhide } from './hiding/hide.ts';
 import { clearTemporariesBeside, createLinks, missingFolders, removeEmptyFolders, removeLinks } from './links.ts';
 import type { Plan } from './plan.ts';
-import { type Owned, type PlacementRecord, writeRecord } from './records.ts';
+import { deleteRecord, type Owned, type PlacementRecord, recordFile, stateFolder, writeRecord } from './records.ts';
 
-export const NOTHING_OWNED: Owned = { sets: [], links: [], folders: [], grants: [] };
+const NOTHING_OWNED: Owned = { sets: [], links: [], folders: [], grants: [] };
 
 /** Takes a worktree from what we own in it now to what the plan says. Gives the record as it ends up. */
 export async function applyPlan(context: Context, plan: Plan): Promise<PlacementRecord> {
-  const { worktree, guest, before = NOTHING_OWNED, next, grant } = plan;
-  const wanted = grant && (await planGrant(worktree, grant.file, grant.folders(), before.grants));
+  const { worktree, guest, previous, next } = plan;
+  const before = previous?.owned ?? NOTHING_OWNED;
   // Our link to a whole folder stands in the way of links inside it.
   const inTheWay = before.links.filter((link) => next.links.some(({ path }) => path.startsWith(`${link}/`)));
   removeLinks(worktree, inTheWay);
-  const settings = await hideFirst(context, plan, wanted);
 
-  const owned = ownedAfter(plan, settings);
-  const both = merge(owned, before);
+  const wanted = toBeOwned(plan, before);
+  const both = merge(wanted, before);
   writeRecord(context, { ...next, owned: both }, guest);
-  if (settings) applySettings(worktree, settings);
+  await hide(context, worktree, wanted.ignores ?? {});
+  const dotIgnores = Object.keys(wanted.ignores ?? {}).filter((file) => posix.basename(file) === '.ignore');
+  const exposed = await findExposed(context, worktree, [...pathsOf(wanted), ...dotIgnores]);
+  const [first, ...more] = exposed.filter(({ path }) => path !== plan.grant?.file);
+  if (first) {
+    await retreat(context, plan, both, new Set(exposed.map(({ path }) => path)));
+    throw exposureError(first, more);
+  }
+
+  // Settings that git would show get no grant, since it holds this machine's paths.
+  const [asked] = exposed.length === 0 ? wanted.grants : [];
+  const grant = asked && (await writeGrant(context, worktree, asked, before.grants));
   createLinks(worktree, next.links);
 
-  await release(context, worktree, both, owned);
-  if (pathsOf(owned).length > 0) writeRules(context, plan, pathsOf(owned));
-  else await unhide(context, worktree);
-  const record = { ...next, owned };
+  const record = {
+    ...next,
+    owned: { ...wanted, ...(grant ? { grants: [grant] } : { grants: [], ignores: plan.ignores([]) }) },
+  };
+  await release(context, worktree, both, record.owned);
   writeRecord(context, record, guest);
   return record;
 }
 
-/** Hides the old paths and the new. A link that git would still show is refused; settings that it would are dropped. */
-async function hideFirst(context: Context, plan: Plan, settings?: SettingsChange): Promise<SettingsChange | undefined> {
-  const { worktree, before, next } = plan;
-  const paths = [...next.links.map(({ path }) => path), ...(settings ? [settings.file] : [])];
-  const exposed = await hide(context, plan, paths, union(pathsOf(before ?? NOTHING_OWNED), paths));
-  const links = exposed.filter(({ path }) => path !== settings?.file);
-  if (!links[0]) return exposed.length === 0 ? settings : undefined;
-  removeLinks(
-    worktree,
-    links.map(({ path }) => path),
-  );
-  if (before) writeRules(context, plan, pathsOf(before));
-  else await unhide(context, worktree);
-  throw exposureError(links[0]);
+/** Takes out all that we own in a worktree, and both its records. Gives the links that it removed. */
+export async function removePlacement(context: Context, worktree: Worktree, owned = NOTHING_OWNED): Promise<string[]> {
+  const removed = await release(context, worktree, owned, NOTHING_OWNED);
+  removeTree(stateFolder(worktree));
+  deleteRecord(recordFile(context, worktree));
+  return removed;
 }
 
-function ownedAfter({ worktree, before, next }: Plan, settings: SettingsChange | undefined): Owned {
+/** Goes back to the previous placement, without the links that git would show. */
+async function retreat(context: Context, { worktree, guest, previous }: Plan, both: Owned, exposed: Set<string>) {
+  if (!previous) return void (await removePlacement(context, worktree, both));
+  const { owned } = previous;
+  await release(context, worktree, both, { ...owned, links: owned.links.filter((path) => !exposed.has(path)) });
+  writeRecord(context, previous, guest);
+}
+
+function toBeOwned({ worktree, next, grant, ignores }: Plan, before: Owned): Owned {
+  const asked = grant && { file: grant.file, folders: grant.folders(), written: '' };
+  const standing = before.grants.find(
+    ({ file, folders }) => file === asked?.file && `${folders}` === `${asked.folders}`,
+  );
   const owned: Owned = {
     sets: next.set ? [next.set] : [],
     links: next.links.map(({ path }) => path),
-    grants: settings?.grant ? [settings.grant] : [],
+    grants: asked ? [standing ?? asked] : [],
     folders: [],
+    ignores: ignores(asked ? [asked.file] : []),
   };
   const paths = pathsOf(owned);
-  const stillUsed = before?.folders.filter((folder) => paths.some((path) => path.startsWith(`${folder}/`)));
-  return { ...owned, folders: union(stillUsed ?? [], missingFolders(worktree, paths)) };
+  const stillUsed = before.folders.filter((folder) => paths.some((path) => path.startsWith(`${folder}/`)));
+  return { ...owned, folders: union(stillUsed, missingFolders(worktree, paths)) };
 }
 
 function merge(first: Owned, second: Owned): Owned {
+  const files = Object.keys({ ...first.ignores, ...second.ignores });
   return {
     sets: union(first.sets, second.sets),
     links: union(first.links, second.links),
     grants: union(first.grants, second.grants),
     folders: union(first.folders, second.folders),
+    ignores: Object.fromEntries(files.map((file) => [file, union(first.ignores?.[file], second.ignores?.[file])])),
   };
 }
 
 /** Takes out of the worktree all that is in `owned` and not in `kept`. Gives the links that it removed. */
-export async function release(context: Context, worktree: Worktree, owned: Owned, kept: Owned): Promise<string[]> {
+async function release(context: Context, worktree: Worktree, owned: Owned, kept: Owned): Promise<string[]> {
   const stays = new Set([...pathsOf(kept), ...kept.folders]);
-  clearTemporariesBeside(worktree, pathsOf(owned));
-  const removed = removeLinks(
-    worktree,
-    owned.links.filter((path) => !stays.has(path)),
-  );
-  for (const file of new Set(owned.grants.map((grant) => grant.file))) {
-    if (stays.has(file) || (await rescueIfOverwritten(context, worktree, file, owned.grants))) continue;
-    const change = await planGrant(worktree, file, [], owned.grants);
-    if (change) applySettings(worktree, change);
+  const going = (paths: readonly string[]) => [...new Set(paths)].filter((path) => !stays.has(path));
+  clearTemporariesBeside(worktree, [...pathsOf(owned), ...Object.keys(owned.ignores ?? {})]);
+  const removed = removeLinks(worktree, going(owned.links));
+  for (const file of going(owned.grants.map((grant) => grant.file))) {
+    await removeGrant(context, worktree, file, owned.grants);
   }
-  removeEmptyFolders(
-    worktree,
-    owned.folders.filter((folder) => !stays.has(folder)),
-  );
+  await unhide(context, worktree, owned.ignores ?? {}, kept.ignores ?? {});
+  removeEmptyFolders(worktree, going(owned.folders));
   return removed;
 }
 
@@ -93,6 +107,6 @@ function pathsOf({ links, grants }: Owned): string[] {
   return [...links, ...grants.map(({ file }) => file)];
 }
 
-function union<T>(first: readonly T[], second: readonly T[]): T[] {
+function union<T>(first: readonly T[] = [], second: readonly T[] = []): T[] {
   return [...new Set([...first, ...second])];
 }

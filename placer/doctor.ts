@@ -1,28 +1,28 @@
 import { accessSync, constants, existsSync, statfsSync, statSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { auditStore } from '../cache/audit.ts';
 import { withClaim } from '../cache/claims.ts';
 import { describeDamage } from '../cache/inspect.ts';
 import { storeOf } from '../cache/store.ts';
+import { findMissingRules } from '../resolver/project/packers.ts';
 import { reopenWorktree, type Worktree } from '../resolver/repository.ts';
 import { isUntrusted } from '../resolver/share/request.ts';
 import { announcedShares } from '../support/address.ts';
 import { type Context, type Options, withContext } from '../support/context.ts';
 import { recoverable, unless } from '../support/error.ts';
-import { readIfExists } from '../support/files.ts';
 import { git } from '../support/git.ts';
 import { refuseHidden } from '../support/hidden.ts';
 import { isWindows } from '../support/platform.ts';
-import { count, decode, formatBytes, shellQuote } from '../support/text.ts';
+import { count, formatBytes, shellQuote } from '../support/text.ts';
 import { readToken, tokenFile } from '../support/token.ts';
-import { readGitConfig, userIgnoreFile } from './git-config.ts';
+import { needsUpgrade } from './hiding/upgrade.ts';
 import { inspectAttachment } from './mount/attachment.ts';
 import { findFault } from './mount/health.ts';
 import { readSavedMount } from './mount/saved.ts';
 import { findMount } from './mount/table.ts';
-import { listRecordFiles, listRecords } from './records.ts';
+import { listRecordFiles, listRecords, readRecord } from './records.ts';
 import { hasService } from './service-managers.ts';
-import { inspectWorktree } from './status.ts';
+import { inspectWorktree, OLD_HIDING } from './status.ts';
 
 export interface Diagnosis {
   /** Whether no check failed. */
@@ -83,7 +83,7 @@ export function doctor(options: Options = {}): Promise<Diagnosis> {
         'worktree',
         `${count(worktrees.length, 'worktree')} placed${isMountSound ? ' and intact' : '; mend the mount, then check again'}`,
       ],
-      ['ignore', 'your global ignore rules apply in every placed worktree'],
+      ['ignore', 'nothing that is placed would be published'],
     ] as const) {
       if (!findings.some((finding) => finding.check === check)) findings.push({ check, ...fine(summary) });
     }
@@ -193,17 +193,11 @@ async function checkWorktree(context: Context, worktree: Worktree): Promise<Verd
     );
 }
 
-/** The file that git reads in a placed worktree is ours, and must hold every rule of the user's, which it shadows. */
 async function checkIgnoreRules(context: Context, worktree: Worktree): Promise<Verdict[]> {
   const { root } = worktree;
-  const config = await readGitConfig(context, root);
-  const theirs = userIgnoreFile(context, worktree, config);
-  const effective = config.findLast(({ key }) => key === 'core.excludesfile')?.value;
-  if (!theirs || !effective) return [];
-  const rulesOf = (file: string) => decode(readIfExists(resolve(root, file)) ?? Buffer.alloc(0)).split(/\r?\n/);
-  const applied = new Set(rulesOf(effective));
-  const lost = rulesOf(theirs).find((rule) => rule && !applied.has(rule));
-  if (lost === undefined) return [];
-  const hint = `make the folder of ${resolve(root, effective)} writable for you, then run this again`;
-  return [failure(`${root}: the rule ${lost} of ${theirs} does not apply here`, hint)];
+  const missing = await findMissingRules(context, worktree, readRecord(context, worktree)?.record.remembered.agents);
+  const old = needsUpgrade(worktree)
+    ? [{ message: OLD_HIDING, hint: `run: skillmount -C ${shellQuote(root)} place` }]
+    : [];
+  return [...old, ...missing].map(({ message, hint }) => failure(`${root}: ${message}`, hint));
 }

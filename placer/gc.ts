@@ -10,8 +10,11 @@ import { type Context, type Options, withContext } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
 import { lstatIfExists, unlinkIfExists } from '../support/files.ts';
 import { withMutex } from '../support/mutex.ts';
+import { groupBy } from '../support/text.ts';
 import { entriesOf } from './contents.ts';
-import { removeInclude } from './git-config.ts';
+import { pruneExcludes } from './hiding/exclude.ts';
+import { EXCLUDE } from './hiding/rules.ts';
+import { upgradeRepository } from './hiding/upgrade.ts';
 import { deleteRecord, type PlacementRecord } from './records.ts';
 import { readRoots } from './roots.ts';
 
@@ -56,10 +59,10 @@ async function collect(context: Context, age: number, dryRun: boolean): Promise<
   const garbage = findGarbage(store, roots, cutoff);
   const bytes = measure(garbage.paths);
   if (!dryRun) {
-    // The store first, since on a full disk git cannot rewrite its config.
+    // The store first, since on a full disk no file can be rewritten.
     await removeGarbage(context, garbage);
     clearMemos(context.home);
-    for (const [file, record] of gone) await forgetWorktree(context, file, record);
+    await forgetWorktrees(context, gone);
     // Whoever holds a claim may be halfway through writing one.
     if (claimed.size === 0) forgetOrigins(context);
   }
@@ -76,10 +79,15 @@ function digestsOf({ owned, skills }: PlacementRecord): string[] {
   return [...owned.sets, ...entriesOf(skills).map(({ digest }) => digest)];
 }
 
-async function forgetWorktree(context: Context, file: string, { worktree }: PlacementRecord): Promise<void> {
-  // A new worktree of the same name needs the same entry.
-  if (existsSync(worktree.commonDir) && !existsSync(worktree.gitDir)) await removeInclude(context, worktree);
-  deleteRecord(file);
+/** What a removed worktree left in its repository goes too. */
+async function forgetWorktrees(context: Context, gone: Map<string, PlacementRecord>): Promise<void> {
+  for (const [commonDir, records] of groupBy(gone.values(), ({ worktree }) => worktree.commonDir)) {
+    const [{ worktree }] = records;
+    if (!existsSync(commonDir) || existsSync(worktree.gitDir)) continue;
+    await upgradeRepository(context, worktree);
+    if (records.some(({ owned }) => owned.ignores?.[EXCLUDE])) await pruneExcludes(context, worktree);
+  }
+  for (const file of gone.keys()) deleteRecord(file);
 }
 
 function forgetOrigins(context: Context): void {

@@ -54,6 +54,7 @@ export function locateFolder({ root }: Worktree, folder: string): string {
 
 /** The files that git tracks at or below these paths. */
 export async function listTracked(context: Context, { root }: Worktree, paths: readonly string[]): Promise<string[]> {
+  if (paths.length === 0) return [];
   const { stdout } = await git(context, ['--literal-pathspecs', 'ls-files', '-z', '--', ...paths], { cwd: root });
   return stdout.toString().split('\0').filter(Boolean);
 }

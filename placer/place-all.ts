@@ -1,13 +1,11 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { mainCheckout, openRepository, reopenWorktree, type Worktree } from '../resolver/repository.ts';
+import { openRepository, reopenWorktree, type Worktree } from '../resolver/repository.ts';
 import { type Context, withContext } from '../support/context.ts';
 import { type ErrorCode, recoverable } from '../support/error.ts';
-import { listIfExists } from '../support/files.ts';
 import { mapParallel } from '../support/parallel.ts';
 import { compare } from '../support/text.ts';
 import { type Placement, type PlaceOptions, placeWorktree, showPlacement } from './place.ts';
-import { listRecords, readRecord, stateFolder, whereNow } from './records.ts';
+import { listRecords, readRecord, stateFolder, worktreesOf } from './records.ts';
 
 export interface Placements {
   placements: Placement[];
@@ -37,10 +35,9 @@ async function placedWorktrees(context: Context, repository: Worktree): Promise<
   const found = listRecords(context).flatMap(({ worktree }) => (worktree.commonDir === commonDir ? worktree : []));
   // The home knows a repository that has moved by its old path. Each git folder still has its copy of the record.
   const recorded = new Set(found.map(({ gitDir }) => gitDir));
-  const linked = join(commonDir, 'worktrees');
-  for (const gitDir of [commonDir, ...listIfExists(linked).map((name) => join(linked, name))]) {
-    if (recorded.has(gitDir) || !existsSync(stateFolder({ ...repository, gitDir }))) continue;
-    const expected = whereNow({ root: mainCheckout(repository), gitDir, commonDir });
+  for (const expected of worktreesOf(repository)) {
+    const { gitDir } = expected;
+    if (recorded.has(gitDir) || !existsSync(stateFolder(expected))) continue;
     if (readRecord(context, expected)?.record.home !== context.home) continue;
     const actual = await reopenWorktree(context, expected.root);
     if (actual?.gitDir === gitDir) found.push(actual);

@@ -7,7 +7,8 @@ import { type Context, withContext } from '../support/context.ts';
 import { SkillmountError, unless } from '../support/error.ts';
 import { shellQuote } from '../support/text.ts';
 import { applyPlan } from './apply.ts';
-import { SETTINGS_FILE } from './grant.ts';
+import { SETTINGS_FILE } from './claude/settings-file.ts';
+import { upgradeRepository } from './hiding/upgrade.ts';
 import { setPath } from './mount/mount-point.ts';
 import { type PlaceOptions, planPlacement, wantsGrant } from './plan.ts';
 import { provideSet } from './provide.ts';
@@ -49,11 +50,12 @@ export function place(options: PlaceOptions = {}): Promise<Placement> {
 }
 
 /** Does nothing, and gives nothing, where the repository has no manifest, no layer and no earlier placement. */
-export function placeWorktree(
+export async function placeWorktree(
   context: Context,
   worktree: Worktree,
   options: PlaceOptions,
 ): Promise<PlacementRecord | undefined> {
+  await upgradeRepository(context, worktree);
   return withWorktreeMutex(context, worktree, async () => {
     const plan = await planPlacement(context, worktree, options);
     if (!plan) return undefined;

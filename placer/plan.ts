@@ -1,5 +1,5 @@
 // What a placement will do. Planning only reads, so whatever it refuses leaves the worktree as it was.
-import { resolve } from 'node:path';
+import { posix, resolve } from 'node:path';
 import { setDigest } from '../cache/digest.ts';
 import { agentFolder, DEFAULT_AGENTS } from '../resolver/agents.ts';
 import type { FromOptions } from '../resolver/ensure-set.ts';
@@ -7,15 +7,16 @@ import { type BaseOptions, readBaseProject } from '../resolver/project/base.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import { type Context, expandTilde, type Options } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
+import { foldersToGrant } from './claude/grant.ts';
+import { SETTINGS_FILE } from './claude/settings-file.ts';
 import { type Contents, layersOf, readContents } from './contents.ts';
-import { readGitConfig } from './git-config.ts';
-import { foldersToGrant, SETTINGS_FILE } from './grant.ts';
-import type { Hiding } from './hide.ts';
+import { isFree } from './hiding/hide.ts';
+import { candidateFiles, planIgnores } from './hiding/rules.ts';
 import { listTracked, locateFolder, planLinks } from './links.ts';
 import { setPath } from './mount/mount-point.ts';
 import {
+  type Ignores,
   type Link,
-  type Owned,
   type PlacedSkill,
   type PlacementRecord,
   type Previous,
@@ -32,11 +33,15 @@ export interface PlaceOptions extends Options, BaseOptions, FromOptions {
   reset?: boolean;
 }
 
-export interface Plan extends Hiding {
+export interface Plan {
+  worktree: Worktree;
+  /** Whether we see the worktree from inside a container that somebody else placed it for. */
+  guest: boolean;
   agents: readonly string[];
   contents: Contents;
-  /** What is ours in the worktree now. Nothing before its first placement. */
-  before: Owned | undefined;
+  previous: PlacementRecord | undefined;
+  /** The rules that hide the links, and with them these files. */
+  ignores(files: readonly string[]): Ignores;
   next: Omit<PlacementRecord, 'owned'>;
   /** Claude Code's settings file, if it is to get a grant, and the folders to name there. */
   grant: { file: string; folders(): string[] } | undefined;
@@ -52,10 +57,7 @@ export async function planPlacement(
   const previous = readRecord(context, worktree);
   const kept = options.reset ? undefined : previous?.record;
   const remembered = remember(context, kept?.remembered, options);
-  const [source, config] = await Promise.all([
-    readBaseProject(context, worktree, { base: remembered.base, preview }, kept?.base?.ref),
-    readGitConfig(context, worktree.root),
-  ]);
+  const source = await readBaseProject(context, worktree, { base: remembered.base, preview }, kept?.base?.ref);
   const { project, base = null, lockHash } = source;
   if (remembered.base && base) remembered.base = base.ref;
   const layers = layersOf(context, worktree, remembered);
@@ -65,16 +67,16 @@ export async function planPlacement(
   const { skills, entries } = contents;
   const set = skills.length > 0 ? setDigest(entries) : null;
   const agents = remembered.agents ?? project?.agents ?? DEFAULT_AGENTS;
-  const { links, settingsFile } = await planPaths(context, worktree, agents, skills, set);
+  const { links, ignores, settingsFile } = await planPaths(context, worktree, agents, skills, set);
 
   const { home, mountPoint } = previous?.guest ? previous.record : context;
   return {
     worktree,
-    config,
     guest: previous?.guest ?? false,
     agents,
     contents,
-    before: previous?.record.owned,
+    previous: previous?.record,
+    ignores,
     next: { version: 1, worktree, home, mountPoint, remembered, base, preview, lockHash, set, skills, links },
     // The folders are real paths, which are known only once the set is there.
     grant:
@@ -101,16 +103,23 @@ async function planPaths(
   agents: readonly string[],
   skills: PlacedSkill[],
   set: string | null,
-): Promise<{ links: Link[]; settingsFile?: string }> {
+): Promise<{ links: Link[]; ignores: Plan['ignores']; settingsFile?: string }> {
   const named = agents.map(agentFolder);
-  if (!set || named.length === 0) return { links: [] };
+  if (!set || named.length === 0) return { links: [], ignores: () => ({}) };
   const folders = [...new Set(named.map((folder) => locateFolder(worktree, folder)))];
   const settingsFiles = wantsGrant(context, agents) ? [`${locateFolder(worktree, '.claude')}/${SETTINGS_FILE}`] : [];
-  const tracked = await listTracked(context, worktree, [...folders, ...settingsFiles]);
+  const paths = [...folders, ...settingsFiles];
+  const ignoreFiles = candidateFiles(paths.map((path) => posix.dirname(path)));
+  const tracked = await listTracked(context, worktree, [...paths, ...ignoreFiles]);
   const links: Link[] = [];
   for (const folder of folders)
     links.push(...(await planLinks(worktree, folder, tracked, skills, setPath(context, set))));
-  return { links, settingsFile: settingsFiles.find((file) => !tracked.includes(file)) };
+  const free = new Set(ignoreFiles.filter((file) => isFree(worktree, file, tracked)));
+  return {
+    links,
+    ignores: (files) => planIgnores(links, files, (file) => free.has(file)),
+    settingsFile: settingsFiles.find((file) => !tracked.includes(file)),
+  };
 }
 
 export function wantsGrant({ settings }: Context, agents: readonly string[]): boolean {

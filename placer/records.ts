@@ -2,19 +2,20 @@
 // sandboxed agent's reach. A copy in the worktree's git folder goes with the worktree, into a container or to a new
 // path, and git deletes it with the worktree, so a later one of the same name starts afresh.
 
-import { existsSync, linkSync, mkdirSync, readlinkSync } from 'node:fs';
+import { existsSync, linkSync, lstatSync, mkdirSync, readlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { sha256 } from '../cache/digest.ts';
+import { DIGEST, sha256 } from '../cache/digest.ts';
 import { storeOf } from '../cache/store.ts';
 import type { Base } from '../resolver/project/base.ts';
 import type { PinnedSkill } from '../resolver/project/project.ts';
-import type { Worktree } from '../resolver/repository.ts';
+import { mainCheckout, type Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { MISSING, SkillmountError, UNWRITABLE, unless } from '../support/error.ts';
 import { isWritable, listIfExists, lstatIfExists, readIfExists, unlinkIfExists } from '../support/files.ts';
 import { withMutex } from '../support/mutex.ts';
+import { isWindows } from '../support/platform.ts';
+import { hasShape, matching, optional, parseJson, type Shape } from '../support/shape.ts';
 import { clearTemporaries, createFile, makeRealFolder, replaceFile } from '../support/write.ts';
-import type { Grant } from './grant.ts';
 
 export type PlacedSkill =
   | ({ origin: 'lock' } & PinnedSkill)
@@ -57,7 +58,44 @@ export interface Owned {
   links: string[];
   folders: string[];
   grants: Grant[];
+  /** Absent until a worktree that 0.1.0 placed has been migrated. */
+  ignores?: Ignores;
 }
+
+/** Our rules, by the ignore file that holds them. */
+export type Ignores = Record<string, string[]>;
+
+/** The entries in Claude Code's settings that let it read a set. */
+export interface Grant {
+  /** From the worktree's root. */
+  file: string;
+  folders: string[];
+  /** The hash of the file as we left it, which saves parsing it. */
+  written: string;
+}
+
+const SKILL: Shape = { name: 'string', digest: matching(/^sha256:[0-9a-f]{64}$/), path: 'string' };
+const ORIGINS: Record<string, Shape> = { lock: { source: 'string' }, layer: { layer: 'string', shadows: ['string'] } };
+const RECORD: Shape = {
+  version: (version) => version === 1,
+  worktree: { root: 'string', gitDir: 'string', commonDir: 'string' },
+  home: 'string',
+  mountPoint: 'string',
+  remembered: { base: 'string?', agents: optional(['string']), skillsFrom: optional(['string']) },
+  base: (base) => base === null || hasShape(base, { ref: 'string', commit: 'string' }),
+  preview: 'boolean',
+  lockHash: 'string',
+  set: (set) => set === null || hasShape(set, matching(DIGEST)),
+  skills: [(skill) => hasShape(skill, SKILL) && hasShape(skill, ORIGINS[(skill as PlacedSkill).origin] ?? '')],
+  links: [{ path: 'string', target: 'string' }],
+  owned: {
+    sets: ['string'],
+    links: ['string'],
+    folders: ['string'],
+    grants: [{ file: 'string', folders: ['string'], written: 'string' }],
+    ignores: optional({ '*': [matching(/^.+$/)] }),
+  },
+};
 
 export interface Previous {
   record: PlacementRecord;
@@ -77,10 +115,12 @@ export function withWorktreeMutex<T>(context: Context, { gitDir }: Worktree, act
 }
 
 export function readRecord(context: Context, worktree: Worktree): Previous | undefined {
-  const copy = unless(['invalid-file'], () => parseRecord(copyFile(worktree)));
-  const own = copy
-    ? unless(['invalid-file', 'EACCES'], () => parseRecord(recordFile(context, worktree)))
-    : parseRecord(recordFile(context, worktree));
+  const files = [copyFile(worktree), recordFile(context, worktree)];
+  // Either record stands in for the other.
+  const [copy, own] = files.map((file) => unless(['invalid-file', 'EACCES'], () => parseRecord(file)));
+  if (!copy && !own && files.some(existsSync)) {
+    context.warn(`the record of ${worktree.root} cannot be read, so any --base, --agent or --skills-from is forgotten`);
+  }
   // A guest may have added links and grants, so what to remove comes from the copy. Nothing else does.
   if (own && (copy || isLive({ ...own, worktree })))
     return { record: { ...own, worktree, owned: (copy ?? own).owned }, guest: false };
@@ -142,15 +182,10 @@ export function listRecords(context: Context, files = listRecordFiles(context)):
 }
 
 export function parseRecord(file: string): PlacementRecord | undefined {
-  const bytes = readIfExists(file);
+  const bytes = unless(['EISDIR'], () => readIfExists(file));
   if (!bytes) return undefined;
-  let record: Partial<PlacementRecord> | undefined;
-  try {
-    record = JSON.parse(bytes.toString());
-  } catch (error) {
-    if (!(error instanceof SyntaxError)) throw error;
-  }
-  if (record?.version === 1 && record.worktree && record.owned) return record as PlacementRecord;
+  const record = parseJson(bytes) as Partial<PlacementRecord> | undefined;
+  if (hasShape(record, RECORD)) return record as PlacementRecord;
   if (Number(record?.version) > 1)
     throw new SkillmountError('unsupported', `${file} was written by a newer release`, 'upgrade skillmount');
   throw new SkillmountError(
@@ -173,15 +208,19 @@ export function isAnchored(file: string): boolean {
 }
 
 export function readLink(path: string): string | undefined {
-  return unless([...MISSING, 'EINVAL'], () => readlinkSync(path));
+  const target = unless([...MISSING, 'EINVAL'], () => readlinkSync(path));
+  // Windows gives a junction's target with a backslash at its end.
+  return isWindows ? target?.replace(/[/\\]$/, '') : target;
 }
 
 /** Two hard links to one empty file, beside the record and in the git folder. Possible only on one file system. */
 function dropAnchor(file: string, worktree: Worktree): void {
   const inside = join(stateFolder(worktree), 'anchor');
-  const anchor = lstatIfExists(anchorOf(file));
+  const [anchor, twin] = [anchorOf(file), inside].map((path) =>
+    lstatSync(path, { bigint: true, throwIfNoEntry: false }),
+  );
   if (anchor && anchor.nlink > 1) {
-    if (anchor.ino === lstatIfExists(inside)?.ino) return;
+    if (anchor.ino === twin?.ino) return;
     const moved = `${file}.${anchor.ino}${MOVED}`;
     unless(['EEXIST'], () => linkSync(anchorOf(file), anchorOf(moved)));
     unless(['EEXIST', 'ENOENT'], () => linkSync(file, moved));
@@ -189,6 +228,26 @@ function dropAnchor(file: string, worktree: Worktree): void {
   for (const old of [inside, anchorOf(file)]) unlinkIfExists(old);
   createFile(inside, '');
   unless(['EXDEV', 'EPERM', 'ENOTSUP'], () => linkSync(inside, anchorOf(file)));
+}
+
+/** The git folder of the main checkout, and of each linked worktree. */
+export function gitFoldersOf({ commonDir }: Worktree): string[] {
+  const linked = join(commonDir, 'worktrees');
+  return [commonDir, ...listIfExists(linked).map((name) => join(linked, name))];
+}
+
+/** Every worktree of the repository, where git last knew it to be. It may have been moved or deleted since. */
+export function worktreesOf(repository: Worktree): Worktree[] {
+  const { commonDir } = repository;
+  return gitFoldersOf(repository).map((gitDir) => {
+    const expected = { root: mainCheckout(repository), gitDir, commonDir };
+    if (gitDir !== commonDir)
+      return gitDir === repository.gitDir && repository.root !== gitDir ? repository : whereNow(expected);
+    // Only the record knows where the main checkout of a submodule is.
+    const recorded =
+      expected.root === commonDir && unless(['invalid-file', 'EACCES'], () => parseRecord(copyFile(expected)));
+    return recorded ? { ...expected, root: recorded.worktree.root } : expected;
+  });
 }
 
 /** A linked worktree's git folder knows where `git worktree move` has taken it. */
@@ -201,6 +260,6 @@ function anchorOf(file: string): string {
   return `${file}.anchor`;
 }
 
-function copyFile(worktree: Worktree): string {
+export function copyFile(worktree: Worktree): string {
   return join(stateFolder(worktree), 'record.json');
 }

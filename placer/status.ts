@@ -8,23 +8,15 @@ import { type Context, type Options, withContext } from '../support/context.ts';
 import { hasCode } from '../support/error.ts';
 import { hasRealParent, lstatIfExists, realPath } from '../support/files.ts';
 import { shellQuote } from '../support/text.ts';
+import { isGranted } from './claude/grant.ts';
 import { entriesOf, haveLayersChanged } from './contents.ts';
-import { readGitConfig } from './git-config.ts';
-import { isGranted } from './grant.ts';
-import { exposureError, findExposed, refreshRules } from './hide.ts';
+import { exposureError, findExposed } from './hiding/exposure.ts';
+import { needsUpgrade } from './hiding/upgrade.ts';
 import { isOurLink } from './links.ts';
 import { type Attachment, inspectAttachment } from './mount/attachment.ts';
 import { differsFromWorkingCopy, type Placement, showPlacement } from './place.ts';
 import { inspectShown } from './provide.ts';
-import {
-  type Link,
-  type PlacementRecord,
-  type Previous,
-  type Remembered,
-  readLink,
-  readRecord,
-  withWorktreeMutex,
-} from './records.ts';
+import { type Link, type PlacementRecord, type Previous, type Remembered, readLink, readRecord } from './records.ts';
 
 export interface Problem {
   check: 'placement' | 'mount' | 'link' | 'content' | 'hiding' | 'grant';
@@ -50,59 +42,62 @@ export interface Status extends Placement {
 }
 
 const PLACE = 'run: skillmount place';
+export const OLD_HIDING =
+  'skillmount 0.1.0 has left includes in the git config, with a stale copy of your ignore rules';
 
 /** What is placed in a worktree, and whether all of it is intact. A problem is a result, not an error. */
 export function status(options: Options = {}): Promise<Status> {
-  return withContext(options, async (context) => inspectWorktree(context, await openWorktree(context)));
+  return withContext(options, async (context) => {
+    const worktree = await openWorktree(context);
+    if (needsUpgrade(worktree)) context.warn(`${OLD_HIDING}; ${PLACE}`);
+    return inspectWorktree(context, worktree);
+  });
 }
 
-export function inspectWorktree(context: Context, worktree: Worktree): Promise<Status> {
-  return withWorktreeMutex(context, worktree, async () => {
-    const attachment = await inspectAttachment(context);
-    const problems: Problem[] = attachment.problem ? [{ check: 'mount', ...attachment.problem }] : [];
-    const previous = readRecord(context, worktree);
-    if (!previous) {
-      problems.push({ check: 'placement', message: 'nothing is placed in this worktree', hint: PLACE });
-      const placement = { worktree: worktree.root, set: null, base: null, preview: false, links: [], skills: [] };
-      return {
-        ok: false,
-        placed: false,
-        ...placement,
-        remembered: {},
-        attachment,
-        grant: null,
-        baseMoved: null,
-        lockDiffers: false,
-        layersChanged: false,
-        problems,
-      };
-    }
-
-    const { record, guest } = previous;
-    const [baseMoved, hiding, content, grant] = await Promise.all([
-      checkBase(context, record),
-      checkHiding(context, record, guest),
-      attachment.problem ? [] : checkContent(context, record, attachment),
-      checkGrant(record),
-    ]);
-    const links = record.links.flatMap((link) =>
-      checkLink(worktree, link, !attachment.problem && content.length === 0),
-    );
-    problems.push(...checkRecord(context, previous), ...links, ...content, ...hiding, ...grant);
+/** It takes no mutex, so a placement that is slow or suspended never holds it up. */
+export async function inspectWorktree(context: Context, worktree: Worktree): Promise<Status> {
+  const attachment = await inspectAttachment(context);
+  const problems: Problem[] = attachment.problem ? [{ check: 'mount', ...attachment.problem }] : [];
+  const previous = readRecord(context, worktree);
+  if (!previous) {
+    problems.push({ check: 'placement', message: 'nothing is placed in this worktree', hint: PLACE });
+    const placement = { worktree: worktree.root, set: null, base: null, preview: false, links: [], skills: [] };
     return {
-      ok: problems.length === 0,
-      placed: true,
-      ...showPlacement(record),
-      remembered: record.remembered,
+      ok: false,
+      placed: false,
+      ...placement,
+      remembered: {},
       attachment,
-      grant: record.owned.grants[0]?.file ?? null,
-      baseMoved,
-      lockDiffers: differsFromWorkingCopy(record),
-      // A guest cannot see the host's layers.
-      layersChanged: !guest && (await haveLayersChanged(context, record)),
+      grant: null,
+      baseMoved: null,
+      lockDiffers: false,
+      layersChanged: false,
       problems,
     };
-  });
+  }
+
+  const { record, guest } = previous;
+  const [baseMoved, hiding, content, grant] = await Promise.all([
+    checkBase(context, record),
+    checkHiding(context, record),
+    attachment.problem ? [] : checkContent(context, record, attachment),
+    checkGrant(record),
+  ]);
+  const links = record.links.flatMap((link) => checkLink(worktree, link, !attachment.problem && content.length === 0));
+  problems.push(...checkRecord(context, previous), ...links, ...content, ...hiding, ...grant);
+  return {
+    ok: problems.length === 0,
+    placed: true,
+    ...showPlacement(record),
+    remembered: record.remembered,
+    attachment,
+    grant: record.owned.grants[0]?.file ?? null,
+    baseMoved,
+    lockDiffers: differsFromWorkingCopy(record),
+    // A guest cannot see the host's layers.
+    layersChanged: !guest && (await haveLayersChanged(context, record)),
+    problems,
+  };
 }
 
 function checkRecord({ mountPoint }: Context, { record, unrecorded }: Previous): Problem[] {
@@ -144,12 +139,7 @@ async function checkContent(
     : [];
 }
 
-async function checkHiding(
-  context: Context,
-  { worktree, links, owned }: PlacementRecord,
-  guest: boolean,
-): Promise<Problem[]> {
-  refreshRules(context, { worktree, guest, config: await readGitConfig(context, worktree.root) });
+async function checkHiding(context: Context, { worktree, links, owned }: PlacementRecord): Promise<Problem[]> {
   const present = [
     ...links.map(({ path }) => path).filter((path) => isOurLink(join(worktree.root, path))),
     ...owned.grants.map(({ file }) => file),

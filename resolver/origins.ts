@@ -1,10 +1,12 @@
 // What this machine remembers about sources: where each cached skill came from, so that `verify --repair` can fetch it
 // again from any folder, and which local paths the user has added here.
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+
+import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { sha256 } from '../cache/digest.ts';
 import type { Context } from '../support/context.ts';
 import { listIfExists, readIfExists, realPath } from '../support/files.ts';
+import { replaceFile } from '../support/write.ts';
 import type { Pin } from './project/project.ts';
 import type { Surroundings } from './repository.ts';
 
@@ -18,7 +20,7 @@ export function recordOrigins({ home }: Context, around: Surroundings, pins: Pin
   if (pins.length === 0) return;
   const content = JSON.stringify({ around, pins } satisfies Origins);
   mkdirSync(join(home, 'origins'), { recursive: true });
-  writeFileSync(join(home, 'origins', sha256(content)), content);
+  replaceFile(join(home, 'origins', sha256(content)), content);
 }
 
 /** A file that does not match its name was cut short, and has no pins. */
@@ -36,7 +38,7 @@ export function readOrigins({ home }: Context): (Origins & { file: string })[] {
 /** A manifest can name any path on this machine. `update` reads one unasked only if the user has added it here. */
 export function trustPath(context: Context, folder: string): void {
   mkdirSync(join(context.home, 'added-paths'), { recursive: true });
-  writeFileSync(trustFile(context, folder), `${folder}\n`);
+  replaceFile(trustFile(context, folder), `${folder}\n`);
 }
 
 export function isTrustedPath(context: Context, folder: string): boolean {

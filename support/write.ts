@@ -32,12 +32,17 @@ export interface WriteOptions {
 export function replaceFile(file: string, content: string | Buffer, options: WriteOptions = {}): void {
   const stats = lstatIfExists(file);
   const before = stats?.isFile() ? stats.mode & 0o777 : undefined;
-  const mode = options.mode ?? before ?? statSync(dirname(file)).mode & 0o664;
+  const mode = options.mode ?? before ?? modeWithin(dirname(file));
   if ((mode === before || isWindows) && readIfExists(file)?.equals(Buffer.from(content))) return;
   withTemporary(file, (temporary) => {
     createFile(temporary, content, { ...options, mode });
     renameSync(temporary, file);
   });
+}
+
+/** The mode that makes a new file as open as its folder. Under a strict umask, git would fail for other users. */
+export function modeWithin(folder: string): number {
+  return statSync(folder).mode & 0o664;
 }
 
 /** Makes a new file. Fails with EEXIST if anything has its name, even a dangling link. */

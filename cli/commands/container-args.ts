@@ -21,7 +21,6 @@ export function defineContainerArgs(program: Command): void {
           return containerArgs({ ...options, ...flags });
         },
         describe: ({ args }) => [shellCommand(args)],
-        refreshes: true,
       }),
     );
 }

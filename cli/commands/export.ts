@@ -49,7 +49,6 @@ export function defineExport(program: Command): void {
                 ...(image ? [`image ${image}`] : []),
               ]
             : [],
-        refreshes: true,
       }),
     );
 }

@@ -37,7 +37,6 @@ export function defineFetch(program: Command): void {
           `${count(skills.length, 'skill')} in the cache, ${skills.filter(({ fetched }) => fetched).length} of them fetched now`,
           ...(set ? [`set ${set}`] : []),
         ],
-        refreshes: true,
       }),
     );
 }

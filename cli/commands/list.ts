@@ -25,7 +25,6 @@ export function defineList(program: Command): void {
                   summary(description ?? '(not fetched yet)', 60),
                 ]),
               ),
-        refreshes: true,
       }),
     );
 }

@@ -4,6 +4,7 @@ import { SkillmountError } from '../../support/error.ts';
 import { git } from '../../support/git.ts';
 import { decode } from '../../support/text.ts';
 import { type Worktree, workspacesOf } from '../repository.ts';
+import { COMMIT } from '../source/grammar.ts';
 import { checkAgreement, LOCK, type Project, type ProjectFiles } from './project.ts';
 import { loadProject, readCommittedFiles, readWorkingFiles } from './read.ts';
 
@@ -65,6 +66,8 @@ export async function resolveBase(
 ): Promise<Base | undefined> {
   if (named?.startsWith('-') || named === '')
     throw new SkillmountError('usage', `"${named}" is not a ref`, '--base takes a branch, a tag or a commit');
+  // Anybody who can make a branch could give it a commit's id for a name.
+  if (named && COMMIT.test(named.toLowerCase())) return resolveRevision(context, root, named);
   const list = async (names: string[]) => {
     const patterns = names.flatMap((name) => [`refs/heads/${name}`, `refs/remotes/*/${name}`]);
     const { stdout } = await git(
@@ -88,7 +91,7 @@ export async function resolveBase(
 
   if (named === undefined) {
     const refs = await list(['HEAD', 'main', 'master', ...(lastBase ? [lastBase] : [])]);
-    const last = lastBase && pick(refs, lastBase);
+    const last = lastBase && !COMMIT.test(lastBase) && pick(refs, lastBase);
     if (last) return last;
     const head = refs.find(([ref]) => ref === 'refs/remotes/origin/HEAD')?.[2]?.replace('refs/remotes/origin/', '');
     if (head) return pick(head === 'main' || head === 'master' ? refs : await list([head]), head);

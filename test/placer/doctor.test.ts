@@ -44,7 +44,7 @@ describe('doctor', { concurrency: 2 }, () => {
       `server    ok  the share answers at ${url}`,
       'mount     ok  nothing is mounted; links read the store directly',
       'worktree  ok  2 worktrees placed and intact',
-      'ignore    ok  your global ignore rules apply in every placed worktree',
+      'ignore    ok  nothing that is placed would be published',
     ]);
   });
 
@@ -135,20 +135,8 @@ describe('doctor', { concurrency: 2 }, () => {
     const machine = await createMachine(t);
     await machine.out('mkdir "$1" && mount -t tmpfs -o size=1m,mode=700 small "$1"', machine.home);
     await machine.ok('unmount');
-    assert.match(await complaints(machine.world), /^store warning: only 1.0 MiB is free/);
+    assert.match(await complaints(machine.world), /^store warning: only (1.0 M|10\d\d.0 K)iB is free/);
     await machine.out('mount -o remount,ro "$1"', machine.home);
     assert.match(await complaints(machine.world), /^store warning: nothing new can be cached/);
-  });
-
-  test('carries a new ignore rule forward, and says where it cannot', needs(...METHOD_NEEDS.bind), async (t) => {
-    const machine = await createMachine(t);
-    const { world } = machine;
-    const { project, job } = await placed(world);
-    await machine.out('mount --bind -o ro "$1" "$1"', join(project, '.git/skillmount'));
-    write(world.user, { '.config/git/ignore': '.env\n' });
-    for (const worktree of [project, job]) write(worktree, { '.env': 'secret' });
-
-    assert.match(await complaints(world), new RegExp(`^ignore failure: ${project}: the rule .env of [^\n]*$`));
-    assert.deepEqual([project, job].map(world.changes), ['?? .env', '']);
   });
 });

@@ -1,9 +1,11 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
-import { chmodSync, existsSync, readlinkSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, readlinkSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { parse } from 'jsonc-parser';
+import { readSettings, swapSettings } from '../../placer/claude/settings-file.ts';
 import { createWorld, read, write } from '../helpers/world.ts';
 
 const FILE = '.claude/settings.local.json';
@@ -88,7 +90,7 @@ const LEFT_ALONE = {
   malformed: (_, project) => write(project, { [FILE]: '{"permissions": ' }),
   'of the wrong shape': (_, project) => write(project, { [FILE]: '{"permissions": {"deny": "all"}}' }),
   'un-ignored': (world, project) => {
-    world.commit(project, { '.gitignore': '!*.json\n' });
+    world.commit(project, { '.claude/.gitignore': '!*.json\n' });
     write(project, { [FILE]: '{}' });
   },
 };
@@ -125,7 +127,7 @@ test("a record's copy that was tampered with cannot make place write outside the
   const outside = write(world.path('outside'), { 'settings.local.json': 'mine' });
   const record = JSON.parse(read(project, '.git/skillmount/record.json'));
   const written = createHash('sha256').update('mine').digest('hex');
-  record.owned.grants.push({ file: '../outside/settings.local.json', folders: ['/x'], original: 'forged', written });
+  record.owned.grants.push({ file: '../outside/settings.local.json', folders: ['/x'], written });
   write(project, { '.git/skillmount/record.json': JSON.stringify(record) });
 
   await world.ok(project, 'place');
@@ -159,4 +161,66 @@ test('settings that a checkout overwrote while they were hidden are saved', asyn
 
   assert.equal(read(/saved as (.*)/.exec(stderr)[1]), '{"model": "mine"}');
   assert.equal(world.changes(project), '');
+});
+
+test("no copy of the user's settings can be read by others", async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  chmodSync(join(write(project, { [FILE]: '{"env": {"KEY": "sk-secret"}}' }), FILE), 0o600);
+
+  await world.ok(project, 'place');
+
+  const copies = readdirSync(world.dir, { recursive: true })
+    .map((path) => world.path(path))
+    .filter((path) => statSync(path).isFile() && read(path).includes('sk-secret'));
+  assert.deepEqual([...new Set(copies.map((path) => statSync(path).mode & 0o777))], [0o600]);
+});
+
+test('settings that still hold the grant are not written', async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  await world.ok(project, 'place');
+  write(project, { [FILE]: JSON.stringify({ ...settingsIn(project), model: 'x' }) });
+  const { ino, ctimeMs } = statSync(join(project, FILE));
+
+  await world.ok(project, 'place');
+
+  assert.deepEqual([statSync(join(project, FILE)).ino, statSync(join(project, FILE)).ctimeMs], [ino, ctimeMs]);
+});
+
+const SAVES = {
+  'in place': writeFileSync,
+  'by a rename': (path, text) => {
+    writeFileSync(`${path}.new`, text);
+    renameSync(`${path}.new`, path);
+  },
+};
+
+for (const [how, save] of Object.entries(SAVES)) {
+  test(`nothing is lost of the settings that the agent saves ${how} while place runs`, async (t) => {
+    const world = createWorld(t);
+    const { project } = await world.project();
+    write(project, { [FILE]: '{"saves": []}' });
+    let saves = 0;
+    for (const command of ['place', 'unplace', 'place']) {
+      const running = world.launch(project, command);
+      while (running.child.exitCode === null) {
+        const settings = settingsIn(project);
+        save(join(project, FILE), JSON.stringify({ ...settings, saves: [...settings.saves, saves++] }));
+        await sleep(saves % 10 === 0 ? 150 : 3);
+      }
+      assert.equal((await running.done).status, 0, running.stderr);
+    }
+    assert.deepEqual(settingsIn(project).saves, [...Array(saves).keys()]);
+  });
+}
+
+test('a save between the reading and the writing of the settings is kept', async (t) => {
+  const world = createWorld(t);
+  const worktree = { root: write(world.path('project'), { [FILE]: '{}' }) };
+  for (const [at, save] of Object.values(SAVES).entries()) {
+    const snapshot = readSettings(worktree, FILE);
+    save(join(worktree.root, FILE), `{"save": ${at}}`);
+    assert.deepEqual([swapSettings(snapshot, 'ours'), read(worktree.root, FILE)], [false, `{"save": ${at}}`]);
+  }
 });

@@ -44,18 +44,7 @@ const MENDABLE = {
     ({ world, job }) => write(job, { '.claude/skills': { link: join(world.home, 'mnt/sets', 'a'.repeat(64)) } }),
     /^link: .* was retargeted/,
   ],
-  'a deleted include': [
-    ({ world, project }) => world.git(project, 'config', '--remove-section', 'includeIf.gitdir:./worktrees/job'),
-    /^hiding: /,
-  ],
-  'a deleted exclude file': [
-    ({ project }) => rmSync(join(project, '.git/worktrees/job/skillmount/exclude')),
-    /^hiding: /,
-  ],
-  'a deleted state folder': [
-    ({ project }) => rmSync(join(project, '.git/worktrees/job/skillmount'), { recursive: true }),
-    /^hiding: /,
-  ],
+  'a deleted .gitignore': [({ job }) => rmSync(join(job, '.claude/.gitignore')), /^hiding: /],
   'a deleted mount point': [({ world }) => rmSync(join(world.home, 'mnt'), { recursive: true }), /^link: .* dangles/],
   'a deleted record': [
     ({ world }) => rmSync(join(world.home, 'worktrees'), { recursive: true }),

@@ -202,7 +202,7 @@ test('agents come from the manifest or --agent, with one link per distinct folde
   ]);
   assert.deepEqual(paths(await world.json(project, 'place --agent openclaw')), ['skills']);
   assert.deepEqual(
-    readdirSync(project).filter((name) => !/^\.(git|skillmount)/.test(name)),
+    readdirSync(project).filter((name) => !/^\.(git|ignore|skillmount)/.test(name)),
     ['README.md', 'skills'],
   );
   assert.equal(world.changes(project), '');

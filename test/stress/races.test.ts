@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { filesIn } from '../cache/damage.ts';
-import { createWorld, eventually, read, write } from '../helpers/world.ts';
+import { createWorld, eventually, write } from '../helpers/world.ts';
 import { overwrite } from '../server/share.ts';
 import { gitDaemon, seeded, sized, sourceFiles, times, twoVersions, versionShown } from './rig.ts';
 
@@ -49,7 +49,10 @@ test('placements at once from an empty cache, beside gc and update, all succeed 
   assert.deepEqual(requests.map((request) => /acme\/(\w)/.exec(request)[1]).sort(), sources);
   await world.ok(project, 'gc --older-than 0');
   for (const worktree of worktrees) assert.deepEqual([versionShown(worktree, 12), world.changes(worktree)], ['v1', '']);
-  assert.equal(read(project, '.git/config').match(/includeIf/g).length, worktrees.length);
+  assert.equal(
+    readdirSync(join(world.home, 'worktrees')).filter((name) => name.endsWith('.json')).length,
+    worktrees.length,
+  );
   await world.ok(project, 'verify');
 });
 

@@ -11,7 +11,7 @@ import { createWorld, read, skillText, write } from '../helpers/world.ts';
 import { overwrite } from '../server/share.ts';
 import { LONG, measured, sized, sourceFiles, times, twoVersions, versionShown } from './rig.ts';
 
-async function compare(t, sizes, scenario, exempt = []) {
+async function compare(t, sizes, scenario) {
   const runs = [];
   for (const size of sizes) {
     const world = createWorld(t);
@@ -29,7 +29,7 @@ async function compare(t, sizes, scenario, exempt = []) {
   for (const { name, small, large } of rows) t.diagnostic(`${name}: ${show(small)} -> ${show(large)}`);
   const steep = rows.filter(({ small, large }) => large.cpu > 15 * small.cpu || large.megabytes > 15 * small.megabytes);
   assert.deepEqual(
-    steep.map(({ name }) => name).filter((name) => !exempt.includes(name)),
+    steep.map(({ name }) => name),
     [],
   );
 }
@@ -60,39 +60,28 @@ test('time and memory grow no faster than the number of skills', needs('time'), 
 );
 
 test('time and memory grow no faster than the number of worktrees and sets', needs('time'), (t) =>
-  // git weighs one includeIf for each placed worktree whenever it starts, and these two start it for each worktree.
-  compare(t, sized([5], [100, 1000]), manyWorktrees(false), ['place --all', 'gc, every worktree removed']),
+  compare(t, sized([5], [100, 1000]), manyWorktrees),
 );
 
-test(
-  'with extensions.worktreeConfig on, that holds for the steps that run git in every worktree too',
-  needs('time'),
-  (t) => compare(t, sized([5], [100, 1000]), manyWorktrees(true)),
-);
+async function manyWorktrees(world, count, step) {
+  const { project } = await twoVersions(world, 5);
+  const worktrees = times(count, (at) => world.worktree(project, `w${at}`));
+  for (const cwd of worktrees) {
+    const layer = write(`${cwd}-layer`, { 'own/SKILL.md': skillText('own', cwd) });
+    await place({ cwd, env: world.env, skillsFrom: [layer] });
+  }
+  assert.equal(readdirSync(join(world.store, 'sets')).length, count);
 
-function manyWorktrees(worktreeConfig) {
-  return async (world, count, step) => {
-    const { project } = await twoVersions(world, 5);
-    world.git(project, 'config', 'extensions.worktreeConfig', String(worktreeConfig));
-    const worktrees = times(count, (at) => world.worktree(project, `w${at}`));
-    for (const cwd of worktrees) {
-      const layer = write(`${cwd}-layer`, { 'own/SKILL.md': skillText('own', cwd) });
-      await place({ cwd, env: world.env, skillsFrom: [layer] });
-    }
-    assert.equal(readdirSync(join(world.store, 'sets')).length, count);
+  await step('place, one more', project, 'place');
+  await step('place --all', project);
+  await step('verify', project);
+  overwrite(join(project, '.claude/skills/s0/SKILL.md'), '');
+  await step('place, mending a file of every set', project, 'place');
+  for (const worktree of worktrees) assert.equal(read(worktree, '.claude/skills/s0/SKILL.md'), skillText('s0'));
+  await step('gc, nothing to remove', project, 'gc --older-than 0');
 
-    await step('place, one more', project, 'place');
-    await step('place --all', project);
-    await step('verify', project);
-    overwrite(join(project, '.claude/skills/s0/SKILL.md'), '');
-    await step('place, mending a file of every set', project, 'place');
-    for (const worktree of worktrees) assert.equal(read(worktree, '.claude/skills/s0/SKILL.md'), skillText('s0'));
-    await step('gc, nothing to remove', project, 'gc --older-than 0');
-
-    for (const worktree of worktrees) removeTree(worktree);
-    world.git(project, 'worktree', 'prune');
-    await step('gc, every worktree removed', project, 'gc --older-than 0');
-    assert.equal(readdirSync(join(world.store, 'sets')).length, 1);
-    assert.doesNotMatch(read(project, '.git/config'), /worktrees\//);
-  };
+  for (const worktree of worktrees) removeTree(worktree);
+  world.git(project, 'worktree', 'prune');
+  await step('gc, every worktree removed', project, 'gc --older-than 0');
+  assert.equal(readdirSync(join(world.store, 'sets')).length, 1);
 }

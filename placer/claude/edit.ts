@@ -35,6 +35,7 @@ export function removeEntries(text: string, entries: Entries, original: string |
     if (kept.length < list.length)
       result = edit(result, ['permissions', key], kept.length > 0 || before.permissions?.[key] ? kept : undefined);
   }
+  if (result === text) return text;
   const isEmpty = (value: unknown) => isObject(value) && Object.keys(value).length === 0;
   if (!before.permissions && isEmpty(read(result, entries)?.permissions))
     result = edit(result, ['permissions'], undefined);

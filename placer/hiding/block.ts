@@ -1,0 +1,33 @@
+// Our rules are a marked block of an ignore file, so that whatever the user writes around them stays. To git an ignore
+// file is bytes, so the text here is Latin-1, which keeps every byte as it is.
+import { lstatIfExists, readIfExists } from '../../support/files.ts';
+
+const START = '# >>> skillmount: hides the placed skills. skillmount unplace removes these lines.\n';
+const END = '# <<< skillmount\n';
+const BLOCK = /(?<=^|^\xef\xbb\xbf)# >>> skillmount\b.*\r?\n([\s\S]*?)^# <<< skillmount\r?(\n|$)/m;
+
+/** Empty for a file that is not there. Nothing for a link or a folder, which are never ours. */
+export function readIgnoreFile(file: string): string | undefined {
+  return lstatIfExists(file)?.isFile() === false ? undefined : (readIfExists(file)?.toString('latin1') ?? '');
+}
+
+/** The rules in our block, if the text has one. */
+export function rulesIn(text: string): string[] | undefined {
+  const lines = BLOCK.exec(text)?.[1];
+  return lines === undefined ? undefined : Buffer.from(lines, 'latin1').toString().split(/\r?\n/).filter(Boolean);
+}
+
+/** `text` with these rules in our block, or with no rules without the block. */
+export function withRules(text: string, rules: readonly string[]): string {
+  const block = rules.length > 0 ? Buffer.from(`${START}${rules.join('\n')}\n${END}`).toString('latin1') : '';
+  return BLOCK.test(text) ? text.replace(BLOCK, () => block) : appended(text, block);
+}
+
+export function appended(text: string, lines: string): string {
+  return lines && /[^\n]$/.test(text) ? `${text}\n${lines}` : text + lines;
+}
+
+/** Whether no rule of the user's follows our block, and so none outranks it. */
+export function endsWithBlock(text: string): boolean {
+  return text.endsWith(END);
+}

@@ -1,0 +1,47 @@
+// The repository's `info/exclude`. Our block holds each rule once, for as long as some worktree's record needs it.
+import { dirname, join } from 'node:path';
+import type { Worktree } from '../../resolver/repository.ts';
+import type { Context } from '../../support/context.ts';
+import { unless } from '../../support/error.ts';
+import { hasRealParent, unlinkIfExists } from '../../support/files.ts';
+import { withMutex } from '../../support/mutex.ts';
+import { clearTemporaries, makeRealFolder, replaceFile } from '../../support/write.ts';
+import { copyFile, parseRecord, worktreesOf } from '../records.ts';
+import { readIgnoreFile, rulesIn, withRules } from './block.ts';
+import { EXCLUDE } from './rules.ts';
+
+export function addExcludes(context: Context, repository: Worktree, rules: readonly string[]): Promise<void> {
+  return editExcludes(context, repository, (text) =>
+    withRules(text, [...new Set([...(rulesIn(text) ?? []), ...rules])]),
+  );
+}
+
+/** Drops the rules that no worktree needs. `own` are those of `worktree`, whose record may still list more. */
+export function pruneExcludes(context: Context, worktree: Worktree, own: readonly string[] = []): Promise<void> {
+  return editExcludes(context, worktree, (text) => {
+    const rules = rulesIn(text);
+    // A record that cannot be read may need any of them.
+    const needed = rules && unless(['invalid-file', 'EACCES'], () => new Set([...own, ...neededByOthers(worktree)]));
+    return needed ? withRules(text, rules.filter(needed.has, needed)) : text;
+  });
+}
+
+/** A file that is a link, or lies behind one, is left alone. The check that follows hiding then names the line to add. */
+export function editExcludes(context: Context, { commonDir }: Worktree, edit: (text: string) => string): Promise<void> {
+  const file = join(commonDir, EXCLUDE);
+  return withMutex(context, join(commonDir, 'skillmount-exclude.mutex'), () => {
+    const before = hasRealParent(file) ? readIgnoreFile(file) : undefined;
+    const after = before === undefined ? undefined : edit(before);
+    if (after === undefined || after === before) return;
+    makeRealFolder(dirname(file));
+    clearTemporaries(dirname(file));
+    if (after === '') unlinkIfExists(file);
+    else replaceFile(file, Buffer.from(after, 'latin1'), { flush: true });
+  });
+}
+
+function neededByOthers(worktree: Worktree): string[] {
+  return worktreesOf(worktree)
+    .filter(({ gitDir }) => gitDir !== worktree.gitDir)
+    .flatMap((other) => parseRecord(copyFile(other))?.owned.ignores?.[EXCLUDE] ?? []);
+}

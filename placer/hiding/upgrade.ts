@@ -1,0 +1,29 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { findWorktree, type Worktree } from '../../resolver/repository.ts';
+import { type Context, type Options, withContext } from '../../support/context.ts';
+import { readIfExists } from '../../support/files.ts';
+import { gitFoldersOf, stateFolder } from '../records.ts';
+
+export function upgrade(options: Options): Promise<void> {
+  return withContext(options, async (context) => {
+    const worktree = await findWorktree(context);
+    if (worktree) await upgradeRepository(context, worktree);
+  });
+}
+
+/** Called first by every operation that changes a repository. The caller holds no worktree's mutex. */
+export async function upgradeRepository(context: Context, repository: Worktree): Promise<void> {
+  if (needsUpgrade(repository)) await (await import('./migrate.ts')).migrateRepository(context, repository);
+}
+
+/** Whether 0.1.0 has placed in this repository. It starts no git, since it is asked at every placement. */
+export function needsUpgrade(repository: Worktree): boolean {
+  const hasInclude = (config = '') => /path = "?(worktrees\/[^/]+\/)?skillmount\/config\b/.test(config);
+  const config = readIfExists(join(repository.commonDir, 'config'))?.toString() ?? '';
+  if (hasInclude(config) || existsSync(join(stateFolder(repository), 'exclude'))) return true;
+  const ownConfigs = /worktreeconfig/i.test(config) ? gitFoldersOf(repository) : [];
+  return ownConfigs
+    .map((gitDir) => join(gitDir, 'config.worktree'))
+    .some((file) => existsSync(file) && hasInclude(readIfExists(file)?.toString()));
+}
