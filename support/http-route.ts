@@ -4,6 +4,7 @@ import { unescape as decode } from 'node:querystring';
 import type { Dispatcher } from 'undici';
 import request from 'undici/lib/api/api-request.js';
 import Agent from 'undici/lib/dispatcher/agent.js';
+import Client from 'undici/lib/dispatcher/client.js';
 import type { Env } from './context.ts';
 import { SkillmountError, unless } from './error.ts';
 
@@ -92,9 +93,8 @@ async function agentFor({ proxy, socketPath, trust }: Route, signal: AbortSignal
   // undici's own timeouts are off, as http.ts has one for every stage.
   const connect = { ca, signal, timeout: 0 };
   if (!proxy) return new Agent({ connections: 1, connect: { ...connect, socketPath } });
-  const [{ default: ProxyAgent }, { default: Client }, { default: tunnel }] = await Promise.all([
+  const [{ default: ProxyAgent }, { default: tunnel }] = await Promise.all([
     import('undici/lib/dispatcher/proxy-agent.js'),
-    import('undici/lib/dispatcher/client.js'),
     import('undici/lib/api/api-connect.js'),
   ]);
   const login = `${decode(proxy.username)}:${decode(proxy.password)}`;
