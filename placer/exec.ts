@@ -100,7 +100,7 @@ function sandboxFor(context: Context, { worktree, placement, set, view }: Subjec
     hidden: [home, mountPoint, dirname(store.root), view.root, ...sockets],
     mark: hiddenMark(realPath(home)),
     ...guardedPaths(context, worktree),
-    writable: [worktree.root, worktree.commonDir],
+    writable: [worktree.root, worktree.commonDir, worktree.gitDir],
     shown,
   };
 }

@@ -10,6 +10,11 @@ import { listRecordFiles, listRecords, stateFolder } from './records.ts';
 import type { Sandbox } from './sandbox.ts';
 
 const UNREADABLE = [...MISSING, 'EACCES', 'ELOOP'];
+/**
+ * Each guarded worktree costs six mounts, and bubblewrap reads the whole mount table after each. With more than this,
+ * the folder that holds a repository's linked git folders is made read-only as a whole.
+ */
+const MOST_GUARDED = 50;
 
 export function guardedPaths(context: Context, own: Worktree): Pick<Sandbox, 'readOnly' | 'fixed'> {
   const { settings, settingsFile } = context;
@@ -21,16 +26,18 @@ export function guardedPaths(context: Context, own: Worktree): Pick<Sandbox, 're
     ...records.flatMap(({ remembered }) => remembered.skillsFrom ?? []),
   ];
   // A worktree that remembers no option is placed the same with or without its record, so git may still remove it.
-  const worktrees = [
-    own,
-    ...records.flatMap(({ worktree, remembered }) => (Object.keys(remembered).length > 0 ? worktree : [])),
-  ];
+  const remembering = records.flatMap(({ worktree, remembered }) =>
+    Object.keys(remembered).length > 0 ? worktree : [],
+  );
+  const crowd = remembering.length > MOST_GUARDED ? remembering.filter((each) => each.gitDir !== each.commonDir) : [];
+  const worktrees = [own, ...remembering.filter((each) => !crowd.includes(each))];
   return {
     readOnly: [
       dirname(settingsFile),
       settingsFile,
       ...[...new Set(layers)].flatMap(layerPaths),
       ...worktrees.flatMap(pointerFiles),
+      ...crowd.map(({ gitDir }) => dirname(gitDir)),
       ...[own, ...records.map(({ worktree }) => worktree)].flatMap((each) => [scriptFile(each), sourcedFile(each)]),
     ],
     // The record in the home counts for as long as this folder is there.

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { describe, test } from 'node:test';
+import { place } from '../../placer/place.ts';
 import { shellCommand } from '../../support/text.ts';
 import { mountNamespace } from '../helpers/mounts.ts';
 import { needs, tool } from '../helpers/needs.ts';
@@ -118,6 +119,17 @@ describe('exec', needs('bwrap', 'namespaces'), () => {
     await world.ok(job, args(script));
 
     for (const worktree of [project, job, other]) assert.equal((await world.json(worktree, 'place')).base.commit, base);
+  });
+
+  test('among many worktrees that remember options, the records stay and the command can commit', async (t) => {
+    const { world, project, args } = await setUp(t);
+    for (let at = 0; at < 52; at++)
+      await place({ cwd: world.worktree(project, `job${at}`), env: world.env, base: 'main' });
+    const script = `
+      cannot "rm -r ${project}/.git/worktrees/job1/skillmount"
+      cannot "rm -r ${project}/.git/worktrees/job0/skillmount"
+      git commit -q --allow-empty -m work`;
+    await world.ok(world.path('job0'), args(script));
   });
 
   test('the layers of other workspaces and worktrees are read-only, with what their links lead to', async (t) => {
