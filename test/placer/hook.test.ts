@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { execSync } from 'node:child_process';
 import { chmodSync, existsSync, readdirSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
@@ -8,6 +9,10 @@ import { shellCommand } from '../../support/text.ts';
 import { hookProblem } from '../helpers/hooks.ts';
 import { needs, tool } from '../helpers/needs.ts';
 import { BIN, createWorld, read, write } from '../helpers/world.ts';
+
+const isNewGit = Number(/ 2\.(\d+)/.exec(execSync('git version').toString())?.[1] ?? 99) >= 54;
+/** A newer git gets its hooks through its config, and no hook file is looked at. */
+const FILES = { skip: isNewGit && 'needs a git before 2.54' };
 
 const SHELL_HOOK = '#!/usr/bin/env bash\nset -eu\nbasename "$0" > "$HOME/ran"\nexit 0\n';
 const NODE_HOOK = `#!${process.execPath}\nrequire('fs').writeFileSync(process.env.HOME + '/ran', 'post-checkout\\n');\n`;
@@ -98,7 +103,7 @@ const OBSTACLES = {
 };
 
 for (const [obstacle, files] of Object.entries(OBSTACLES)) {
-  test(`a hook that ${obstacle} is left as it is, and the line to add is printed`, async (t) => {
+  test(`a hook that ${obstacle} is left as it is, and the line to add is printed`, FILES, async (t) => {
     const world = createWorld(t);
     const project = world.repo('project', files);
     if (files === TRACKED) world.git(project, 'config', 'core.hooksPath', 'tools');
@@ -113,23 +118,27 @@ for (const [obstacle, files] of Object.entries(OBSTACLES)) {
   });
 }
 
-test('the printed line can be committed: it acts where hooks were installed, and a teammate notices nothing', async (t) => {
-  const world = createWorld(t);
-  const { project } = await world.project();
-  world.git(world.dir, 'config', '--global', 'core.hooksPath', 'tools');
-  const line = (await world.fails(project, 'hook install', /of the project/)).stderr.trim().split('\n').at(-1);
-  const hooks = EVENTS.map((event) => [`tools/${event}`, { executable: `#!/bin/sh -eu\n${line}\n` }]);
-  world.commit(project, Object.fromEntries(hooks));
+test(
+  'the printed line can be committed: it acts where hooks were installed, and a teammate notices nothing',
+  FILES,
+  async (t) => {
+    const world = createWorld(t);
+    const { project } = await world.project();
+    world.git(world.dir, 'config', '--global', 'core.hooksPath', 'tools');
+    const line = (await world.fails(project, 'hook install', /of the project/)).stderr.trim().split('\n').at(-1);
+    const hooks = EVENTS.map((event) => [`tools/${event}`, { executable: `#!/bin/sh -eu\n${line}\n` }]);
+    world.commit(project, Object.fromEntries(hooks));
 
-  await world.ok(project, 'hook install');
+    await world.ok(project, 'hook install');
 
-  assert.ok(isPlaced(world.worktree(project, 'job')));
-  world.git(world.dir, 'clone', '-q', project, 'clone');
-  const { status, stderr } = await world.start('git', ['checkout', '-qb', 'x'], { cwd: world.path('clone') }).done;
-  assert.deepEqual([status, stderr, isPlaced(world.path('clone')), world.changes(project)], [0, '', false, '']);
-});
+    assert.ok(isPlaced(world.worktree(project, 'job')));
+    world.git(world.dir, 'clone', '-q', project, 'clone');
+    const { status, stderr } = await world.start('git', ['checkout', '-qb', 'x'], { cwd: world.path('clone') }).done;
+    assert.deepEqual([status, stderr, isPlaced(world.path('clone')), world.changes(project)], [0, '', false, '']);
+  },
+);
 
-test('a hook that was written over ours is noticed, and installing again loses neither', async (t) => {
+test('a hook that was written over ours is noticed, and installing again loses neither', FILES, async (t) => {
   const world = createWorld(t);
   const { project } = await world.project();
   assert.equal(await hookProblem(world, project), undefined);
@@ -170,27 +179,31 @@ exec "$0.before-skillmount" "$@"
   assert.deepEqual([left, read(hooks, 'post-checkout')], [['post-checkout'], NODE_HOOK]);
 });
 
-test("hooks installed under umask 077 do not disturb a shared repository's other user", needs('root'), async (t) => {
-  const world = createWorld(t);
-  const project = world.repo('project');
-  const sh = (script, options) => world.start('sh', ['-ec', script], { cwd: project, ...options }).done;
-  await sh('git config core.sharedRepository world; rm -r .git/hooks; chmod -R a+rwX .; chmod 777 .git');
-  const command = [join(write(world.path('private'), { node: { link: process.execPath } }), 'node'), BIN];
-  chmodSync(world.path('private'), 0o700);
-  const umask = process.umask(0o077);
-  await installHook({ cwd: project, env: world.env, command }).finally(() => process.umask(umask));
-  world.git(project, 'config', '--global', 'safe.directory', '*');
+test(
+  "hooks installed under umask 077 do not disturb a shared repository's other user",
+  FILES.skip ? FILES : needs('root'),
+  async (t) => {
+    const world = createWorld(t);
+    const project = world.repo('project');
+    const sh = (script, options) => world.start('sh', ['-ec', script], { cwd: project, ...options }).done;
+    await sh('git config core.sharedRepository world; rm -r .git/hooks; chmod -R a+rwX .; chmod 777 .git');
+    const command = [join(write(world.path('private'), { node: { link: process.execPath } }), 'node'), BIN];
+    chmodSync(world.path('private'), 0o700);
+    const umask = process.umask(0o077);
+    await installHook({ cwd: project, env: world.env, command }).finally(() => process.umask(umask));
+    world.git(project, 'config', '--global', 'safe.directory', '*');
 
-  const other = await sh('test -x .git/hooks/post-merge; test -r .git/skillmount-hook; git checkout -qb next', {
-    uid: 4242,
-    gid: 4242,
-    env: { PATH: '/usr/bin:/bin' },
-  });
+    const other = await sh('test -x .git/hooks/post-merge; test -r .git/skillmount-hook; git checkout -qb next', {
+      uid: 4242,
+      gid: 4242,
+      env: { PATH: '/usr/bin:/bin' },
+    });
 
-  assert.deepEqual([other.status, other.stderr], [0, '']);
-});
+    assert.deepEqual([other.status, other.stderr], [0, '']);
+  },
+);
 
-test('a hook without the executable bit is switched off, except on Windows, which has none', async (t) => {
+test('a hook without the executable bit is switched off, except on Windows, which has none', FILES, async (t) => {
   const world = createWorld(t);
   const project = world.repo('project', { '.git/hooks/post-checkout': SHELL_HOOK });
   await world.fails(project, 'hook install', /is switched off/);
