@@ -1,11 +1,12 @@
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { openRepository, reopenWorktree, type Worktree } from '../../resolver/repository.ts';
 import { type Context, type Options, withContext } from '../../support/context.ts';
 import { recoverable, SkillmountError } from '../../support/error.ts';
 import { unlinkIfExists } from '../../support/files.ts';
-import { git } from '../../support/git.ts';
 import { replaceFile } from '../../support/write.ts';
+import { upgradeRepository } from '../hiding/upgrade.ts';
 import { placeWorktree } from '../place.ts';
+import { worktreesOf } from '../records.ts';
 import { addBlock, removeExclusions } from './block.ts';
 import { addToConfig, hasConfigHooks, removeFromConfig } from './config.ts';
 import { equipWorktree } from './equip.ts';
@@ -23,6 +24,7 @@ export interface HookResult {
 export function installHook(options: Options & { command: string[] }): Promise<HookResult> {
   return withContext(options, async (context) => {
     const repository = await openRepository(context);
+    await upgradeRepository(context, repository);
     if (await hasConfigHooks(context)) {
       await addToConfig(context, repository);
       await removeFromFiles(context, repository);
@@ -41,6 +43,7 @@ export function installHook(options: Options & { command: string[] }): Promise<H
 export function uninstallHook(options: Options = {}): Promise<HookResult> {
   return withContext(options, async (context) => {
     const repository = await openRepository(context);
+    await upgradeRepository(context, repository);
     for (const file of [scriptFile(repository), sourcedFile(repository)]) unlinkIfExists(file);
     await removeFromConfig(context, repository);
     await removeFromFiles(context, repository);
@@ -62,12 +65,11 @@ async function removeFromFiles(context: Context, repository: Worktree): Promise<
   removeExclusions(repository);
 }
 
-async function otherWorktrees(context: Context, { root }: Worktree): Promise<Worktree[]> {
-  const { stdout } = await git(context, ['worktree', 'list', '--porcelain'], { cwd: root });
+async function otherWorktrees(context: Context, repository: Worktree): Promise<Worktree[]> {
   const others: Worktree[] = [];
-  for (const [, path = ''] of stdout.toString().matchAll(/^worktree (.*)/gm)) {
-    const worktree = resolve(path) === root ? undefined : await reopenWorktree(context, resolve(path));
-    if (worktree) others.push(worktree);
+  for (const { root, gitDir } of worktreesOf(repository)) {
+    const worktree = gitDir === repository.gitDir ? undefined : await reopenWorktree(context, root);
+    if (worktree?.gitDir === gitDir) others.push(worktree);
   }
   return others;
 }

@@ -1,11 +1,11 @@
 // Every hook runs one script in the repository's git folder, if it is there. Only that script names this machine's
 // paths, so a hook that is committed or shared between repositories acts only where `hook install` was run.
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
 import type { Worktree } from '../../resolver/repository.ts';
 import { type Context, expandTilde } from '../../support/context.ts';
 import { shellCommand, shellQuote } from '../../support/text.ts';
-import { replaceFile } from '../../support/write.ts';
+import { modeWithin, replaceFile } from '../../support/write.ts';
 
 export const EVENTS = ['post-checkout', 'post-merge', 'post-rewrite', 'post-commit'];
 export const SCRIPT = 'skillmount-hook';
@@ -62,7 +62,7 @@ if ! said=$("$@" hook run $added 2>&1); then
 fi
 [ -z "$said" ] || printf '%s\\n' "$said" >&2
 `;
-  replaceFile(scriptFile(worktree), script, { mode: statSync(worktree.commonDir).mode & 0o664 });
+  replaceFile(scriptFile(worktree), script, { mode: modeWithin(worktree.commonDir) });
 }
 
 /** A file that the script needs to start skillmount, and that is no longer there. */
