@@ -14,16 +14,14 @@ import { agentFolder, DEFAULT_AGENTS } from '../agents.ts';
 import type { Worktree } from '../repository.ts';
 import { readWorkingProject } from './edit.ts';
 import { parseToml, prependToList, tableAt } from './toml.ts';
-import { warnOfVitest } from './vitest.ts';
+import { missingForVitest } from './vitest.ts';
 
-/** Rules that a file lacks, without which a packer publishes what is placed. */
+/** Rules that the project lacks, without which a tool takes what is placed for the project's own. */
 export interface MissingRules {
-  /** From the repository's root. */
-  file: string;
   message: string;
   hint: string;
-  /** The file's text with the rules in it. Absent if it has to be edited by hand. */
-  mended?: string;
+  /** A file, from the repository's root, and its text with the rules in it. Absent if it has to be edited by hand. */
+  mend?: { file: string; text: string };
 }
 
 const COMMENT = '# Keeps what skillmount places out of the published package.';
@@ -31,15 +29,12 @@ const GRANT = '.claude/settings.local.json';
 
 /** Writes the rules that the project's agents need, and gives the files that it changed. */
 export async function excludeFromPackages(context: Context, worktree: Worktree): Promise<string[]> {
-  warnOfVitest(context, worktree, await readWorkingProject(context, worktree));
   const changed = [];
-  for (const { file, message, hint, mended } of await findMissingRules(context, worktree)) {
-    const path = join(worktree.root, file);
-    if (mended === undefined || lstatIfExists(path)?.isSymbolicLink()) context.warn(`${message}; ${hint}`);
-    else {
-      replaceFile(path, mended);
-      changed.push(file);
-    }
+  for (const { message, hint, mend } of await findMissingRules(context, worktree)) {
+    if (mend && !lstatIfExists(join(worktree.root, mend.file))?.isSymbolicLink()) {
+      replaceFile(join(worktree.root, mend.file), mend.text);
+      changed.push(mend.file);
+    } else context.warn(`${message}; ${hint}`);
   }
   return changed;
 }
@@ -52,12 +47,17 @@ export async function findMissingRules(
 ): Promise<MissingRules[]> {
   const { root } = worktree;
   if (!['package.json', 'pyproject.toml'].some((file) => lstatIfExists(join(root, file)))) return [];
-  const agents = chosen ?? (await readWorkingProject(context, worktree)).agents ?? DEFAULT_AGENTS;
+  const project = await readWorkingProject(context, worktree);
+  const agents = chosen ?? project.agents ?? DEFAULT_AGENTS;
   const folders = [...new Set(agents.map(agentFolder).flatMap((folder) => [folder, followLinks(root, folder)]))];
   const files = folders.map((folder) => dotIgnoreFor(root, posix.dirname(folder)));
   if (agents.includes('claude-code')) files.push(GRANT, followLinks(root, GRANT));
   const placed = [...new Set(files)];
-  return [...missingForNpm(root, placed), ...(await missingForHatchling(context, root, folders, placed))];
+  return [
+    ...missingForNpm(root, placed),
+    ...(await missingForHatchling(context, root, folders, placed)),
+    ...missingForVitest(context, root, folders, project.pins),
+  ];
 }
 
 /** Where `path` really is, if the project has made it or its folder a link. Our own links are the absolute ones. */
@@ -98,10 +98,9 @@ function missingForNpm(root: string, placed: string[]): MissingRules[] {
     if (rules.length === 0) return [];
     const newline = text.includes('\r\n') ? '\r\n' : '\n';
     return {
-      file,
       message: `npm would publish ${rules.map((rule) => posix.join(folder, `.${rule}`)).join(' and ')}`,
       hint: `add ${rules.join(' and ')} to ${file}, as skillmount add does`,
-      mended: text.replace(/[^\n]$/, `$&${newline}`) + [COMMENT, ...rules, ''].join(newline),
+      mend: { file, text: text.replace(/[^\n]$/, `$&${newline}`) + [COMMENT, ...rules, ''].join(newline) },
     };
   });
 }
@@ -151,12 +150,12 @@ async function missingForHatchling(
   }
   if (rules.length === 0) return [];
   const table = 'exclude' in build && !('exclude' in sdist) ? buildKey : sdistKey;
+  const mended = prependToList(text, table, 'exclude', rules, COMMENT);
   return [
     {
-      file,
       message: "hatchling's sdist would publish what skillmount places",
       hint: `in ${file}, add ${JSON.stringify(rules)} to exclude under [${table.join('.')}], as skillmount add does`,
-      mended: prependToList(text, table, 'exclude', rules, COMMENT),
+      mend: mended === undefined ? undefined : { file, text: mended },
     },
   ];
 }
