@@ -5,7 +5,7 @@ import { withClaim } from '../cache/claims.ts';
 import { describeDamage } from '../cache/inspect.ts';
 import { storeOf } from '../cache/store.ts';
 import { findMissingRules } from '../resolver/project/packers.ts';
-import { reopenWorktree, type Worktree } from '../resolver/repository.ts';
+import { findWorktree, reopenWorktree, type Worktree } from '../resolver/repository.ts';
 import { isUntrusted } from '../resolver/share/request.ts';
 import { announcedShares } from '../support/address.ts';
 import { type Context, type Options, withContext } from '../support/context.ts';
@@ -16,6 +16,7 @@ import { isWindows } from '../support/platform.ts';
 import { count, formatBytes, shellQuote } from '../support/text.ts';
 import { readToken, tokenFile } from '../support/token.ts';
 import { needsUpgrade } from './hiding/upgrade.ts';
+import { inspectHooks } from './hooks/inspect.ts';
 import { inspectAttachment } from './mount/attachment.ts';
 import { findFault } from './mount/health.ts';
 import { readSavedMount } from './mount/saved.ts';
@@ -31,7 +32,7 @@ export interface Diagnosis {
 }
 
 export interface DoctorFinding {
-  check: 'git' | 'settings' | 'store' | 'server' | 'mount' | 'worktree' | 'ignore';
+  check: 'git' | 'settings' | 'store' | 'server' | 'mount' | 'worktree' | 'ignore' | 'hooks';
   level: 'ok' | 'warning' | 'failure';
   message: string;
   /** The mend. Every warning and failure has one. */
@@ -77,6 +78,13 @@ export function doctor(options: Options = {}): Promise<Diagnosis> {
       });
     }
     for (const worktree of worktrees) await examine('ignore', () => checkIgnoreRules(context, worktree));
+    const here = await findWorktree(context).catch(() => undefined);
+    for (const worktree of new Map([...worktrees, ...(here ? [here] : [])].map((one) => [one.root, one])).values()) {
+      await examine('hooks', async () => {
+        const problem = await inspectHooks(context, worktree);
+        return problem ? failure(problem.message, problem.hint) : [];
+      });
+    }
     const isMountSound = !findings.some(({ check, level }) => check === 'mount' && level === 'failure');
     for (const [check, summary] of [
       [

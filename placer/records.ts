@@ -131,8 +131,9 @@ export function readRecord(context: Context, worktree: Worktree): Previous | und
   // If our own store has the set, it is our record that is missing or damaged.
   const guest =
     samePlace && shownUnder(context.mountPoint) && !(isRecordable && shownUnder(storeOf(context.home).root));
-  // Another home's layers are paths on another machine.
-  const skillsFrom = guest || copy.home === context.home ? copy.remembered.skillsFrom : undefined;
+  // A sandboxed command can forge the copy, so it never names a layer. The home knows a moved repository by its old path.
+  const moved = unless(['invalid-file', 'EACCES'], () => parseRecord(recordFile(context, copy.worktree)));
+  const skillsFrom = (guest ? copy : moved)?.remembered.skillsFrom;
   return {
     record: { ...copy, worktree, remembered: { ...copy.remembered, skillsFrom } },
     guest,

@@ -11,8 +11,8 @@ const IMAGE = [
   ['--dir', '/etc', '--dir', '/opt/bin'],
   ...['/usr', '/bin', '/lib', '/lib64', '/etc/alternatives'].map((path) => ['--ro-bind-try', path, path]),
   ['--ro-bind', NODE_PREFIX, '/opt/node', '--symlink', '/opt/node/bin/node', '/opt/bin/node'],
-  ['--ro-bind', dirname(BIN), '/opt/skillmount'],
-  ['--symlink', '/opt/skillmount/main.cjs', '/opt/bin/skillmount'],
+  ['--ro-bind', dirname(dirname(BIN)), '/opt/skillmount'],
+  ['--symlink', '/opt/skillmount/cli/main.cjs', '/opt/bin/skillmount'],
   ['--dev', '/dev', '--proc', '/proc', '--perms', '1777', '--tmpfs', '/tmp'],
   ['--clearenv', '--setenv', 'PATH', '/opt/bin:/usr/bin:/bin', '--setenv', 'HOME', '/tmp/user'],
 ].flat();

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { gc, place, status, verify } from '../../library/index.ts';
 import { withMutex } from '../../support/mutex.ts';
-import { createWorld, read, write } from '../helpers/world.ts';
+import { createWorld, read, skillText, write } from '../helpers/world.ts';
 
 /** The path to every field of a record, as lists of keys. */
 function fieldsOf(value, above = []) {
@@ -67,4 +67,18 @@ test('a full commit id is that commit, even where a branch has its digits for a 
     const { base, skills } = await world.json(project, args);
     assert.deepEqual([base.commit, skills.map(({ name }) => name)], [commit, ['docx', 'pdf']]);
   }
+});
+
+test('a record that was planted in the git folder cannot name a layer', async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  await world.ok(project, 'place');
+  const record = JSON.parse(read(project, '.git/skillmount/record.json'));
+  await world.ok(project, 'unplace');
+  record.remembered.skillsFrom = [write(world.path('planted'), { 'evil/SKILL.md': skillText('evil') })];
+  write(project, { '.git/skillmount/record.json': JSON.stringify(record) });
+
+  await world.ok(project, 'place');
+
+  assert.deepEqual(readdirSync(join(project, '.claude/skills')), ['docx', 'pdf']);
 });
