@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Env } from '../../support/context.ts';
 import { type Conversation, converse, type Step } from './model.ts';
-import { execute, type Place } from './world.ts';
+import { execute, type Place, write } from './world.ts';
 
 /** `either` is one of the two, but not always the same. */
 export type Winner = 'project' | 'global' | 'both' | 'either';
@@ -34,7 +34,7 @@ export const AGENTS: Record<AgentId, Agent> = {
   pi: {
     title: 'pi',
     package: '@earendil-works/pi-coding-agent',
-    version: '1.11.0',
+    version: '1.12.0',
     list: printedBy('pi', '--mode rpc --offline --no-session --approve', { input: '{"type":"get_commands"}\n' }),
     globals: { '.pi/agent/skills': 'project', '.agents/skills': 'project' },
   },
@@ -81,6 +81,16 @@ export function askCopilot(place: Place, steps: Step[], flags: string[] = []): P
   return converse(steps, (url) =>
     execute(place, 'copilot', ['-p', 'hi', ...flags], {
       env: { ...env, COPILOT_PROVIDER_BASE_URL: url, COPILOT_PROVIDER_API_KEY: 'mock' },
+    }),
+  );
+}
+
+/** With nobody to ask, Gemini CLI loads a skill only if that tool is allowed. */
+export function askGemini(place: Place, steps: Step[]): Promise<Conversation> {
+  write(place.env.HOME, { '.gemini/settings.json': '{"security":{"auth":{"selectedType":"gemini-api-key"}}}' });
+  return converse(steps, (url) =>
+    execute(place, 'gemini', ['-p', 'hi', '--model', 'gemini-2.5-pro', '--allowed-tools', 'activate_skill'], {
+      env: { GEMINI_CLI_TRUST_WORKSPACE: 'true', GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: 'mock' },
     }),
   );
 }

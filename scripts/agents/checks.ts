@@ -1,9 +1,10 @@
 // What must hold for each agent, in every layout and however the share is attached. A check throws if it does not.
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { AGENTS, type AgentId, askClaude, askCopilot } from './agents.ts';
-import type { Step } from './model.ts';
+import { dirname, join } from 'node:path';
+import { agentFolder } from '../../resolver/agents.ts';
+import { AGENTS, type AgentId, askClaude, askCopilot, askGemini } from './agents.ts';
+import type { Conversation, Step, ToolCall } from './model.ts';
 import { BUNDLED, COMMITTED, description, PINNED, type Placed, type Setup, write } from './world.ts';
 
 export interface Check extends Setup {
@@ -32,10 +33,25 @@ export const CHECKS: Check[] = [
     run: async (placed) => assert.match(await claudeReads(placed, advisedFlags(placed)), new RegExp(BUNDLED)),
   },
   { id: 'claude-code', claim: 'is refused an Edit of a skill, even in `acceptEdits` mode', run: claudeCannotEdit },
+  searching('claude-code', (placed, search) =>
+    askClaude(placed, [loadPdf('Skill'), ...search('Grep', 'path')], ['--tools', 'Skill,Grep']),
+  ),
   listing('pi'),
   listing('opencode'),
   listing('codex'),
   listing('gemini-cli'),
+  {
+    id: 'gemini-cli',
+    claim: 'reads a bundled file',
+    run: async (placed) => assert.match(await geminiReads(placed), new RegExp(BUNDLED)),
+  },
+  {
+    id: 'gemini-cli',
+    claim: 'reads it where `.agents/.gitignore` is committed',
+    files: { '.agents/.gitignore': '/notes\n' },
+    run: async (placed) => assert.match(await geminiReads(placed), new RegExp(BUNDLED)),
+  },
+  searching('gemini-cli', (placed, search) => askGemini(placed, [loadInGemini, ...search('grep_search', 'dir_path')])),
   listing('github-copilot'),
   {
     id: 'github-copilot',
@@ -47,6 +63,9 @@ export const CHECKS: Check[] = [
     claim: 'is refused that file without it',
     run: async (placed) => assert.match(await copilotReads(placed), /Permission denied/),
   },
+  searching('github-copilot', (placed, search) =>
+    askCopilot(placed, [loadPdf('skill'), ...search('grep', 'paths')], advisedFlags(placed)),
+  ),
 ];
 
 function listing(id: AgentId): Check {
@@ -61,6 +80,29 @@ function listing(id: AgentId): Check {
   };
 }
 
+/** Search tools that use ripgrep read the `.ignore` that `place` writes. */
+function searching(
+  id: AgentId,
+  ask: (placed: Placed, search: (tool: string, folderKey: string) => Step[]) => Promise<Conversation>,
+): Check {
+  return {
+    id,
+    claim: "searches a skill's folder, and the files beside the link",
+    files: { [`${dirname(agentFolder(id))}/notes.md`]: `${BUNDLED}\n` },
+    async run(placed) {
+      const skills = join(placed.cwd, agentFolder(id));
+      const { results } = await ask(placed, (name, folderKey) =>
+        [join(skills, 'pdf'), dirname(skills)].map((folder) => () => ({
+          name,
+          input: { pattern: BUNDLED, [folderKey]: folder },
+        })),
+      );
+      assert.match(results[1] ?? '', /reference\.md/);
+      assert.match(results[2] ?? '', /notes\.md/);
+    },
+  };
+}
+
 async function claudeReads(placed: Placed, flags?: string[]): Promise<string> {
   return (await askClaude(placed, [loadPdf('Skill'), read(bundledFile)], flags)).results[1] ?? '';
 }
@@ -68,6 +110,17 @@ async function claudeReads(placed: Placed, flags?: string[]): Promise<string> {
 async function copilotReads(placed: Placed, flags?: string[]): Promise<string> {
   const view: Step = (told) => ({ name: 'view', input: { path: bundledFile(told) } });
   return (await askCopilot(placed, [loadPdf('skill'), view], flags)).results[1] ?? '';
+}
+
+async function geminiReads(placed: Placed): Promise<string> {
+  const file_path = join(placed.cwd, agentFolder('gemini-cli'), 'pdf/reference.md');
+  return (
+    (await askGemini(placed, [loadInGemini, () => ({ name: 'read_file', input: { file_path } })])).results[1] ?? ''
+  );
+}
+
+function loadInGemini(): ToolCall {
+  return { name: 'activate_skill', input: { name: 'pdf' } };
 }
 
 /** The edit of the worktree's own file is the control: it shows that this session may edit at all. */

@@ -1,4 +1,4 @@
-// A mock of Anthropic's Messages API, which Claude Code and Copilot both speak. It makes the tool calls it is told to.
+// A mock model that makes the tool calls it is told to. It speaks Anthropic's API, for Claude Code and Copilot, and Google's.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -22,14 +22,17 @@ export interface Conversation {
 interface Request {
   model: string;
   tools?: unknown[];
-  messages: { content: string | { type: string }[] }[];
+  /** Anthropic's name for the turns so far. */
+  messages?: { content: string | { type: string }[] }[];
+  /** Google's. */
+  contents?: { parts: object[] }[];
 }
 
 /** Serves the steps on loopback for as long as `runAgent` runs. */
 export async function converse(steps: Step[], runAgent: (url: string) => Promise<unknown>): Promise<Conversation> {
   let conversation: Conversation = { told: '', results: [] };
   const server = createServer(async (incoming, response) => {
-    if (incoming.method !== 'POST' || incoming.url?.split('?')[0] !== '/v1/messages') {
+    if (incoming.method !== 'POST' || !/(\/v1\/messages|:streamGenerateContent)(\?|$)/.test(incoming.url ?? '')) {
       response.writeHead(404).end();
       return;
     }
@@ -41,8 +44,10 @@ export async function converse(steps: Step[], runAgent: (url: string) => Promise
       call = steps[conversation.results.length]?.(conversation.told);
     }
     response.writeHead(200, { 'content-type': 'text/event-stream' });
-    for (const event of reply(request, call))
-      response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+    if (request.contents) response.write(`data: ${JSON.stringify(googleReply(call))}\n\n`);
+    else
+      for (const event of anthropicReply(request, call))
+        response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
     response.end();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -54,14 +59,21 @@ export async function converse(steps: Step[], runAgent: (url: string) => Promise
   }
 }
 
-function toolResults({ messages }: Request): string[] {
-  return messages
-    .flatMap(({ content }) => (Array.isArray(content) ? content : []))
-    .filter(({ type }) => type === 'tool_result')
-    .map((block) => JSON.stringify(block));
+function toolResults({ messages = [], contents = [] }: Request): string[] {
+  return [
+    ...messages
+      .flatMap(({ content }) => (Array.isArray(content) ? content : []))
+      .filter(({ type }) => type === 'tool_result'),
+    ...contents.flatMap(({ parts }) => parts).filter((part) => 'functionResponse' in part),
+  ].map((block) => JSON.stringify(block));
 }
 
-function reply({ model, messages }: Request, call: ToolCall | undefined) {
+function googleReply(call: ToolCall | undefined) {
+  const part = call ? { functionCall: { name: call.name, args: call.input } } : { text: 'Done.' };
+  return { candidates: [{ content: { role: 'model', parts: [part] }, finishReason: 'STOP' }] };
+}
+
+function anthropicReply({ model, messages = [] }: Request, call: ToolCall | undefined) {
   const usage = { input_tokens: 1, output_tokens: 1 };
   const id = messages.length;
   const [block, delta] = call
