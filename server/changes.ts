@@ -32,8 +32,9 @@ export function following<T>(path: string, read: () => T): () => T {
 /** Nothing while the last change is so recent that, on the file system's coarse clock, another could get its time. */
 function stampOf(path: string): string | undefined {
   const now = Date.now();
-  const stats = statSync(path, { throwIfNoEntry: false });
+  const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
   if (!stats) return 'missing';
-  const tick = stats.ctimeMs % 1000 === 0 ? 2000 : 25;
-  return Math.abs(now - stats.ctimeMs) < tick ? undefined : `${stats.ino} ${stats.ctimeMs}`;
+  const changed = Number(stats.ctimeNs) / 1e6;
+  const tick = stats.ctimeNs % 1_000_000_000n === 0n ? 2000 : 25;
+  return Math.abs(now - changed) < tick ? undefined : `${stats.ino} ${stats.ctimeNs}`;
 }

@@ -110,7 +110,12 @@ export function createHandler({ contents, gate, log, connections }: HandlerOptio
       report.hit(response.req, reply.status);
     } else {
       report.miss(response.req, response);
-      inTurn(() => response.destroyed || workOut().catch((error) => fail(response, error)));
+      const start = () =>
+        inTurn(() => response.req.socket.destroyed || workOut().catch((error) => fail(response, error)));
+      // A pipelined response has no socket until those before it are sent. Node never closes it if the client leaves
+      // before then, so work that had begun would hold its files for good.
+      if (response.socket) start();
+      else response.once('socket', start);
     }
   }
 
