@@ -13,6 +13,8 @@ export interface ServiceManager {
   reach: Command;
   start: Command;
   stop: Command;
+  /** Whether `stop` returns while the share is still ending, so that `start` is refused for a while. */
+  stopsSlowly: boolean;
   /** Shows why the share did not start. */
   logs: Command;
 }
@@ -58,6 +60,7 @@ WantedBy=default.target
     reach: ['systemctl', '--user', 'daemon-reload'],
     start: ['systemctl', '--user', 'enable', '--now', unit],
     stop: ['systemctl', '--user', 'disable', '--now', unit],
+    stopsSlowly: false,
     logs: ['journalctl', '--user', '-u', unit],
   };
 }
@@ -96,6 +99,7 @@ function launchd({ env, home }: Context): ServiceManager {
     reach: ['launchctl', 'print', domain],
     start: ['launchctl', 'bootstrap', domain, file],
     stop: ['launchctl', 'bootout', `${domain}/${label}`],
+    stopsSlowly: true,
     logs: ['tail', log],
   };
 }

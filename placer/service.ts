@@ -1,5 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { initStore, storeOf } from '../cache/store.ts';
 import { announcedShares, socketPathOf } from '../support/address.ts';
 import { type Context, type Options, withContext, xdgFolder } from '../support/context.ts';
@@ -88,7 +89,7 @@ function serveCommand({ cwd, home }: Context, options: InstallServiceOptions): s
   ];
 }
 
-/** A service inherits nothing from this shell. PATH is for git, with which the share refreshes ignore rules. */
+/** A service inherits nothing from this shell. PATH lets the share find the same git as this shell does. */
 function environmentOf({ env, home, mountPoint }: Context): Record<string, string> {
   return {
     SKILLMOUNT_HOME: home,
@@ -108,8 +109,7 @@ async function restart(context: Context, manager: ServiceManager): Promise<strin
   await tell(context, manager.stop);
   await closeShare(context, readSavedMount(home));
   const running = () => announcedShares(home)[0]?.url;
-  const rival = running();
-  const refusal = await tell(context, manager.start);
+  const { refusal, rival } = await start(context, manager);
   if (!refusal && rival) {
     context.warn(`a share that the service did not start is running at ${rival}; stop it for the service to take over`);
     return undefined;
@@ -122,6 +122,19 @@ async function restart(context: Context, manager: ServiceManager): Promise<strin
     `the service in ${manager.file} did not start${refusal ? `: ${refusal}` : ''}`,
     `if its port is taken, pass --listen; to see why, run: ${shellCommand(manager.logs)}`,
   );
+}
+
+/** Gives why the manager refused, if it did, and the URL of a share that was running all along. */
+async function start(context: Context, manager: ServiceManager): Promise<{ refusal?: string; rival?: string }> {
+  const { home, signal, timeout } = context;
+  for (const deadline = Date.now() + timeout; ; await sleep(250, undefined, { signal })) {
+    const before = announcedShares(home);
+    const refusal = await tell(context, manager.start);
+    if (refusal && manager.stopsSlowly && Date.now() < deadline) continue;
+    // The service's old share may have been there a moment ago, but it has gone once the manager accepts.
+    const rival = announcedShares(home).find(({ pid }) => before.some((earlier) => earlier.pid === pid));
+    return { refusal, rival: rival?.url };
+  }
 }
 
 /** Runs one of the manager's commands, and gives why it failed, if it did. */

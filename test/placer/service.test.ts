@@ -70,7 +70,9 @@ test('the launchd agent is XML that holds absolute paths', async (t) => {
   const world = createWorld(t);
   const launchctl = `#!/bin/sh\necho "$*" >> "$HOME/calls"; [ $1 != bootstrap ] || { echo refused >&2; exit 5; }\n`;
   const env = { ...asMacOs(world, { launchctl }), SKILLMOUNT_HOME: world.path('R&D <home>') };
-  await world.fails(world.dir, 'service install', /did not start: refused/, { env });
+  await world.fails(world.dir, 'service install', /did not start: refused/, {
+    env: { ...env, SKILLMOUNT_TIMEOUT: '1' },
+  });
 
   const file = join(world.user, 'Library/LaunchAgents/skillmount.serve.plist');
   const plist = new DOMParser({ onError: assert.fail }).parseFromString(readFileSync(file, 'utf8'), 'text/xml');
@@ -80,6 +82,31 @@ test('the launchd agent is XML that holds absolute paths', async (t) => {
   assert.ok(read(world.user, 'calls').includes(`bootstrap gui/${process.getuid()} ${file}\n`));
   assert.equal((await world.json(world.dir, 'service uninstall', { env })).removed, true);
   assert.ok(!existsSync(file));
+});
+
+test('a second install on macOS waits until launchd has let the old share go', async (t) => {
+  const world = createWorld(t);
+  // As launchd does, bootout returns at once, and bootstrap fails until the old share has gone.
+  const launchctl = `#!/bin/sh
+cd "$HOME"
+case $1 in
+bootout) [ -e pid ] && echo 3 > refusals ;;
+bootstrap)
+  if [ -e pid ]; then
+    left=$(cat refusals); echo $((left - 1)) > refusals
+    [ $left = 0 ] || { echo 'Bootstrap failed: 5: Input/output error' >&2; exit 5; }
+    kill $(cat pid); while [ -e "$SKILLMOUNT_HOME/../first.sock" ]; do sleep 0.05; done
+  fi
+  socket=$(grep -o '/[^>]*[.]sock' "$3")
+  '${process.execPath}' '${BIN}' serve --listen "$socket" >/dev/null 2>&1 & echo $! > pid ;;
+esac
+`;
+  const env = asMacOs(world, { launchctl });
+  world.onCleanup(() => process.kill(Number(read(world.user, 'pid')), 'SIGKILL'));
+  for (const socket of ['first.sock', 'second.sock']) {
+    const { url } = await world.json(world.dir, `service install --listen ${socket}`, { env });
+    assert.equal(url, `unix:${world.path(socket)}`);
+  }
 });
 
 describe('the service', { ...needs(...METHOD_NEEDS.rclone), concurrency: 2 }, () => {
