@@ -9,6 +9,7 @@ import { checkLimit } from '../../support/limits.ts';
 import { groupBy } from '../../support/text.ts';
 import { type Blob, readHead, type Tree } from '../source/tree.ts';
 import { listSkillFiles, type SkillFile } from './files.ts';
+import { inferModes } from './modes.ts';
 import { renameSkill } from './rename.ts';
 import { describeSubmodules } from './submodules.ts';
 
@@ -19,6 +20,8 @@ export interface Order {
   folder: string;
   /** Its own name, where that is not `name`. */
   renamedFrom?: string;
+  /** What it is pinned as, if it is. */
+  digest?: string;
 }
 
 export interface Built<T> {
@@ -35,7 +38,7 @@ const LFS_POINTER = /^version https:\/\/git-lfs\.github\.com\/spec\/v1\r?\n(ext-
  */
 export async function buildSkills<T extends Order>(
   context: Context,
-  { tree, scratch }: { tree: Tree; scratch: string },
+  { tree, scratch, lacksModes }: { tree: Tree; scratch: string; lacksModes?: boolean },
   orders: readonly T[],
   skipInvalid = false,
 ): Promise<Built<T>[]> {
@@ -78,7 +81,9 @@ export async function buildSkills<T extends Order>(
   });
 
   for (const error of refused.values()) context.warn(`skipped: ${(error as Error).message}`);
-  return built.filter(({ order }) => !refused.has(order));
+  const accepted = built.filter(({ order }) => !refused.has(order));
+  if (lacksModes) for (const { draft, order } of accepted) await inferModes(draft, order.digest);
+  return accepted;
 }
 
 /** A skill's files, with a warning for each thing that is left out. */

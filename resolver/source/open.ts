@@ -5,6 +5,7 @@ import { storeOf, withScratch } from '../../cache/store.ts';
 import { type Context, expandTilde } from '../../support/context.ts';
 import { MISSING, SkillmountError, unless } from '../../support/error.ts';
 import { isWithin, realPath, slashed } from '../../support/files.ts';
+import { isWindows } from '../../support/platform.ts';
 import { findProgram } from '../../support/programs.ts';
 import { didYouMean } from '../../support/text.ts';
 import { mainCheckout, type Surroundings, type Worktree } from '../repository.ts';
@@ -22,6 +23,8 @@ export interface OpenSource extends Revision {
   rootName: string;
   /** For drafts. Removed when the source is closed. */
   scratch: string;
+  /** The tree cannot say which files are executable. */
+  lacksModes?: boolean;
 }
 
 export interface OpenOptions extends SourceSpec {
@@ -84,7 +87,7 @@ async function openFolder(
   spec: OpenOptions,
   folder: string,
   scratch: string,
-): Promise<Revision> {
+): Promise<Pick<OpenSource, 'tree' | 'lacksModes'>> {
   const own = ownFolder(spec.source);
   if (!(own && around.worktree) && !unless(MISSING, () => statSync(folder))?.isDirectory()) {
     throw new SkillmountError(
@@ -100,12 +103,9 @@ async function openFolder(
       'leave the ref out',
     );
   }
-  return {
-    tree:
-      own && around.worktree
-        ? await ownFolderTree(context, around.worktree, own, around.commit, scratch)
-        : folderTree(folder),
-  };
+  return own && around.worktree
+    ? { tree: await ownFolderTree(context, around.worktree, own, around.commit, scratch) }
+    : { tree: folderTree(folder), lacksModes: isWindows };
 }
 
 async function openRemote(
