@@ -1,13 +1,14 @@
 import { EventEmitter, once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { watch as watchFiles } from 'chokidar';
+import { walkLayers } from '../resolver/layers.ts';
 import { FOLDERS, LOCK, MANIFEST } from '../resolver/project/project.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import { LITTER } from '../resolver/source/folder.ts';
-import { withContext } from '../support/context.ts';
-import { recoverable, SkillmountError } from '../support/error.ts';
+import { type Context, withContext } from '../support/context.ts';
+import { hasCode, recoverable, SkillmountError } from '../support/error.ts';
 import { isWithin } from '../support/files.ts';
 import { layersOf } from './contents.ts';
 import { type Placement, type PlaceOptions, place, placeWorktree, showPlacement } from './place.ts';
@@ -15,11 +16,13 @@ import { readRecord, stateFolder } from './records.ts';
 
 /** How long files must rest before they are read. Editors save in several steps. */
 const QUIET_MS = 150;
+/** No file changes when a source comes back, so a failure is tried again: soon at first, and then ever more rarely. */
+const RETRY_MS = { first: 1000, longest: 60_000 };
 
 export interface WatchOptions extends PlaceOptions {
   /** Called for the first placement, once changes are being watched, and for each that differs from the one before. */
   onPlaced?(placement: Placement): void;
-  /** Called when placing again fails. The last good set stays, and watching goes on. Default: a warning. */
+  /** Called when placing again fails. The last good set stays, and it is tried again. Default: a warning. */
   onError?(error: SkillmountError): void;
 }
 
@@ -34,12 +37,15 @@ export function watch(options: WatchOptions): Promise<void> {
     const changes = new EventEmitter();
     // Whatever happened before the watcher was ready counts as a change.
     let changedAt = 1;
-    const watcher = watchPaths(worktree, layers, options.preview ?? false)
+    const noteChange = () => {
+      changedAt = Date.now();
+      changes.emit('change');
+    };
+    let failure: { message: string; wait: number; retry?: NodeJS.Timeout } | undefined;
+    let unwatched = await leftOutFolders(context, worktree, layers);
+    const watcher = watchPaths(worktree, layers, options.preview ?? false, (path) => unwatched.includes(path))
       .on('error', (error) => context.warn(`cannot watch for changes: ${error}`))
-      .on('all', () => {
-        changedAt = Date.now();
-        changes.emit('change');
-      });
+      .on('all', noteChange);
     try {
       await new Promise<void>((ready) => watcher.once('ready', ready));
       onPlaced(last);
@@ -48,20 +54,31 @@ export function watch(options: WatchOptions): Promise<void> {
         while (Date.now() - changedAt < QUIET_MS)
           await sleep(QUIET_MS - (Date.now() - changedAt), undefined, { signal });
         changedAt = 0;
+        clearTimeout(failure?.retry);
         if (!existsSync(stateFolder(worktree)))
           return context.warn(`stopped watching: ${worktree.root} is no longer placed`);
         try {
           checkNoneHalfSaved(last);
+          const before = unwatched;
+          unwatched = await leftOutFolders(context, worktree, layers);
+          for (const path of before) if (!unwatched.includes(path)) watcher.add(path);
           // The worktree remembers the rest, and HEAD as the commit that it was.
           const record = await placeWorktree(context, worktree, { ...options, base: undefined, reset: false });
           const placement = record ? showPlacement(record) : last;
           if (JSON.stringify(placement) !== JSON.stringify(last)) onPlaced(placement);
           last = placement;
-        } catch (error) {
-          onError(recoverable(error));
+          failure = undefined;
+        } catch (cause) {
+          const error = recoverable(cause);
+          if (error.message !== failure?.message) onError(error);
+          const wait = failure ? Math.min(2 * failure.wait, RETRY_MS.longest) : RETRY_MS.first;
+          // Content that was refused would be downloaded and refused again.
+          const isFinal = hasCode(error, 'integrity', 'limit', 'invalid-skill');
+          failure = { message: error.message, wait, retry: isFinal ? undefined : setTimeout(noteChange, wait) };
         }
       }
     } finally {
+      clearTimeout(failure?.retry);
       await watcher.close();
     }
   }).catch((error) => {
@@ -69,14 +86,25 @@ export function watch(options: WatchOptions): Promise<void> {
   });
 }
 
-function watchPaths({ root, commonDir }: Worktree, layers: string[], preview: boolean) {
+/** A `.venv` alone could use up the system's watches. A file stays watched, as a new mode can bring it in. */
+async function leftOutFolders(context: Context, worktree: Worktree, layers: string[]): Promise<string[]> {
+  const skills = await walkLayers({ ...context, warn() {} }, worktree, layers);
+  return skills.flatMap(({ path, leftOut }) => leftOut.flatMap((one) => (one.isFolder ? join(path, one.path) : [])));
+}
+
+function watchPaths(
+  { root, commonDir }: Worktree,
+  layers: string[],
+  preview: boolean,
+  isLeftOut: (path: string) => boolean,
+) {
   const refs = ['refs', 'packed-refs', 'reftable'].map((name) => join(commonDir, name));
   const projectFiles = preview
     ? FOLDERS.flatMap((folder) => [MANIFEST, LOCK].map((file) => join(root, folder, file)))
     : [];
   const ignored = (path: string) => {
     if (isWithin(commonDir, path)) return path !== commonDir && !refs.some((ref) => isWithin(ref, path));
-    return LITTER.has(basename(path)) && !layers.includes(path);
+    return (LITTER.has(basename(path)) && !layers.includes(path)) || isLeftOut(resolve(path));
   };
   return watchFiles([...layers, commonDir, ...projectFiles.filter(existsSync)], {
     ignored,

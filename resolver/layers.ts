@@ -6,11 +6,17 @@ import { storeOf, withScratch } from '../cache/store.ts';
 import type { Context } from '../support/context.ts';
 import { MISSING, SkillmountError, unless } from '../support/error.ts';
 import { isWithin, realPath } from '../support/files.ts';
+import { groupBy } from '../support/text.ts';
+import { openIgnores } from './layer/ignored.ts';
+import { type LeftOut, walkSkill } from './layer/walk.ts';
 import type { Worktree } from './repository.ts';
 import { buildSkills, filesOf, hashSkill } from './skills/build.ts';
 import { candidateAt, isSkill, loadCandidates } from './skills/discover.ts';
-import { folderTree } from './source/folder.ts';
 import type { Tree } from './source/tree.ts';
+
+const UNREACHABLE = [...MISSING, 'EACCES', 'ELOOP'];
+/** How many paths a warning names. */
+const NAMED = 20;
 
 export interface LayerSkill {
   name: string;
@@ -30,51 +36,45 @@ export async function readLayers(
   worktree: Worktree,
   layers: readonly string[],
 ): Promise<LayerSkill[]> {
-  const winners = new Map<string, LayerSkill>();
-  for (const layer of layers) {
-    if (!unless(MISSING, () => statSync(layer))?.isDirectory()) {
-      throw new SkillmountError(
-        'not-found',
-        `the layer ${layer} is not a folder`,
-        `create it, or drop it: with --reset if it came from --skills-from, else in ${context.settingsFile}`,
-      );
-    }
-    const real = checkOutside(context, worktree, layer);
-    if (existsSync(join(real, 'SKILL.md')))
-      context.warn(`the layer ${layer} is itself a skill; a layer is the folder that holds skills`);
-    const whole = folderTree(real);
-    for (const child of readdirSync(real).sort()) {
-      const path = join(layer, child);
-      if (!existsSync(join(path, 'SKILL.md'))) continue;
-      const target = checkOutside(context, worktree, path);
-      // Links in a skill may reach the rest of its layer. A skill that is linked in from elsewhere stands alone.
-      const [tree, folder] = target === join(real, child) ? [whole, child] : [folderTree(target), ''];
-      const name = await nameOf(tree, folder, path);
-      if (name === undefined) continue;
-      const earlier = winners.get(name);
-      winners.set(name, {
-        name,
-        digest: '',
-        path,
-        layer,
-        shadows: earlier ? [...earlier.shadows, earlier.path] : [],
-        tree,
-        folder,
-      });
-    }
+  const winners = new Map<string, LayerSkill & { leftOut: LeftOut[] }>();
+  for (const { layer, path, tree, leftOut } of await walkLayers(context, worktree, layers)) {
+    const name = await nameOf(tree, path, leftOut);
+    const earlier = winners.get(name);
+    const shadows = earlier ? [...earlier.shadows, earlier.path] : [];
+    winners.set(name, { name, digest: '', path, layer, shadows, tree, folder: '', leftOut });
   }
-  for (const skill of winners.values())
+  for (const skill of winners.values()) {
+    warnOfLeftOut(context, skill.name, skill.leftOut);
     skill.digest = await hashSkill(skill.tree, skill.name, await filesOf(context, skill.tree, skill));
+  }
   return [...winners.values()];
+}
+
+/** Lists the files of every skill in these layers, in their order, and reads none. */
+export function walkLayers(
+  context: Context,
+  worktree: Worktree,
+  layers: readonly string[],
+): Promise<{ layer: string; path: string; tree: Tree; leftOut: LeftOut[] }[]> {
+  const ignores = openIgnores(context);
+  const forbidden = [worktree.root, ...storeFolders(context)];
+  // A link to a folder above one of these would reach it too.
+  const isForbidden = (path: string) => forbidden.some((folder) => isWithin(folder, path) || isWithin(path, folder));
+  const skills = layers.flatMap((layer) => skillsIn(context, worktree, layer));
+  return Promise.all(
+    skills.map(async ({ layer, path, real }) => ({
+      layer,
+      path,
+      ...(await walkSkill(real, { layer: realPath(layer), ignores, isForbidden })),
+    })),
+  );
 }
 
 /** Copies layer skills into the cache. */
 export function snapshotSkills(context: Context, skills: readonly LayerSkill[]): Promise<void> {
-  // Hashing them has warned of what is left out.
-  const quiet = { ...context, warn() {} };
   return withScratch(storeOf(context.home), async (scratch) => {
     for (const skill of skills) {
-      for (const { draft } of await buildSkills(quiet, { tree: skill.tree, scratch }, [skill])) {
+      for (const { draft } of await buildSkills(context, { tree: skill.tree, scratch }, [skill])) {
         if (skillDigest(draft.files) !== skill.digest) {
           throw new SkillmountError(
             'conflict',
@@ -88,17 +88,50 @@ export function snapshotSkills(context: Context, skills: readonly LayerSkill[]):
   });
 }
 
-async function nameOf(tree: Tree, folder: string, path: string): Promise<string | undefined> {
-  const candidate = await candidateAt(tree, folder, basename(path));
-  const [loaded] = candidate ? await loadCandidates(tree, [{ ...candidate, file: join(path, 'SKILL.md') }]) : [];
-  if (loaded && !isSkill(loaded)) throw loaded.error;
-  return loaded?.name;
+function skillsIn(context: Context, worktree: Worktree, layer: string) {
+  if (!unless(MISSING, () => statSync(layer))?.isDirectory()) {
+    throw new SkillmountError(
+      'not-found',
+      `the layer ${layer} is not a folder`,
+      `create it, or drop it: with --reset if it came from --skills-from, else in ${context.settingsFile}`,
+    );
+  }
+  if (existsSync(join(checkOutside(context, worktree, layer), 'SKILL.md')))
+    context.warn(`the layer ${layer} is itself a skill; a layer is the folder that holds skills`);
+  return readdirSync(layer)
+    .sort()
+    .map((child) => join(layer, child))
+    .filter((path) => unless(UNREACHABLE, () => statSync(join(path, 'SKILL.md')))?.isFile())
+    .map((path) => ({ layer, path, real: checkOutside(context, worktree, path) }));
+}
+
+async function nameOf(tree: Tree, path: string, leftOut: LeftOut[]): Promise<string> {
+  const file = join(path, 'SKILL.md');
+  const candidate = await candidateAt(tree, '', basename(path));
+  const [loaded] = candidate ? await loadCandidates(tree, [{ ...candidate, file }]) : [];
+  if (loaded && isSkill(loaded)) return loaded.name;
+  const reason = leftOut.find((one) => one.path === 'SKILL.md')?.reason ?? 'since it has gone';
+  throw (
+    loaded?.error ?? new SkillmountError('invalid-skill', `cannot use ${file}, ${reason}`, 'make it a regular file')
+  );
+}
+
+function warnOfLeftOut(context: Context, name: string, leftOut: LeftOut[]): void {
+  for (const [reason, group] of groupBy(leftOut, ({ reason }) => reason)) {
+    const paths = group.slice(0, NAMED).map(({ path }) => path);
+    const more = group.length > NAMED ? ` and ${group.length - NAMED} more` : '';
+    context.warn(`${name}: left out ${paths.join(', ')}${more}, ${reason}`);
+  }
+}
+
+function storeFolders({ home, mountPoint }: Context): string[] {
+  return [storeOf(home).root, mountPoint].map(realPath);
 }
 
 /** An agent could edit a layer inside its worktree, and so its own instructions. Gives the real path. */
-function checkOutside({ home, mountPoint }: Context, { root }: Worktree, path: string): string {
+function checkOutside(context: Context, { root }: Worktree, path: string): string {
   const real = realPath(path);
-  const inStore = [storeOf(home).root, mountPoint].some((folder) => isWithin(realPath(folder), real));
+  const inStore = storeFolders(context).some((folder) => isWithin(folder, real));
   if (!inStore && !isWithin(root, real)) return real;
   throw new SkillmountError(
     'conflict',

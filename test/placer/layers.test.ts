@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { readdirSync, readlinkSync, statSync } from 'node:fs';
+import { readdirSync, readlinkSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { createWorld, eventually, read, skillText, write } from '../helpers/world.ts';
+import { createWorld, eventually, read, skills, skillText, write } from '../helpers/world.ts';
 
 const layer = (folder, body, ...names) =>
   write(folder, Object.fromEntries(names.map((name) => [`${name}/SKILL.md`, skillText(name, body)])));
@@ -38,9 +38,8 @@ test('a layer needs no manifest, and is a read-only snapshot of its immediate ch
   const world = createWorld(t);
   const project = world.repo('project');
   write(world.dir, {
-    'secret.txt': 'secret',
     'far/SKILL.md': skillText('linked'),
-    'far/leak': { link: '../secret.txt' },
+    'far/leak': { link: '../nothing.txt' },
   });
   const mine = write(world.path('mine'), {
     'a/SKILL.md': skillText('a'),
@@ -145,6 +144,23 @@ test('place --watch follows edits to a layer and moves of the base, and rides ou
   assert.equal(names(), 'a,pdf');
   assert.equal(world.changes(job), '');
   assert.equal((await watcher.stop('SIGINT')).status, 0);
+});
+
+test('place --watch catches up once a source that failed is back', async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  const job = world.worktree(project, 'job');
+  const upstream = world.upstream('acme/more', skills('xlsx'));
+  await world.ok(project, 'add acme/more --all', { env: { SKILLMOUNT_HOME: world.path('teammate') } });
+  const watcher = world.launch(job, 'place --watch');
+  await eventually(() => watcher.stdout.includes('\n'));
+
+  renameSync(upstream, world.path('away'));
+  world.commit(project);
+  await eventually(() => watcher.stderr.includes('acme/more'));
+  renameSync(world.path('away'), upstream);
+
+  await eventually(() => readdirSync(join(job, '.claude/skills')).includes('xlsx'));
 });
 
 test('place --watch ends rather than undo an unplace', async (t) => {

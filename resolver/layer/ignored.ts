@@ -1,0 +1,135 @@
+// What the owner of a layer keeps out of git. In a repository git is asked; elsewhere the .gitignore files are read.
+import { existsSync, readFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import ignore, { type Ignore } from 'ignore';
+import pLimit from 'p-limit';
+import type { Context } from '../../support/context.ts';
+import { MISSING, unless } from '../../support/error.ts';
+import { isWithin, slashed } from '../../support/files.ts';
+import { git } from '../../support/git.ts';
+import { decode } from '../../support/text.ts';
+
+/** A path with no link on the way to it. */
+export interface Question {
+  path: string;
+  isFolder: boolean;
+  /** A link to a folder is a file to git, but it is copied as a folder. */
+  isLink: boolean;
+  /** Its name, or that of a folder between it and the skill, starts with a dot. */
+  isHidden: boolean;
+  /** Where the skill's `SKILL.md` lies, and where it leads if it is a link. */
+  skillFiles: readonly string[];
+}
+
+export interface IgnoreCheck {
+  /**
+   * A rule that covers the skill's `SKILL.md`, like the `*` of a dotfiles repository, does not tell secrets from the
+   * rest. It keeps out hidden files alone, and the other rules hold as usual.
+   */
+  isIgnored(question: Question): Promise<boolean>;
+  /** Whether a link came with a repository and leads out of it. Its author may not be the user. */
+  leavesRepository(link: string, target: string): Promise<boolean>;
+}
+
+interface Repository {
+  root: string;
+  /** Gives nothing if git will not read the repository, as when another user owns it. */
+  ignores(path: string): Promise<boolean | undefined>;
+  mayTrack(link: string): Promise<boolean>;
+}
+
+/** Answers are kept, so this serves one reading of the layers. */
+export function openIgnores(context: Context): IgnoreCheck {
+  const limit = pLimit(8);
+  const repositoryOf = memoize((folder): Repository | undefined => {
+    if (existsSync(join(folder, '.git'))) return openRepository(context, folder, limit);
+    return dirname(folder) === folder ? undefined : repositoryOf(dirname(folder));
+  });
+  const ruleFilesOf = memoize((folder): RuleFile[] => {
+    const isTop = dirname(folder) === folder || repositoryOf(folder)?.root === folder;
+    return [...(isTop ? [] : ruleFilesOf(dirname(folder))), ...readRuleFile(folder)];
+  });
+
+  return {
+    async isIgnored(question) {
+      const { path, isFolder, isLink, isHidden, skillFiles } = question;
+      const repository = repositoryOf(dirname(path));
+      const byRules = () => ruleFilesOf(dirname(path)).reduce((soFar, file) => file(question) ?? soFar, false);
+      const ignored = await repository?.ignores(path);
+      if (ignored === undefined || (!ignored && isLink && isFolder)) return byRules();
+      if (!ignored || isHidden) return ignored;
+      const beside = skillFiles.filter((file) => repositoryOf(dirname(file)) === repository);
+      const isSkillIgnored = (await Promise.all(beside.map((file) => repository?.ignores(file)))).includes(true);
+      return !isSkillIgnored || byRules();
+    },
+    async leavesRepository(link, target) {
+      const repository = repositoryOf(dirname(link));
+      return repository !== undefined && !isWithin(repository.root, target) && repository.mayTrack(link);
+    },
+  };
+}
+
+function openRepository(context: Context, root: string, limit: ReturnType<typeof pLimit>): Repository {
+  const nameOf = (path: string) => slashed(relative(root, path));
+  const list = async (args: string[], input?: string) => {
+    const options = { cwd: root, input, accept: 'any' } as const;
+    const { status, stdout } = await limit(() => git(context, ['-c', 'core.fsmonitor=false', ...args], options));
+    return status === 0 || status === 1 ? new Set(stdout.toString().split('\0')) : undefined;
+  };
+
+  let batch: { names: string[]; ignored: Promise<Set<string> | undefined> } | undefined;
+  let tracked: Promise<Set<string> | undefined> | undefined;
+  return {
+    root,
+    // All that is asked in one round of the event loop goes to one git, so a walk starts about one for each depth.
+    ignores: memoize(async (path) => {
+      // Without the dot, git would read a leading colon as an option.
+      const name = `./${nameOf(path)}`;
+      batch ??= {
+        names: [],
+        ignored: setImmediate().then(() => {
+          const input = batch?.names.join('\0');
+          batch = undefined;
+          return list(['check-ignore', '-z', '--stdin'], input);
+        }),
+      };
+      batch.names.push(name);
+      return (await batch.ignored)?.has(name);
+    }),
+    async mayTrack(link) {
+      tracked ??= list(['ls-files', '-z']);
+      return (await tracked)?.has(nameOf(link)) ?? true;
+    },
+  };
+}
+
+/** What one .gitignore says of a path, if it says anything. */
+type RuleFile = (question: Question) => boolean | undefined;
+
+function readRuleFile(folder: string): RuleFile[] {
+  const bytes = unless([...MISSING, 'EACCES', 'EISDIR'], () => readFileSync(join(folder, '.gitignore')));
+  if (!bytes) return [];
+  const lines = decode(bytes).split(/\r?\n/);
+  const compile = (rules: string[]) => ignore({ ignorecase: false, allowRelativePaths: true }).add(rules);
+  const nameOf = (path: string) => slashed(relative(folder, path));
+  const all = compile(lines);
+  const narrowed = memoize((skillFile): Ignore => {
+    return compile(lines.filter((line) => !compile([line]).ignores(nameOf(skillFile))));
+  });
+  const answer: RuleFile = ({ path, isFolder, isHidden, skillFiles }) => {
+    const covered = skillFiles.find((file) => isWithin(folder, file) && all.ignores(nameOf(file)));
+    const rules = covered && !isHidden ? narrowed(covered) : all;
+    const { ignored, unignored } = rules.test(nameOf(path) + (isFolder ? '/' : ''));
+    return ignored || unignored ? ignored : undefined;
+  };
+  return [answer];
+}
+
+function memoize<T>(compute: (key: string) => T): (key: string) => T {
+  const known = new Map<string, T>();
+  return (key) => {
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key) as T;
+  };
+}
