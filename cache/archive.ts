@@ -1,8 +1,8 @@
 import { Readable } from 'node:stream';
 import { Header } from 'tar/header';
 import { Pax } from 'tar/pax';
+import { type CacheView, fileMode, has, pathOf, readIndex, readSkillIndex } from './layout.ts';
 import { readVerified } from './read.ts';
-import { fileMode, has, pathOf, readIndex, readSkillIndex, type StoreView } from './store.ts';
 
 /** A file, or without `content` a folder. */
 export interface ArchiveEntry {
@@ -45,9 +45,9 @@ export function packTar(entries: Iterable<ArchiveEntry>): Readable {
 
 /**
  * The bulk download: for each skill, `index/<digest>` and then `skills/<digest>/<path>` in the index's order. A skill
- * that the store lacks is left out.
+ * that the cache lacks is left out.
  */
-export function packSkills(view: StoreView, digests: Iterable<string>): Readable {
+export function packSkills(view: CacheView, digests: Iterable<string>): Readable {
   function* entries(): Generator<ArchiveEntry> {
     for (const digest of digests) {
       const files = has(view, 'skills', digest) && readSkillIndex(view, digest);

@@ -5,11 +5,11 @@ import { hasCode, SkillmountError } from '../support/error.ts';
 import { listIfExists, lstatIfExists, removeTree, unlinkIfExists } from '../support/files.ts';
 import { HOME_FOLDERS } from '../support/home.ts';
 import { isAbandoned, ownedName } from '../support/owner.ts';
-import { breather } from '../support/wait.ts';
+import { createPause } from '../support/wait.ts';
 import { clearTemporaries } from '../support/write.ts';
-import { inodeOf } from './inspect.ts';
+import { AREAS, type Area, type Cache, cacheOf, listDigests, pathOf, readSetIndex } from './layout.ts';
 import { withRepairMutex } from './repair.ts';
-import { AREAS, type Area, listDigests, pathOf, readSetIndex, type Store, storeOf } from './store.ts';
+import { inodeOf } from './verify.ts';
 
 /** What nothing needs any more. */
 export interface Garbage {
@@ -20,25 +20,25 @@ export interface Garbage {
 }
 
 /** What dead processes left, and all digests but `roots`, those used since `cutoff`, and the skills of the sets among them. */
-export function findGarbage(store: Store, roots: ReadonlySet<string>, cutoff: number): Garbage {
-  const temporary = [store.scratch, store.claims, store.mutexes];
-  refuseLinks([store.root, ...AREAS.map((area) => join(store.root, area)), ...temporary, store.covers]);
+export function findGarbage(cache: Cache, roots: ReadonlySet<string>, cutoff: number): Garbage {
+  const temporary = [cache.scratch, cache.claims, cache.mutexes];
+  refuseLinks([cache.root, ...AREAS.map((area) => join(cache.root, area)), ...temporary, cache.covers]);
   const abandoned = temporary
     .flatMap((folder) => listIfExists(folder).map((name) => join(folder, name)))
     .filter(isAbandoned);
 
   const kept = new Set(roots);
   const sweep = (area: Area) =>
-    listDigests(store, area).filter((digest) => {
-      if (lastUse(store, area, digest) > cutoff) kept.add(digest);
+    listDigests(cache, area).filter((digest) => {
+      if (lastUse(cache, area, digest) > cutoff) kept.add(digest);
       if (area === 'sets' && kept.has(digest)) {
-        for (const skill of readSetIndex(store, digest) ?? []) kept.add(skill.digest);
+        for (const skill of readSetIndex(cache, digest) ?? []) kept.add(skill.digest);
       }
       return !kept.has(digest);
     });
   const [sets, skills, indexes] = [sweep('sets'), sweep('skills'), sweep('index')];
-  const covers = listIfExists(store.covers).flatMap((set) => (kept.has(set) ? [] : join(store.covers, set)));
-  const pathsIn = (area: Area, digests: string[]) => digests.map((digest) => pathOf(store, area, digest));
+  const covers = listIfExists(cache.covers).flatMap((set) => (kept.has(set) ? [] : join(cache.covers, set)));
+  const pathsIn = (area: Area, digests: string[]) => digests.map((digest) => pathOf(cache, area, digest));
   return {
     sets,
     skills,
@@ -70,12 +70,12 @@ export function measure(paths: readonly string[]): number {
 
 /** A repair mends sets that it has not claimed, so none may run meanwhile. */
 export function removeGarbage(context: Context, { paths }: Garbage): Promise<void> {
-  const breathe = breather(context.signal);
+  const pause = createPause(context.signal);
   return withRepairMutex(context, async () => {
     for (const path of paths) {
-      if (lstatIfExists(path)?.isDirectory()) removeAtOnce(storeOf(context.home), path);
+      if (lstatIfExists(path)?.isDirectory()) removeAtOnce(cacheOf(context.home), path);
       else unlinkIfExists(path);
-      await breathe();
+      await pause();
     }
     clearTemporaries(context.home);
     for (const folder of HOME_FOLDERS.map((name) => join(context.home, name))) {
@@ -85,8 +85,8 @@ export function removeGarbage(context: Context, { paths }: Garbage): Promise<voi
 }
 
 /** Out of the share in one step, so that nobody sees half a tree. */
-function removeAtOnce(store: Store, tree: string): void {
-  const doomed = join(store.scratch, ownedName());
+function removeAtOnce(cache: Cache, tree: string): void {
+  const doomed = join(cache.scratch, ownedName());
   chmodSync(tree, 0o755);
   try {
     renameSync(tree, doomed);
@@ -98,8 +98,8 @@ function removeAtOnce(store: Store, tree: string): void {
   removeTree(doomed);
 }
 
-function lastUse(store: Store, area: Area, digest: string): number {
-  return (lstatIfExists(pathOf(store, 'index', digest)) ?? lstatIfExists(pathOf(store, area, digest)))?.mtimeMs ?? 0;
+function lastUse(cache: Cache, area: Area, digest: string): number {
+  return (lstatIfExists(pathOf(cache, 'index', digest)) ?? lstatIfExists(pathOf(cache, area, digest)))?.mtimeMs ?? 0;
 }
 
 function refuseLinks(folders: readonly string[]): void {

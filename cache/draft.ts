@@ -3,8 +3,8 @@ import { closeSync, fchmodSync, mkdirSync, mkdtempSync, openSync, writeFileSync 
 import { join } from 'node:path';
 import { checkLimit } from '../support/limits.ts';
 import { type FileEntry, foldersOf } from './digest.ts';
+import { fileMode } from './layout.ts';
 import { checkPaths } from './names.ts';
-import { fileMode } from './store.ts';
 
 export type Content = Iterable<Buffer> | AsyncIterable<Buffer>;
 

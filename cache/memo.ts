@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { MISSING, UNWRITABLE, unless } from '../support/error.ts';
+import { ignoring, MISSING, UNWRITABLE } from '../support/error.ts';
 import { readIfExists, removeTree } from '../support/files.ts';
 import { replaceFile } from '../support/write.ts';
 import { sha256 } from './digest.ts';
@@ -22,7 +22,7 @@ export async function memoize<T>(
 ): Promise<T> {
   const file = join(memoFolder(home), sha256(JSON.stringify([BUILD, ...key])));
   const [hash, json = ''] =
-    unless(UNWRITABLE, () => readIfExists(file))
+    ignoring(UNWRITABLE, () => readIfExists(file))
       ?.toString()
       .split('\n') ?? [];
   if (hash === sha256(json)) return JSON.parse(json);
@@ -30,8 +30,8 @@ export async function memoize<T>(
   const result = await compute();
   if (!isFinal(result)) return result;
   const fresh = JSON.stringify(result);
-  unless([...MISSING, ...UNWRITABLE, 'ENOSPC', 'EDQUOT'], () => {
-    unless(['EEXIST'], () => mkdirSync(dirname(file)));
+  ignoring([...MISSING, ...UNWRITABLE, 'ENOSPC', 'EDQUOT'], () => {
+    ignoring(['EEXIST'], () => mkdirSync(dirname(file)));
     replaceFile(file, `${sha256(fresh)}\n${fresh}`);
   });
   return result;
@@ -39,7 +39,7 @@ export async function memoize<T>(
 
 /** Nothing here is needed. What another process writes meanwhile may stay. */
 export function clearMemos(home: string): void {
-  unless([...MISSING, 'ENOTEMPTY'], () => removeTree(memoFolder(home)));
+  ignoring([...MISSING, 'ENOTEMPTY'], () => removeTree(memoFolder(home)));
 }
 
 function memoFolder(home: string): string {

@@ -8,8 +8,8 @@ import { ownedName } from '../support/owner.ts';
 import { createFile } from '../support/write.ts';
 import { type FileEntry, foldersOf, formatSetIndex, formatSkillIndex, type SetEntry, sha256 } from './digest.ts';
 import type { Draft } from './draft.ts';
-import { damaged } from './read.ts';
 import {
+  type Cache,
   FOLDER_MODE,
   has,
   INDEX_MODE,
@@ -17,43 +17,43 @@ import {
   pathOf,
   readIndex,
   readSkillIndex,
-  type Store,
   withScratch,
-} from './store.ts';
+} from './layout.ts';
+import { damaged } from './read.ts';
 
-/** Moves a finished draft into the store. False if that digest is there already, and the draft is still whole. */
-export function publishSkill(store: Store, draft: Draft): boolean {
-  const digest = writeIndex(store, formatSkillIndex(draft.files));
-  if (lstatIfExists(pathOf(store, 'skills', digest))) return false;
+/** Moves a finished draft into the cache. False if that digest is there already, and the draft is still whole. */
+export function publishSkill(cache: Cache, draft: Draft): boolean {
+  const digest = writeIndex(cache, formatSkillIndex(draft.files));
+  if (lstatIfExists(pathOf(cache, 'skills', digest))) return false;
   for (const folder of foldersOf(draft.files)) chmodSync(join(draft.folder, folder), FOLDER_MODE);
-  return moveIn(draft.folder, pathOf(store, 'skills', digest));
+  return moveIn(draft.folder, pathOf(cache, 'skills', digest));
 }
 
 /** Makes a set out of cached skills, as real folders of hard links: skills reach their siblings by `../`. */
-export async function publishSet(store: Store, skills: readonly SetEntry[]): Promise<void> {
-  const set = writeIndex(store, formatSetIndex(skills));
-  if (has(store, 'sets', set)) return;
-  await withScratch(store, (scratch) => {
+export async function publishSet(cache: Cache, skills: readonly SetEntry[]): Promise<void> {
+  const set = writeIndex(cache, formatSetIndex(skills));
+  if (has(cache, 'sets', set)) return;
+  await withScratch(cache, (scratch) => {
     const tree = join(scratch, 'set');
     mkdirSync(tree);
     for (const { name, digest } of skills) {
-      const files = readSkillIndex(store, digest);
-      if (!files) throw damaged(pathOf(store, 'index', digest));
-      linkTree(pathOf(store, 'skills', digest), join(tree, name), files);
+      const files = readSkillIndex(cache, digest);
+      if (!files) throw damaged(pathOf(cache, 'index', digest));
+      linkTree(pathOf(cache, 'skills', digest), join(tree, name), files);
     }
-    moveIn(tree, pathOf(store, 'sets', set));
+    moveIn(tree, pathOf(cache, 'sets', set));
   });
 }
 
 /** Stores an index under its digest, replacing a damaged one, and gives the digest. */
-export function writeIndex(store: Store, index: string): string {
+export function writeIndex(cache: Cache, index: string): string {
   const digest = sha256(index);
-  if (readIndex(store, digest) === undefined) {
-    const temporary = join(store.scratch, ownedName());
+  if (readIndex(cache, digest) === undefined) {
+    const temporary = join(cache.scratch, ownedName());
     createFile(temporary, index, { mode: INDEX_MODE });
-    renameSync(temporary, pathOf(store, 'index', digest));
+    renameSync(temporary, pathOf(cache, 'index', digest));
   } else {
-    markUsed(store, digest);
+    markUsed(cache, digest);
   }
   return digest;
 }

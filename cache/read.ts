@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { MISSING, SkillmountError, unless } from '../support/error.ts';
+import { ignoring, MISSING, SkillmountError } from '../support/error.ts';
 import { readChunks } from '../support/files.ts';
 import type { FileEntry } from './digest.ts';
 
@@ -16,7 +16,7 @@ export function* readVerified(folder: string, file: FileEntry): Generator<Buffer
   let size = 0;
   try {
     for (;;) {
-      const next = unless([...MISSING, 'EISDIR'], () => chunks.next());
+      const next = ignoring([...MISSING, 'EISDIR'], () => chunks.next());
       if (!next) throw damaged(path);
       if (next.done) break;
       size += next.value.length;

@@ -4,29 +4,29 @@ import { join } from 'node:path';
 import type { Context } from '../support/context.ts';
 import { lstatIfExists } from '../support/files.ts';
 import { withMutex } from '../support/mutex.ts';
-import { breather } from '../support/wait.ts';
+import { createPause } from '../support/wait.ts';
 import { type FileEntry, foldersOf, formatSetIndex, formatSkillIndex, type SetEntry, skillDigest } from './digest.ts';
 import type { Draft } from './draft.ts';
 import {
-  type Damage,
-  filesMatching,
-  type InspectOptions,
-  inspectSetFolder,
-  inspectSkill,
-  scanTree,
-} from './inspect.ts';
-import { publishSkill, writeIndex } from './publish.ts';
-import { openFolder, setAside } from './set-aside.ts';
-import {
+  type Cache,
+  cacheOf,
   FOLDER_MODE,
   fileMode,
   listDigests,
   pathOf,
   readSetIndex,
   readSkillIndex,
-  type Store,
-  storeOf,
-} from './store.ts';
+} from './layout.ts';
+import { publishSkill, writeIndex } from './publish.ts';
+import { openFolder, setAside } from './set-aside.ts';
+import {
+  type Damage,
+  filesMatching,
+  scanTree,
+  type VerifyTreeOptions,
+  verifySetFolder,
+  verifySkill,
+} from './verify.ts';
 
 /** A folder that should hold a skill: its own, or one in a set. */
 export interface Copy {
@@ -36,18 +36,18 @@ export interface Copy {
 
 /** Puts a finished draft in the cache. Where the skill is there but damaged, the draft mends the skill's own folder. */
 export async function acceptDraft(context: Context, draft: Draft): Promise<string> {
-  const store = storeOf(context.home);
+  const cache = cacheOf(context.home);
   const digest = skillDigest(draft.files);
-  if (!publishSkill(store, draft) && !isIntact(store, digest)) {
+  if (!publishSkill(cache, draft) && !isIntact(cache, digest)) {
     const donors = new Map(draft.files.map(({ path }) => [path, draft.folder]));
-    await withRepairMutex(context, () => mendCopy(context, pathOf(store, 'skills', digest), draft.files, donors));
+    await withRepairMutex(context, () => repairCopy(context, pathOf(cache, 'skills', digest), draft.files, donors));
   }
   context.report({ type: 'cached', name: draft.name, digest: `sha256:${digest}` });
   return digest;
 }
 
-export function isIntact(store: Store, digest: string): boolean {
-  return inspectSkill(store, digest, pathOf(store, 'skills', digest)).length === 0 && !!readSkillIndex(store, digest);
+export function isIntact(cache: Cache, digest: string): boolean {
+  return verifySkill(cache, digest, pathOf(cache, 'skills', digest)).length === 0 && !!readSkillIndex(cache, digest);
 }
 
 /** Mends every copy of these skills from the others. Gives those, left as they are, with a file that is intact nowhere. */
@@ -55,10 +55,10 @@ export async function repairSkills(context: Context, digests: readonly string[])
   if (digests.length === 0) return [];
   return withRepairMutex(context, async () => {
     const lacking: string[] = [];
-    const breathe = breather(context.signal);
-    for (const [digest, copies] of copiesOf(storeOf(context.home), digests)) {
+    const pause = createPause(context.signal);
+    for (const [digest, copies] of copiesOf(cacheOf(context.home), digests)) {
       if (!repairSkill(context, digest, copies)) lacking.push(digest);
-      await breathe();
+      await pause();
     }
     return lacking;
   });
@@ -66,12 +66,12 @@ export async function repairSkills(context: Context, digests: readonly string[])
 
 /** Mends a set's own folder and index. Its skills are the job of {@link repairSkills}, which finds them by that index. */
 export function repairSetFolder(context: Context, skills: readonly SetEntry[]): Promise<void> {
-  const store = storeOf(context.home);
+  const cache = cacheOf(context.home);
   return withRepairMutex(context, () => {
-    const folder = pathOf(store, 'sets', writeIndex(store, formatSetIndex(skills)));
-    if (inspectSetFolder(folder, skills).length === 0) return;
+    const folder = pathOf(cache, 'sets', writeIndex(cache, formatSetIndex(skills)));
+    if (verifySetFolder(folder, skills).length === 0) return;
     openFolder(context, folder);
-    for (const { path, kind } of inspectSetFolder(folder, skills)) {
+    for (const { path, kind } of verifySetFolder(folder, skills)) {
       if (kind === 'extra') setAside(context, join(folder, path));
     }
     chmodSync(folder, FOLDER_MODE);
@@ -84,15 +84,15 @@ export function skillsHurtBy<T extends SetEntry>(skills: readonly T[], damage: r
   return isWhollyLost(damage) ? [...skills] : skills.filter(({ name }) => names.has(name));
 }
 
-export function copiesOf(store: Store, digests: readonly string[]): Map<string, Copy[]> {
+export function copiesOf(cache: Cache, digests: readonly string[]): Map<string, Copy[]> {
   const copies = new Map(
-    digests.map((digest): [string, Copy[]] => [digest, [{ folder: pathOf(store, 'skills', digest) }]]),
+    digests.map((digest): [string, Copy[]] => [digest, [{ folder: pathOf(cache, 'skills', digest) }]]),
   );
-  for (const set of listDigests(store, 'sets')) {
-    const folder = pathOf(store, 'sets', set);
+  for (const set of listDigests(cache, 'sets')) {
+    const folder = pathOf(cache, 'sets', set);
     // What lies behind a link is not ours to mend.
     if (!lstatIfExists(folder)?.isDirectory()) continue;
-    for (const { name, digest } of readSetIndex(store, set) ?? []) {
+    for (const { name, digest } of readSetIndex(cache, set) ?? []) {
       copies.get(digest)?.push({ folder: join(folder, name), set });
     }
   }
@@ -101,53 +101,53 @@ export function copiesOf(store: Store, digests: readonly string[]): Map<string, 
 
 /** Held by whatever changes or removes a published tree. */
 export function withRepairMutex<T>(context: Context, action: () => T | Promise<T>): Promise<T> {
-  return withMutex(context, join(storeOf(context.home).mutexes, 'repair'), action);
+  return withMutex(context, join(cacheOf(context.home).mutexes, 'repair'), action);
 }
 
 function repairSkill(context: Context, digest: string, copies: readonly Copy[]): boolean {
-  const store = storeOf(context.home);
-  const options: InspectOptions = { hashed: new Map() };
-  const files = readSkillIndex(store, digest) ?? recoverIndex(store, digest, copies, options);
+  const cache = cacheOf(context.home);
+  const options: VerifyTreeOptions = { hashed: new Map() };
+  const files = readSkillIndex(cache, digest) ?? recoverIndex(cache, digest, copies, options);
   if (!files) return false;
   const donors = new Map<string, string>();
   const hurt: string[] = [];
   for (const { folder } of copies) {
-    const damage = inspectSkill(store, digest, folder, options);
+    const damage = verifySkill(cache, digest, folder, options);
     const lost = lostFiles(damage, files);
     for (const { path } of files) if (!lost.has(path)) donors.set(path, folder);
     if (damage.length > 0) hurt.push(folder);
   }
   if (donors.size < files.length) return false;
-  for (const folder of hurt) mendCopy(context, folder, files, donors, options);
+  for (const folder of hurt) repairCopy(context, folder, files, donors, options);
   return true;
 }
 
 /** An intact copy says what its index was. */
 function recoverIndex(
-  store: Store,
+  cache: Cache,
   digest: string,
   copies: readonly Copy[],
-  options: InspectOptions,
+  options: VerifyTreeOptions,
 ): FileEntry[] | undefined {
   for (const { folder } of copies) {
     const files = filesMatching(scanTree(folder, options), digest);
     if (!files) continue;
-    writeIndex(store, formatSkillIndex(files));
+    writeIndex(cache, formatSkillIndex(files));
     return files;
   }
   return undefined;
 }
 
 /** `donors` gives, for each file, a folder in which it is intact. */
-function mendCopy(
+function repairCopy(
   context: Context,
   copy: string,
   files: readonly FileEntry[],
   donors: ReadonlyMap<string, string>,
-  options?: InspectOptions,
+  options?: VerifyTreeOptions,
 ): void {
   const inspect = () =>
-    inspectSkill(storeOf(context.home), skillDigest(files), copy, options).filter(({ kind }) => kind !== 'mode');
+    verifySkill(cacheOf(context.home), skillDigest(files), copy, options).filter(({ kind }) => kind !== 'mode');
   const folders = ['', ...foldersOf(files)].map((folder) => join(copy, folder));
   if (inspect().length > 0) {
     for (const folder of folders) openFolder(context, folder);

@@ -1,23 +1,23 @@
 import { chmodSync, cpSync, lstatSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import type { Context } from '../support/context.ts';
-import { hasCode, MISSING, unless } from '../support/error.ts';
+import { hasCode, ignoring, MISSING } from '../support/error.ts';
 import { lstatIfExists, removeTree } from '../support/files.ts';
-import { FOLDER_MODE, type Store, storeOf } from './store.ts';
+import { type Cache, cacheOf, FOLDER_MODE } from './layout.ts';
 
-/** Moves something out of the store without deleting it: it may be somebody's edit. The caller holds the repair mutex. */
+/** Moves something out of the cache without deleting it: it may be somebody's edit. The caller holds the repair mutex. */
 export function setAside(context: Context, path: string): void {
-  const store = storeOf(context.home);
-  const moved = moveAside(store, path, relative(store.root, path));
+  const cache = cacheOf(context.home);
+  const moved = moveAside(cache, path, relative(cache.root, path));
   if (moved?.isFirst) context.warn(`${path} did not match its digest, and is now ${moved.target}`);
 }
 
 /** Moves `path`, if it exists, to `name` in a folder under `set-aside`. Nothing that is there already is replaced. */
-export function moveAside(store: Store, path: string, name: string): { target: string; isFirst: boolean } | undefined {
-  const stats = unless(MISSING, () => lstatSync(path, { bigint: true }));
+export function moveAside(cache: Cache, path: string, name: string): { target: string; isFirst: boolean } | undefined {
+  const stats = ignoring(MISSING, () => lstatSync(path, { bigint: true }));
   if (!stats) return undefined;
   // The hard links to one file, however many sets have one, get one folder and one warning.
-  let folder = join(store.setAside, `${new Date().toISOString().slice(0, 10)}-${stats.ino}`);
+  let folder = join(cache.setAside, `${new Date().toISOString().slice(0, 10)}-${stats.ino}`);
   while (lstatIfExists(join(folder, name))) folder += '+';
   const isFirst = !lstatIfExists(folder);
   const target = join(folder, name);

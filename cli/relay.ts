@@ -1,10 +1,10 @@
 // `exec` stands between a shell or supervisor and the command, and neither should be able to tell.
-import { unless } from '../support/error.ts';
+import { ignoring } from '../support/error.ts';
 import { statusOf } from '../support/owner.ts';
 
 /** From now on, signals to this process are for the process `pid`. */
 export function relaySignals(pid: number): void {
-  const send = (signal: NodeJS.Signals) => unless(['ESRCH'], () => process.kill(pid, signal));
+  const send = (signal: NodeJS.Signals) => ignoring(['ESRCH'], () => process.kill(pid, signal));
   for (const signal of ['SIGTERM', 'SIGHUP', 'SIGUSR1', 'SIGUSR2'] as const) process.on(signal, () => send(signal));
   // The terminal has sent these to the command itself, and to an agent a second Ctrl-C means "quit".
   for (const signal of ['SIGINT', 'SIGQUIT'] as const)

@@ -1,4 +1,4 @@
-import { type InstallServiceOptions, installUnit, type Service } from '../placer/service.ts';
+import { type InstallServiceOptions, installUnit, type Service } from '../machine/service/service.ts';
 import { prepareServer } from '../server/serve.ts';
 import { withContext } from '../support/context.ts';
 

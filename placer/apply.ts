@@ -7,7 +7,8 @@ import { exposureError, findExposed } from './hiding/exposure.ts';
 import { hide, unhide } from './hiding/hide.ts';
 import { clearTemporariesBeside, createLinks, missingFolders, removeEmptyFolders, removeLinks } from './links.ts';
 import type { Plan } from './plan.ts';
-import { deleteRecord, type Owned, type PlacementRecord, recordFile, stateFolder, writeRecord } from './records.ts';
+import { deleteRecord, recordFile, stateFolder, writeRecord } from './records/files.ts';
+import type { Owned, PlacementRecord } from './records/format.ts';
 
 const NOTHING_OWNED: Owned = { sets: [], links: [], folders: [], grants: [] };
 

@@ -4,7 +4,7 @@ import { renameCommand } from '../resolver/project/change.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import { normalizeName } from '../resolver/skills/name.ts';
 import type { Context } from '../support/context.ts';
-import { SkillmountError, unless } from '../support/error.ts';
+import { ignoring, SkillmountError } from '../support/error.ts';
 import {
   hasRealParent,
   isWithin,
@@ -18,7 +18,8 @@ import {
 } from '../support/files.ts';
 import { git } from '../support/git.ts';
 import { clearTemporaries, makeRealFolder, replaceLink } from '../support/write.ts';
-import { type Link, type PlacedSkill, readLink } from './records.ts';
+import { readLink } from './records/files.ts';
+import type { Link, PlacedSkill } from './records/format.ts';
 
 /** Where a folder such as `.claude/skills` really is, from the worktree's root. Links are followed, except our own. */
 export function locateFolder({ root }: Worktree, folder: string): string {
@@ -151,10 +152,10 @@ async function namesInUse(folder: string, children: ReadonlySet<string>): Promis
   const taken = new Map<string, string>();
   for (const child of children) {
     taken.set(child.toLowerCase(), child);
-    const bytes = unless(['EISDIR', 'ELOOP', 'EACCES'], () => readIfExists(join(folder, child, 'SKILL.md')));
+    const bytes = ignoring(['EISDIR', 'ELOOP', 'EACCES'], () => readIfExists(join(folder, child, 'SKILL.md')));
     if (!bytes) continue;
     const { parseFrontmatter } = await import('../support/frontmatter.ts');
-    const name = unless(['invalid-skill', 'limit'], () => parseFrontmatter(bytes, child).name);
+    const name = ignoring(['invalid-skill', 'limit'], () => parseFrontmatter(bytes, child).name);
     if (name) taken.set(normalizeName(name), child);
   }
   return taken;

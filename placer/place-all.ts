@@ -5,7 +5,7 @@ import { type ErrorCode, recoverable } from '../support/error.ts';
 import { mapParallel } from '../support/parallel.ts';
 import { compare } from '../support/text.ts';
 import { type Placement, type PlaceOptions, placeWorktree, showPlacement } from './place.ts';
-import { listRecords, readRecord, stateFolder, worktreesOf } from './records.ts';
+import { listRecords, readRecord, stateFolder, worktreesOf } from './records/files.ts';
 
 export interface Placements {
   placements: Placement[];

@@ -1,18 +1,19 @@
 import { withClaim } from '../cache/claims.ts';
 import { prefixed } from '../cache/digest.ts';
+import { setPath } from '../machine/mount/mount-point.ts';
 import { type Base, hashLock } from '../resolver/project/base.ts';
 import { readWorkingFiles } from '../resolver/project/read.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import { type Context, withContext } from '../support/context.ts';
-import { SkillmountError, unless } from '../support/error.ts';
+import { ignoring, SkillmountError } from '../support/error.ts';
 import { shellQuote } from '../support/text.ts';
 import { applyPlan } from './apply.ts';
 import { SETTINGS_FILE } from './claude/settings-file.ts';
 import { upgradeRepository } from './hiding/upgrade.ts';
-import { setPath } from './mount/mount-point.ts';
 import { type PlaceOptions, planPlacement, wantsGrant } from './plan.ts';
-import { provideSet } from './provide.ts';
-import { type Link, type PlacedSkill, type PlacementRecord, withWorktreeMutex } from './records.ts';
+import { withWorktreeMutex } from './records/files.ts';
+import type { Link, PlacedSkill, PlacementRecord } from './records/format.ts';
+import { showSet } from './show.ts';
 
 export type { PlaceOptions };
 
@@ -60,9 +61,9 @@ export async function placeWorktree(
     const plan = await planPlacement(context, worktree, options);
     if (!plan) return undefined;
     const { set } = plan.next;
-    const digests = set ? [set, ...plan.contents.entries.map(({ digest }) => digest)] : [];
+    const digests = set ? [set, ...plan.wanted.entries.map(({ digest }) => digest)] : [];
     return withClaim(context, digests, async () => {
-      if (set) await provideSet(context, plan.contents);
+      if (set) await showSet(context, plan.wanted);
       context.signal?.throwIfAborted();
       const record = await applyPlan(context, plan);
       adviseAddDir(context, plan.agents, record);
@@ -76,7 +77,7 @@ export function showPlacement({ worktree, set, base, preview, links, skills }: P
 }
 
 export function differsFromWorkingCopy({ worktree, lockHash }: PlacementRecord): boolean {
-  const files = unless(['invalid-file', 'limit'], () => readWorkingFiles(worktree));
+  const files = ignoring(['invalid-file', 'limit'], () => readWorkingFiles(worktree));
   return files?.lock !== undefined && hashLock(files) !== lockHash;
 }
 

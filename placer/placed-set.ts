@@ -1,14 +1,16 @@
 import { dirname, join } from 'node:path';
 import type { SetEntry } from '../cache/digest.ts';
-import { type StoreView, storeOf } from '../cache/store.ts';
+import { type CacheView, cacheOf } from '../cache/layout.ts';
+import { readMountState } from '../machine/mount/state.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
 import { realPath } from '../support/files.ts';
-import { entriesOf } from './contents.ts';
-import { inspectAttachment } from './mount/attachment.ts';
-import { provideSet } from './provide.ts';
-import { type PlacedSkill, type PlacementRecord, parseRecord, readRecord, recordFile } from './records.ts';
+import { readRecord, recordFile } from './records/files.ts';
+import type { PlacedSkill, PlacementRecord } from './records/format.ts';
+import { parseRecord } from './records/format.ts';
+import { showSet } from './show.ts';
+import { entriesOf } from './wanted.ts';
 
 /** The record in the home. A sandbox or container can edit the worktree's copy, but not this. */
 export function readOwnRecord(context: Context, worktree: Worktree): PlacementRecord | undefined {
@@ -25,16 +27,16 @@ export async function openPlacedSet(context: Context, worktree: Worktree): Promi
     const message = `the placed skill ${missing[0]?.name} is damaged, or no longer in the cache`;
     throw new SkillmountError('integrity', message, 'run: skillmount place');
   };
-  if (entries.length > 0) await provideSet(context, { skills, entries, obtain });
+  if (entries.length > 0) await showSet(context, { skills, entries, obtain });
   return skills;
 }
 
 /**
- * The store behind the mount point. Our own is used directly: it needs no server and has the true modes, and a
+ * The cache behind the mount point. Our own is used directly: it needs no server and has the true modes, and a
  * container engine cannot always reach into a FUSE mount.
  */
-export async function shownStore(context: Context): Promise<StoreView> {
-  const { local } = await inspectAttachment(context);
+export async function shownCache(context: Context): Promise<CacheView> {
+  const { local } = await readMountState(context);
   // Another home's mount point, with nothing mounted, holds only a link to its sets.
-  return { root: local ? realPath(storeOf(context.home).root) : dirname(realPath(join(context.mountPoint, 'sets'))) };
+  return { root: local ? realPath(cacheOf(context.home).root) : dirname(realPath(join(context.mountPoint, 'sets'))) };
 }

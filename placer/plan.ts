@@ -1,28 +1,22 @@
 // What a placement will do. Planning only reads, so whatever it refuses leaves the worktree as it was.
+
 import { posix, resolve } from 'node:path';
 import { setDigest } from '../cache/digest.ts';
+import { setPath } from '../machine/mount/mount-point.ts';
 import { agentFolder, DEFAULT_AGENTS } from '../resolver/agents.ts';
-import type { FromOptions } from '../resolver/ensure-set.ts';
+import type { FromOptions } from '../resolver/fetch/set.ts';
 import { type BaseOptions, readBaseProject } from '../resolver/project/base.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import { type Context, expandTilde, type Options } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
 import { foldersToGrant } from './claude/grant.ts';
 import { SETTINGS_FILE } from './claude/settings-file.ts';
-import { type Contents, layersOf, readContents } from './contents.ts';
 import { isFree } from './hiding/hide.ts';
 import { candidateFiles, planIgnores } from './hiding/rules.ts';
 import { listTracked, locateFolder, planLinks } from './links.ts';
-import { setPath } from './mount/mount-point.ts';
-import {
-  type Ignores,
-  type Link,
-  type PlacedSkill,
-  type PlacementRecord,
-  type Previous,
-  type Remembered,
-  readRecord,
-} from './records.ts';
+import { type Previous, readRecord } from './records/files.ts';
+import type { Ignores, Link, PlacedSkill, PlacementRecord, Remembered } from './records/format.ts';
+import { layersOf, readWantedSet, type WantedSet } from './wanted.ts';
 
 export interface PlaceOptions extends Options, BaseOptions, FromOptions {
   /** Agent ids, in place of the manifest's. Remembered. */
@@ -38,7 +32,7 @@ export interface Plan {
   /** Whether we see the worktree from inside a container that somebody else placed it for. */
   guest: boolean;
   agents: readonly string[];
-  contents: Contents;
+  wanted: WantedSet;
   previous: PlacementRecord | undefined;
   /** The rules that hide the links, and with them these files. */
   ignores(files: readonly string[]): Ignores;
@@ -63,8 +57,8 @@ export async function planPlacement(
   const layers = layersOf(context, worktree, remembered);
   if (!project && layers.length === 0 && !previous) return undefined;
 
-  const contents = await readContents(context, worktree, source, layers, previous, options);
-  const { skills, entries } = contents;
+  const wanted = await readWantedSet(context, worktree, source, layers, previous, options);
+  const { skills, entries } = wanted;
   const set = skills.length > 0 ? setDigest(entries) : null;
   const agents = remembered.agents ?? project?.agents ?? DEFAULT_AGENTS;
   const { links, ignores, settingsFile } = await planPaths(context, worktree, agents, skills, set);
@@ -74,7 +68,7 @@ export async function planPlacement(
     worktree,
     guest: previous?.guest ?? false,
     agents,
-    contents,
+    wanted,
     previous: previous?.record,
     ignores,
     next: { version: 1, worktree, home, mountPoint, remembered, base, preview, lockHash, set, skills, links },

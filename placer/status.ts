@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { describeDamage } from '../cache/inspect.ts';
+import { describeDamage } from '../cache/verify.ts';
+import { type MountState, readMountState } from '../machine/mount/state.ts';
 import { type Base, baseInSettings, hashLock, resolveBase } from '../resolver/project/base.ts';
 import { readCommittedFiles } from '../resolver/project/read.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
@@ -9,14 +10,14 @@ import { hasCode } from '../support/error.ts';
 import { hasRealParent, lstatIfExists, realPath } from '../support/files.ts';
 import { shellQuote } from '../support/text.ts';
 import { isGranted } from './claude/grant.ts';
-import { entriesOf, haveLayersChanged } from './contents.ts';
 import { exposureError, findExposed } from './hiding/exposure.ts';
 import { needsUpgrade } from './hiding/upgrade.ts';
 import { isOurLink } from './links.ts';
-import { type Attachment, inspectAttachment } from './mount/attachment.ts';
 import { differsFromWorkingCopy, type Placement, showPlacement } from './place.ts';
-import { inspectShown } from './provide.ts';
-import { type Link, type PlacementRecord, type Previous, type Remembered, readLink, readRecord } from './records.ts';
+import { type Previous, readLink, readRecord } from './records/files.ts';
+import type { Link, PlacementRecord, Remembered } from './records/format.ts';
+import { verifyShown } from './show.ts';
+import { entriesOf, haveLayersChanged } from './wanted.ts';
 
 export interface Problem {
   check: 'placement' | 'mount' | 'link' | 'content' | 'hiding' | 'grant';
@@ -29,7 +30,7 @@ export interface Status extends Placement {
   ok: boolean;
   placed: boolean;
   remembered: Remembered;
-  attachment: Attachment;
+  attachment: MountState;
   /** The settings file that holds the grant for Claude Code, if one does. */
   grant: string | null;
   /** Where the base is now, if it has moved on, and whether the lock there is another. */
@@ -56,7 +57,7 @@ export function status(options: Options = {}): Promise<Status> {
 
 /** It takes no mutex, so a placement that is slow or suspended never holds it up. */
 export async function inspectWorktree(context: Context, worktree: Worktree): Promise<Status> {
-  const attachment = await inspectAttachment(context);
+  const attachment = await readMountState(context);
   const problems: Problem[] = attachment.problem ? [{ check: 'mount', ...attachment.problem }] : [];
   const previous = readRecord(context, worktree);
   if (!previous) {
@@ -131,9 +132,9 @@ function checkLink({ root }: Worktree, { path, target }: Link, follow: boolean):
 async function checkContent(
   context: Context,
   { set, skills }: PlacementRecord,
-  attachment: Attachment,
+  attachment: MountState,
 ): Promise<Problem[]> {
-  const damage = set ? await inspectShown(context, attachment, entriesOf(skills)) : [];
+  const damage = set ? await verifyShown(context, attachment, entriesOf(skills)) : [];
   return damage.length > 0
     ? [{ check: 'content', message: `the set is damaged: ${describeDamage(damage)}`, hint: PLACE }]
     : [];

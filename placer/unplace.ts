@@ -3,7 +3,7 @@ import { type Options, withContext } from '../support/context.ts';
 import { refuseHidden } from '../support/hidden.ts';
 import { removePlacement } from './apply.ts';
 import { upgradeRepository } from './hiding/upgrade.ts';
-import { readRecord, withWorktreeMutex } from './records.ts';
+import { readRecord, withWorktreeMutex } from './records/files.ts';
 
 /** Takes out all that `place` put in: links, grant, ignore rules and record. `removed` lists the links. */
 export function unplace(options: Options = {}): Promise<{ worktree: string; removed: string[] }> {

@@ -10,9 +10,9 @@ import { LITTER } from '../resolver/source/folder.ts';
 import { type Context, withContext } from '../support/context.ts';
 import { hasCode, recoverable, SkillmountError } from '../support/error.ts';
 import { isWithin } from '../support/files.ts';
-import { layersOf } from './contents.ts';
 import { type Placement, type PlaceOptions, place, placeWorktree, showPlacement } from './place.ts';
-import { readRecord, stateFolder } from './records.ts';
+import { readRecord, stateFolder } from './records/files.ts';
+import { layersOf } from './wanted.ts';
 
 /** How long files must rest before they are read. Editors save in several steps. */
 const QUIET_MS = 150;

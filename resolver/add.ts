@@ -2,7 +2,7 @@ import { withClaim } from '../cache/claims.ts';
 import { type Context, type Options, withContext } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
 import { byName, groupBy, shellQuote } from '../support/text.ts';
-import { trustPath } from './origins.ts';
+import { trustPath } from './fetch/origins.ts';
 import { orderFor, pinSkills } from './pin.ts';
 import { addPins, checkNamesFree } from './project/change.ts';
 import { editProject, readWorkingProject } from './project/edit.ts';
@@ -17,7 +17,7 @@ import {
   selectionOf,
   showPin,
 } from './project/project.ts';
-import { findWorktree, openWorktree, surroundingsOf } from './repository.ts';
+import { findWorktree, locationOf, openWorktree } from './repository.ts';
 import type { Order } from './skills/build.ts';
 import type { Skill } from './skills/discover.ts';
 import { checkName, normalizeName } from './skills/name.ts';
@@ -79,7 +79,7 @@ export function add(options: AddOptions): Promise<Added> {
       throw new SkillmountError('usage', '--all and named skills exclude each other', 'pass one of them');
     if (options.as !== undefined) checkName(options.as);
     const worktree = await openWorktree(context);
-    const around = surroundingsOf(worktree);
+    const location = locationOf(worktree);
     if (!spec.url) spec.source = storedPath(context, worktree, spec.source);
     const project = await readWorkingProject(context, worktree);
 
@@ -90,18 +90,18 @@ export function add(options: AddOptions): Promise<Added> {
       const kept = alreadyPinned(project, opened, orders, Boolean(spec.ref ?? spec.refAndPath));
       const fresh = orders.filter(({ name }) => !kept.has(name));
       const skipInvalid = options.all && orders.length > 1;
-      const pinned = await pinSkills(context, around, opened, fresh, { ...options, skipInvalid });
+      const pinned = await pinSkills(context, location, opened, fresh, { ...options, skipInvalid });
       const pins = pinned.map(({ pin }) => pin).sort(byName);
       if (pins.length + kept.size === 0) throw nothingToPin(spec.source);
 
-      if (!spec.url) trustPath(context, localFolder(context, around, spec.source));
+      if (!spec.url) trustPath(context, localFolder(context, location, spec.source));
       const record = (current: Project) => addPins(current, pins, opened.path === '.' ? undefined : opened.path);
       const displaced = pins.length > 0 ? await editProject(context, worktree, record) : [];
       const excludedIn = await excludeFromPackages(context, worktree);
       return { skills: pins.map(showPin), kept: [...kept.values()].map(showPin), displaced, excludedIn };
     };
     return withClaim(context, 'all', () =>
-      withSource(context, around, { ...spec, ...pinToRename(project, spec, names, options) }, pinFrom),
+      withSource(context, location, { ...spec, ...pinToRename(project, spec, names, options) }, pinFrom),
     );
   });
 }
@@ -113,7 +113,7 @@ export function listSource(options: SourceOptions): Promise<Offer> {
     // A folder of this repository is read as `add` would read it.
     const worktree = spec.url ? undefined : await findWorktree(context);
     if (worktree) spec.source = storedPath(context, worktree, spec.source);
-    return withSource(context, worktree ? surroundingsOf(worktree) : { root: context.cwd }, spec, async (opened) => {
+    return withSource(context, worktree ? locationOf(worktree) : { root: context.cwd }, spec, async (opened) => {
       const found = await survey(opened);
       const skills = offer(found, await selectAll(context, found));
       return { source: opened.source, ref: opened.ref ?? null, commit: opened.commit ?? null, skills };

@@ -1,7 +1,7 @@
 import { json } from 'node:stream/consumers';
 import * as z from 'zod';
 import { type Options, withContext } from '../support/context.ts';
-import { SkillmountError, unless } from '../support/error.ts';
+import { ignoring, SkillmountError } from '../support/error.ts';
 import { shellCommand } from '../support/text.ts';
 import { normalizeName } from './skills/name.ts';
 import { parseSource, redact } from './source/grammar.ts';
@@ -60,7 +60,7 @@ export function find(options: Options & { query: string }): Promise<{ skills: Hi
 
 /** The directory is not trusted: its words become a command only as a remote source and a name, both quoted. */
 function commandFor(source: string, name: string): string | null {
-  const spec = unless(['usage'], () => parseSource(source));
+  const spec = ignoring(['usage'], () => parseSource(source));
   return spec?.url && normalizeName(name)
     ? shellCommand(['skillmount', 'add', spec.source, '--skill', normalizeName(name)])
     : null;

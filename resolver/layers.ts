@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { skillDigest } from '../cache/digest.ts';
+import { cacheOf, withScratch } from '../cache/layout.ts';
 import { acceptDraft } from '../cache/repair.ts';
-import { storeOf, withScratch } from '../cache/store.ts';
 import type { Context } from '../support/context.ts';
-import { MISSING, SkillmountError, unless } from '../support/error.ts';
+import { ignoring, MISSING, SkillmountError } from '../support/error.ts';
 import { isWithin, realPath } from '../support/files.ts';
 import { groupBy } from '../support/text.ts';
 import { openIgnores } from './layer/ignored.ts';
@@ -72,7 +72,7 @@ export function walkLayers(
 
 /** Copies layer skills into the cache. */
 export function snapshotSkills(context: Context, skills: readonly LayerSkill[]): Promise<void> {
-  return withScratch(storeOf(context.home), async (scratch) => {
+  return withScratch(cacheOf(context.home), async (scratch) => {
     for (const skill of skills) {
       for (const { draft } of await buildSkills(context, { tree: skill.tree, scratch }, [skill])) {
         if (skillDigest(draft.files) !== skill.digest) {
@@ -89,7 +89,7 @@ export function snapshotSkills(context: Context, skills: readonly LayerSkill[]):
 }
 
 function skillsIn(context: Context, worktree: Worktree, layer: string) {
-  if (!unless(MISSING, () => statSync(layer))?.isDirectory()) {
+  if (!ignoring(MISSING, () => statSync(layer))?.isDirectory()) {
     throw new SkillmountError(
       'not-found',
       `the layer ${layer} is not a folder`,
@@ -101,7 +101,7 @@ function skillsIn(context: Context, worktree: Worktree, layer: string) {
   return readdirSync(layer)
     .sort()
     .map((child) => join(layer, child))
-    .filter((path) => unless(UNREACHABLE, () => statSync(join(path, 'SKILL.md')))?.isFile())
+    .filter((path) => ignoring(UNREACHABLE, () => statSync(join(path, 'SKILL.md')))?.isFile())
     .map((path) => ({ layer, path, real: checkOutside(context, worktree, path) }));
 }
 
@@ -125,7 +125,7 @@ function warnOfLeftOut(context: Context, name: string, leftOut: LeftOut[]): void
 }
 
 function storeFolders({ home, mountPoint }: Context): string[] {
-  return [storeOf(home).root, mountPoint].map(realPath);
+  return [cacheOf(home).root, mountPoint].map(realPath);
 }
 
 /** An agent could edit a layer inside its worktree, and so its own instructions. Gives the real path. */
@@ -135,7 +135,7 @@ function checkOutside(context: Context, { root }: Worktree, path: string): strin
   if (!inStore && !isWithin(root, real)) return real;
   throw new SkillmountError(
     'conflict',
-    `the layer folder ${path} is inside ${inStore ? "skillmount's store" : 'the worktree'}`,
+    `the layer folder ${path} is inside ${inStore ? "skillmount's cache" : 'the worktree'}`,
     'move it elsewhere; pin a folder of the repository with: skillmount add ./<folder>',
   );
 }

@@ -1,5 +1,5 @@
+import { cacheOf, has } from '../cache/layout.ts';
 import { memoize } from '../cache/memo.ts';
-import { has, storeOf } from '../cache/store.ts';
 import { type Context, type Options, withContext } from '../support/context.ts';
 import { readWorkingProject } from './project/edit.ts';
 import { disagreements, type Pin, type PinnedSkill, showPin } from './project/project.ts';
@@ -22,11 +22,11 @@ export function list(options: Options = {}): Promise<{ skills: ListedSkill[] }> 
 }
 
 async function describeCached({ home }: Context, pins: readonly Pin[]): Promise<Record<string, string | undefined>> {
-  const store = storeOf(home);
-  const cached = pins.map(({ digest }) => digest).filter((digest) => has(store, 'skills', digest));
+  const cache = cacheOf(home);
+  const cached = pins.map(({ digest }) => digest).filter((digest) => has(cache, 'skills', digest));
   const describe = async () => {
     const { describeSkill } = await import('../cache/describe.ts');
-    return Object.fromEntries(cached.map((digest) => [digest, describeSkill(store, digest)]));
+    return Object.fromEntries(cached.map((digest) => [digest, describeSkill(cache, digest)]));
   };
   // A damaged skill has no description until it is repaired.
   return memoize(home, ['descriptions', cached], describe, (found) => Object.values(found).every(Boolean));

@@ -1,11 +1,11 @@
 import { skillDigest } from '../cache/digest.ts';
 import type { Draft } from '../cache/draft.ts';
+import { cacheOf, readSkillIndex } from '../cache/layout.ts';
 import { acceptDraft } from '../cache/repair.ts';
-import { readSkillIndex, storeOf } from '../cache/store.ts';
 import type { Context } from '../support/context.ts';
-import { recordOrigins } from './origins.ts';
+import { recordOrigins } from './fetch/origins.ts';
 import type { Pin } from './project/project.ts';
-import type { Surroundings } from './repository.ts';
+import type { ProjectLocation } from './repository.ts';
 import { buildSkills, type Order } from './skills/build.ts';
 import type { Skill } from './skills/discover.ts';
 import type { SkillFile } from './skills/files.ts';
@@ -26,7 +26,7 @@ export function orderFor(skill: Skill, name = skill.name): Order {
 /** Builds skills from an open source, checks them, caches them, and gives their pins. */
 export async function pinSkills(
   context: Context,
-  around: Surroundings,
+  location: ProjectLocation,
   opened: OpenSource,
   orders: readonly Order[],
   options: PinOptions,
@@ -42,14 +42,14 @@ export async function pinSkills(
     pinned.push({ pin: { name, source, ref, commit, path: folder || '.', renamedFrom, digest }, files });
   }
   const pins = pinned.map(({ pin }) => pin);
-  recordOrigins(context, around, pins);
+  recordOrigins(context, location, pins);
   return pinned;
 }
 
 /** Looks for invisible characters in all that the previous pins do not hold. */
 function checkNewText({ home }: Context, drafts: Draft[], previous: readonly Pin[]): void {
   const digests = new Set(previous.map(({ digest }) => digest));
-  const accepted = [...digests].flatMap((digest) => readSkillIndex(storeOf(home), digest) ?? []);
+  const accepted = [...digests].flatMap((digest) => readSkillIndex(cacheOf(home), digest) ?? []);
   const changed = digests.size === 0 ? drafts : drafts.filter(({ files }) => !digests.has(skillDigest(files)));
   checkInvisible(changed, new Set(accepted.map(({ hash }) => hash)));
 }

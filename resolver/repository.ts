@@ -70,7 +70,7 @@ export function workspacesOf({ settings }: Context, worktree: Worktree) {
 }
 
 /** What the paths in a manifest or lock are relative to. */
-export interface Surroundings {
+export interface ProjectLocation {
   root: string;
   /** Absent for a lock file that is read on its own. */
   worktree?: Worktree;
@@ -78,6 +78,6 @@ export interface Surroundings {
   commit?: string;
 }
 
-export function surroundingsOf(worktree: Worktree, commit?: string): Surroundings {
+export function locationOf(worktree: Worktree, commit?: string): ProjectLocation {
   return { root: mainCheckout(worktree), worktree, commit };
 }

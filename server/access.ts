@@ -9,7 +9,7 @@ import type { Address } from './listen.ts';
 import { Refusal } from './reply.ts';
 
 /** What a request may see: one set, or without `set` everything. */
-export interface Grant {
+export interface Scope {
   set?: string;
 }
 
@@ -32,21 +32,21 @@ const UNKNOWN_HOST = new Refusal(
   'this share does not answer to that host name: start it with --allow-host <name>',
 );
 
-const EVERYTHING: Grant = {};
+const EVERYTHING: Scope = {};
 
 /** Docker Desktop and Podman forward the last two to the host's loopback. */
 const LOCAL_NAMES = ['localhost', 'host.docker.internal', 'host.containers.internal'];
 
 /** Gives a function that refuses a request to the wrong host, and otherwise says what its token allows, if anything. */
-export function createGate(options: AccessOptions): (request: IncomingMessage) => Grant | undefined {
+export function createGate(options: AccessOptions): (request: IncomingMessage) => Scope | undefined {
   const { home, address, auth } = options;
   const checker = following(tokenFile(home), () => tokenChecker(readToken(home)));
   const isKnownHost = hostChecker(options);
   return ({ headers }) => {
-    const grant = auth ? checker()(presentedToken(headers.authorization)) : EVERYTHING;
+    const scope = auth ? checker()(presentedToken(headers.authorization)) : EVERYTHING;
     // On a network the share has names that it cannot know, such as a cluster's. A token vouches for those.
-    if (!isKnownHost(headers.host) && (address.local || !grant)) throw UNKNOWN_HOST;
-    return grant;
+    if (!isKnownHost(headers.host) && (address.local || !scope)) throw UNKNOWN_HOST;
+    return scope;
   };
 }
 
@@ -57,7 +57,7 @@ function presentedToken(authorization = ''): string {
   return pair.slice(pair.indexOf(':') + 1);
 }
 
-function tokenChecker(token: string | undefined): (presented: string) => Grant | undefined {
+function tokenChecker(token: string | undefined): (presented: string) => Scope | undefined {
   if (token === undefined) return () => undefined;
   const own = Buffer.from(token);
   const derived = new LRUCache<string, Buffer>({

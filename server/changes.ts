@@ -1,4 +1,4 @@
-// The store and the token change under a running server. A file watcher would report that too late for a request that
+// The cache and the token change under a running server. A file watcher would report that too late for a request that
 // follows at once, and not at all on a network file system. So they are looked at, but once for all the requests that
 // one round of the event loop delivers: those were all sent before it began. The busier the server, the fewer looks.
 import { statSync } from 'node:fs';

@@ -1,7 +1,7 @@
 // RFC 9110 section 13, and the If header of RFC 4918 section 10.4.
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
-import type { Entry } from './entries.ts';
 import { Refusal } from './reply.ts';
+import type { Resource } from './resources.ts';
 
 const FAILED = new Refusal(412, 'a precondition of the request does not hold');
 
@@ -14,8 +14,8 @@ export function isConditional(headers: IncomingHttpHeaders): boolean {
   return (range ?? davIf ?? tags ?? headers['if-modified-since'] ?? headers['if-unmodified-since']) !== undefined;
 }
 
-/** Refuses a request whose preconditions fail. Otherwise says whether the client has this entry already. */
-export function checkConditions({ headers, method }: IncomingMessage, { etag, modified }: Entry): boolean {
+/** Refuses a request whose preconditions fail. Otherwise says whether the client has this resource already. */
+export function checkConditions({ headers, method }: IncomingMessage, { etag, modified }: Resource): boolean {
   const { 'if-match': match, 'if-none-match': noneMatch } = headers;
   if (match === undefined ? modified > dateOf(headers['if-unmodified-since']) : !lists(match, etag)) throw FAILED;
   if (headers.if !== undefined && !holds(String(headers.if), etag)) throw FAILED;
@@ -25,7 +25,7 @@ export function checkConditions({ headers, method }: IncomingMessage, { etag, mo
 }
 
 /** Whether the Range header is to be followed. */
-export function wantsRange({ headers, method }: IncomingMessage, { etag, modified }: Entry): boolean {
+export function wantsRange({ headers, method }: IncomingMessage, { etag, modified }: Resource): boolean {
   if (method !== 'GET' || !/^bytes=/i.test(headers.range ?? '')) return false;
   const condition = headers['if-range']?.toString();
   return condition === undefined || condition === etag || dateOf(condition) === modified;

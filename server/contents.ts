@@ -1,23 +1,23 @@
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { DIGEST, type FileEntry, type SetEntry } from '../cache/digest.ts';
-import { damaged } from '../cache/read.ts';
 import {
   AREAS,
   type Area,
+  type Cache,
   has,
   listDigests,
   markUsed,
   pathOf,
   readSetIndex,
   readSkillIndex,
-  type Store,
-} from '../cache/store.ts';
-import type { Grant } from './access.ts';
+} from '../cache/layout.ts';
+import { damaged } from '../cache/read.ts';
+import type { Scope } from './access.ts';
 import { following } from './changes.ts';
 
 /** A folder of a skill. Its keys are in NFC, because macOS asks for names in NFD. */
-export type Tree = Map<string, { name: string; content: FileEntry | Tree }>;
+export type FolderIndex = Map<string, { name: string; content: FileEntry | FolderIndex }>;
 
 export interface SetIndex {
   skills: SetEntry[];
@@ -25,43 +25,43 @@ export interface SetIndex {
   digests: Set<string>;
 }
 
-/** What the store holds just now, and which of it a token may see. */
+/** What the cache holds just now, and which of it a token may see. */
 export interface Contents {
-  store: Store;
-  /** Whether the digest is there, and the grant covers it. */
-  shows(grant: Grant, area: Area, digest: string): boolean;
-  list(grant: Grant, area: Area): readonly string[];
+  cache: Cache;
+  /** Whether the digest is there, and the scope covers it. */
+  shows(scope: Scope, area: Area, digest: string): boolean;
+  list(scope: Scope, area: Area): readonly string[];
   /** When a digest last came or went. Rises by a whole second each time, or macOS would keep its old listing. */
   modified(): number;
   /** Keeps `gc` from collecting what is being served. */
   markServed(digest: string): void;
   /** These two throw if the index is missing or damaged. */
   set(digest: string): SetIndex;
-  skill(digest: string): { files: FileEntry[]; tree: Tree };
+  skill(digest: string): { files: FileEntry[]; tree: FolderIndex };
 }
 
-export function openContents(store: Store): Contents {
-  const sets = indexCache(store, 30_000, readSetIndex, (skills) => ({
+export function openContents(cache: Cache): Contents {
+  const sets = indexCache(cache, 30_000, readSetIndex, (skills) => ({
     skills,
     byName: new Map(skills.map(({ name, digest }) => [name, digest])),
     digests: new Set(skills.map(({ digest }) => digest)),
   }));
-  const skills = indexCache(store, 40_000, readSkillIndex, (files) => ({ files, tree: treeOf(files) }));
+  const skills = indexCache(cache, 40_000, readSkillIndex, (files) => ({ files, tree: treeOf(files) }));
 
   let modified = 0;
   let changed = false;
   const onChange = () => {
     changed = true;
   };
-  const follow = (area: Area) => followArea(store, area, onChange);
+  const follow = (area: Area) => followArea(cache, area, onChange);
   const areas = { index: follow('index'), sets: follow('sets'), skills: follow('skills') };
   const membersOf = (set: string) => (areas.sets.has(set) ? sets(set).digests : new Set<string>());
-  const shows = ({ set }: Grant, area: Area, digest: string) =>
+  const shows = ({ set }: Scope, area: Area, digest: string) =>
     (set === undefined || set === digest || membersOf(set).has(digest)) && areas[area].has(digest);
   const marked = new LRUCache<string, true>({ max: 20_000, ttl: 60_000, ttlResolution: 1000 });
 
   return {
-    store,
+    cache,
     shows,
     set: sets,
     skill: skills,
@@ -80,24 +80,24 @@ export function openContents(store: Store): Contents {
     markServed(digest) {
       if (marked.has(digest)) return;
       marked.set(digest, true);
-      markUsed(store, digest);
+      markUsed(cache, digest);
     },
   };
 }
 
-function followArea(store: Store, area: Area, onChange: () => void) {
-  const folder = join(store.root, area);
+function followArea(cache: Cache, area: Area, onChange: () => void) {
+  const folder = join(cache.root, area);
   // Only what is there is remembered, and only until the folder changes.
   const seen = following(folder, () => new Set<string>());
   let listed: string[] | undefined;
   return {
     has(digest: string): boolean {
       const present = seen();
-      if (!present.has(digest) && DIGEST.test(digest) && has(store, area, digest)) present.add(digest);
+      if (!present.has(digest) && DIGEST.test(digest) && has(cache, area, digest)) present.add(digest);
       return present.has(digest);
     },
     list: following(folder, () => {
-      const digests = listDigests(store, area);
+      const digests = listDigests(cache, area);
       if (digests.length !== listed?.length || digests.some((digest, at) => digest !== listed?.[at])) onChange();
       listed = digests;
       return digests;
@@ -107,25 +107,25 @@ function followArea(store: Store, area: Area, onChange: () => void) {
 
 /** Parsed indexes, up to `maxLines` in all. An index never changes, so none goes stale. */
 function indexCache<Line, Parsed extends object>(
-  store: Store,
+  cache: Cache,
   maxLines: number,
-  read: (store: Store, digest: string) => Line[] | undefined,
+  read: (cache: Cache, digest: string) => Line[] | undefined,
   arrange: (lines: Line[]) => Parsed,
 ): (digest: string) => Parsed {
-  const cache = new LRUCache<string, Parsed>({ maxSize: maxLines });
+  const kept = new LRUCache<string, Parsed>({ maxSize: maxLines });
   return (digest) => {
-    const known = cache.get(digest);
+    const known = kept.get(digest);
     if (known) return known;
-    const lines = read(store, digest);
-    if (!lines) throw damaged(pathOf(store, 'index', digest));
+    const lines = read(cache, digest);
+    if (!lines) throw damaged(pathOf(cache, 'index', digest));
     const parsed = arrange(lines);
-    cache.set(digest, parsed, { size: lines.length + 1 });
+    kept.set(digest, parsed, { size: lines.length + 1 });
     return parsed;
   };
 }
 
-function treeOf(files: FileEntry[]): Tree {
-  const root: Tree = new Map();
+function treeOf(files: FileEntry[]): FolderIndex {
+  const root: FolderIndex = new Map();
   for (const file of files) {
     const names = file.path.split('/');
     let folder = root;

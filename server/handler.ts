@@ -1,23 +1,23 @@
-// The way of a request: host and token, then memory, then webdav-server for a PROPFIND, the store for a file, and
+// The way of a request: host and token, then memory, then webdav-server for a PROPFIND, the cache for a file, and
 // express for the rest. Express alone costs four times what a memory hit does, so it sees no request of an agent's.
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
 import { explain, hasCode } from '../support/error.ts';
 import { LIMITS } from '../support/limits.ts';
-import { type Grant, UNAUTHORIZED } from './access.ts';
-import { createApp } from './app.ts';
+import { type Scope, UNAUTHORIZED } from './access.ts';
 import { noteArrival } from './changes.ts';
 import { isConditional } from './conditions.ts';
 import type { Contents } from './contents.ts';
-import { locate } from './entries.ts';
-import { createFileSender } from './files.ts';
+import { createPropertySender } from './dav/propfind.ts';
+import { createFileSender } from './get/files.ts';
 import { createMemory } from './memory.ts';
 import { createMetrics, READ_METHODS } from './metrics.ts';
 import { inTurn } from './pace.ts';
 import { pathPart } from './path.ts';
-import { createPropertySender } from './propfind.ts';
 import { Refusal, type Reply, replyOf, send, textReply } from './reply.ts';
 import { createReporter } from './report.ts';
+import { locate } from './resources.ts';
+import { createApp } from './web/app.ts';
 
 const ALLOW = { Allow: READ_METHODS.join(', ') };
 // Class 1 has no locks, which is what makes macOS mount the share read-only.
@@ -41,7 +41,7 @@ const CLIENT_LEFT = [
 
 export interface HandlerOptions {
   contents: Contents;
-  gate(request: IncomingMessage): Grant | undefined;
+  gate(request: IncomingMessage): Scope | undefined;
   log: Logger;
   connections(): number;
 }
@@ -64,12 +64,12 @@ export function createHandler({ contents, gate, log, connections }: HandlerOptio
   };
 
   function route(request: IncomingMessage, response: ServerResponse): void {
-    const grant = gate(request);
+    const scope = gate(request);
     if (isHealthCheck(request)) {
       answer(response, HEALTH);
       return;
     }
-    if (!grant) throw UNAUTHORIZED;
+    if (!scope) throw UNAUTHORIZED;
     const { method = '', url = '', headers } = request;
     if (!READ_METHODS.includes(method)) throw READ_ONLY;
     const length = Number(headers['content-length'] ?? 0);
@@ -77,34 +77,34 @@ export function createHandler({ contents, gate, log, connections }: HandlerOptio
     if (method === 'OPTIONS') {
       answer(response, OPTIONS);
     } else if (method !== 'PROPFIND') {
-      recallOr(response, grant, url, () => get(response, grant));
+      recallOr(response, scope, url, () => get(response, scope));
     } else if (length === 0 && headers['transfer-encoding'] === undefined) {
-      propfind(response, grant, '');
+      propfind(response, scope, '');
     } else {
       readBody(request)
-        .then((body) => propfind(response, grant, body))
+        .then((body) => propfind(response, scope, body))
         .catch((error) => fail(response, error));
     }
   }
 
-  async function get(response: ServerResponse, grant: Grant): Promise<void> {
+  async function get(response: ServerResponse, scope: Scope): Promise<void> {
     const request = response.req;
     const { url = '' } = request;
-    const { entry, owner } = pathPart(url).startsWith('/-') ? {} : locate(contents, grant, url);
-    return entry?.kind === 'file'
-      ? sendFile(request, response, { grant, entry, owner })
-      : app(request, response, grant);
+    const { resource, owner } = pathPart(url).startsWith('/-') ? {} : locate(contents, scope, url);
+    return resource?.kind === 'file'
+      ? sendFile(request, response, { scope, resource, owner })
+      : app(request, response, scope);
   }
 
-  function propfind(response: ServerResponse, grant: Grant, body: string): void {
+  function propfind(response: ServerResponse, scope: Scope, body: string): void {
     const request = response.req;
     // Neither a header nor a target can hold a line break, so no two requests share a key, and no GET has this one.
     const key = `${request.url}\n${request.headers.depth ?? 'infinity'}\n${body}`;
-    recallOr(response, grant, key, () => sendProperties(request, response, { grant, body, key }));
+    recallOr(response, scope, key, () => sendProperties(request, response, { scope, body, key }));
   }
 
-  function recallOr(response: ServerResponse, grant: Grant, key: string, workOut: () => Promise<void>): void {
-    const reply = isConditional(response.req.headers) ? undefined : memory.recall(grant, key);
+  function recallOr(response: ServerResponse, scope: Scope, key: string, workOut: () => Promise<void>): void {
+    const reply = isConditional(response.req.headers) ? undefined : memory.recall(scope, key);
     if (reply) {
       send(response, reply);
       report.hit(response.req, reply.status);

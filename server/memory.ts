@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache';
-import type { Grant } from './access.ts';
+import type { Scope } from './access.ts';
 import type { Contents } from './contents.ts';
-import type { Owner } from './entries.ts';
 import type { Reply } from './reply.ts';
+import type { Owner } from './resources.ts';
 
 const MEMORY_BYTES = 32 * 1024 * 1024;
 /**
@@ -18,16 +18,16 @@ export const REPLY_BYTES = 12 * 1024 * 1024;
 
 /** Finished responses. What lies under a digest never changes, so they need no expiry, only the digest's presence. */
 export interface Memory {
-  /** A reply that is still true, and that this grant may see. */
-  recall(grant: Grant, key: string): Reply | undefined;
-  /** Gives a function that keeps the reply. Ask for it when the entry is located: the store may change meanwhile. */
-  keeper(grant: Grant, key: string, owner: Owner | undefined): (reply: Reply) => Reply;
+  /** A reply that is still true, and that this scope may see. */
+  recall(scope: Scope, key: string): Reply | undefined;
+  /** Gives a function that keeps the reply. Ask for it when the resource is located: the cache may change meanwhile. */
+  keeper(scope: Scope, key: string, owner: Owner | undefined): (reply: Reply) => Reply;
   /** Whether a body of this size would be kept just now. */
   hasRoom(bytes: number): boolean;
   bytes(): number;
 }
 
-/** With no owner it is a listing of digests, which holds for one grant and until the next change. */
+/** With no owner it is a listing of digests, which holds for one scope and until the next change. */
 type Kept = { reply: Reply } & ({ owner: Owner } | { owner?: undefined; set: string | undefined; modified: number });
 
 export function createMemory(contents: Contents): Memory {
@@ -40,16 +40,16 @@ export function createMemory(contents: Contents): Memory {
   };
   return {
     hasRoom,
-    recall(grant, key) {
+    recall(scope, key) {
       const kept = cache.get(key);
       if (!kept) return undefined;
-      if (!kept.owner) return kept.set === grant.set && kept.modified === contents.modified() ? kept.reply : undefined;
-      if (!contents.shows(grant, kept.owner.area, kept.owner.digest)) return undefined;
+      if (!kept.owner) return kept.set === scope.set && kept.modified === contents.modified() ? kept.reply : undefined;
+      if (!contents.shows(scope, kept.owner.area, kept.owner.digest)) return undefined;
       contents.markServed(kept.owner.digest);
       return kept.reply;
     },
-    keeper(grant, key, owner) {
-      const validity = owner ? { owner } : { set: grant.set, modified: contents.modified() };
+    keeper(scope, key, owner) {
+      const validity = owner ? { owner } : { set: scope.set, modified: contents.modified() };
       return (reply) => {
         const bytes = reply.body.length + key.length;
         if (hasRoom(bytes)) {

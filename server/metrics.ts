@@ -1,5 +1,5 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { AREAS } from '../cache/store.ts';
+import { AREAS } from '../cache/layout.ts';
 import type { Contents } from './contents.ts';
 import type { Memory } from './memory.ts';
 

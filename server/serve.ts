@@ -3,10 +3,10 @@ import { createServer, type Server } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import type { Socket } from 'node:net';
 import { resolve } from 'node:path';
-import { initStore, storeOf } from '../cache/store.ts';
+import { cacheOf, initCache } from '../cache/layout.ts';
 import { announce, DEFAULT_LISTEN } from '../support/address.ts';
 import type { Context } from '../support/context.ts';
-import { SkillmountError, UNWRITABLE, unless } from '../support/error.ts';
+import { ignoring, SkillmountError, UNWRITABLE } from '../support/error.ts';
 import { ensureToken, tokenFile } from '../support/token.ts';
 import { createGate } from './access.ts';
 import { openContents } from './contents.ts';
@@ -50,19 +50,19 @@ export async function startServer(context: Context, options: ServerOptions): Pro
   const { home, signal } = context;
   const { auth = true, allowHosts = [] } = options;
   const { address, tls, server } = await prepareServer(context, options);
-  const store = storeOf(home);
-  unless(UNWRITABLE, () => initStore(store));
+  const cache = cacheOf(home);
+  ignoring(UNWRITABLE, () => initCache(cache));
   if (auth) requireToken(home);
 
   const log = createLog(options.log, options.logLevel);
   const sockets = trackSockets(server.setTimeout(context.timeout));
   const gate = createGate({ home, address, auth, tls, allowHosts });
-  server.on('request', createHandler({ contents: openContents(store), gate, log, connections: () => sockets.size }));
+  server.on('request', createHandler({ contents: openContents(cache), gate, log, connections: () => sockets.size }));
   const url = await listen(server, address, tls ? 'https' : 'http');
   server.on('error', (error) => log.error({ err: error }, 'cannot accept a connection'));
   // A home that cannot take the announcement is served all the same.
-  const withdraw = unless([...UNWRITABLE, 'ENOENT', 'ENOSPC', 'EDQUOT'], () => announce(home, url));
-  log.info({ url, store: store.root, auth }, 'listening');
+  const withdraw = ignoring([...UNWRITABLE, 'ENOENT', 'ENOSPC', 'EDQUOT'], () => announce(home, url));
+  log.info({ url, store: cache.root, auth }, 'listening');
 
   const closed = new Promise<void>((done) => server.once('close', done)).then(() => log.info('stopped'));
   const close = () => {
@@ -70,7 +70,7 @@ export async function startServer(context: Context, options: ServerOptions): Pro
       signal?.removeEventListener('abort', close);
       log.info({ connections: sockets.size }, 'draining');
       drain(server, sockets);
-      unless(UNWRITABLE, () => withdraw?.());
+      ignoring(UNWRITABLE, () => withdraw?.());
     }
     return closed;
   };
@@ -130,7 +130,7 @@ function secureServer(context: Context, { tlsCert, tlsKey }: ServerOptions): Ser
 }
 
 function requireToken(home: string): void {
-  if (unless([...UNWRITABLE, 'ENOENT'], () => ensureToken(home))) return;
+  if (ignoring([...UNWRITABLE, 'ENOENT'], () => ensureToken(home))) return;
   throw new SkillmountError(
     'system',
     `${tokenFile(home)} can be neither read nor made`,

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
-import { explain, hasCode, MISSING, SkillmountError, unless } from './error.ts';
+import { explain, hasCode, ignoring, MISSING, SkillmountError } from './error.ts';
 import { readIfExists } from './files.ts';
 import { refuseHidden } from './hidden.ts';
 import type { Settings } from './settings.ts';
@@ -66,7 +66,7 @@ export async function withContext<T>(options: Options, action: (context: Context
 async function openContext(options: Options): Promise<Context> {
   const { env = process.env, signal, interactive = false, onProgress: report = () => {} } = options;
   const cwd = resolve(options.cwd ?? '.');
-  if (!unless(MISSING, () => statSync(cwd))?.isDirectory()) {
+  if (!ignoring(MISSING, () => statSync(cwd))?.isDirectory()) {
     throw new SkillmountError('usage', `${cwd} is not a folder`, 'check the path given to -C');
   }
   const named = options.home ?? env.SKILLMOUNT_HOME;
@@ -87,7 +87,7 @@ async function openContext(options: Options): Promise<Context> {
 
 export function userHome(env: Env): string {
   // A container's uid may have no account. Never the empty path, which would mean the current folder.
-  return env.HOME || env.USERPROFILE || unless(['ERR_SYSTEM_ERROR'], () => userInfo().homedir) || '/';
+  return env.HOME || env.USERPROFILE || ignoring(['ERR_SYSTEM_ERROR'], () => userInfo().homedir) || '/';
 }
 
 export function xdgFolder(env: Env, kind: 'DATA' | 'CONFIG'): string {

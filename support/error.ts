@@ -42,7 +42,7 @@ export function hasCode(error: unknown, ...codes: string[]): boolean {
 }
 
 /** Runs `action`, and gives `undefined` if it fails with one of `codes`. Any other failure is thrown. */
-export function unless<T>(codes: readonly string[], action: () => T): T | undefined {
+export function ignoring<T>(codes: readonly string[], action: () => T): T | undefined {
   try {
     return action();
   } catch (error) {

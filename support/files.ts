@@ -15,35 +15,35 @@ import {
   unlinkSync,
 } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
-import { MISSING, UNWRITABLE, unless } from './error.ts';
+import { ignoring, MISSING, UNWRITABLE } from './error.ts';
 
 export function readIfExists(file: string): Buffer | undefined {
-  return unless(MISSING, () => readFileSync(file));
+  return ignoring(MISSING, () => readFileSync(file));
 }
 
 export function listIfExists(folder: string): string[] {
-  return unless(MISSING, () => readdirSync(folder)) ?? [];
+  return ignoring(MISSING, () => readdirSync(folder)) ?? [];
 }
 
 export function lstatIfExists(path: string): Stats | undefined {
-  return unless(MISSING, () => lstatSync(path, { throwIfNoEntry: false }));
+  return ignoring(MISSING, () => lstatSync(path, { throwIfNoEntry: false }));
 }
 
 export function isWritable(path: string): boolean {
-  return unless([...MISSING, ...UNWRITABLE], () => accessSync(path, constants.W_OK) === undefined) ?? false;
+  return ignoring([...MISSING, ...UNWRITABLE], () => accessSync(path, constants.W_OK) === undefined) ?? false;
 }
 
 export function unlinkIfExists(path: string): void {
-  unless(MISSING, () => unlinkSync(path));
+  ignoring(MISSING, () => unlinkSync(path));
 }
 
 export function removeIfEmpty(folder: string): void {
-  unless([...MISSING, 'ENOTEMPTY', 'EEXIST'], () => rmdirSync(folder));
+  ignoring([...MISSING, 'ENOTEMPTY', 'EEXIST'], () => rmdirSync(folder));
 }
 
 /** The real path of `path`, of which the last parts need not exist yet. */
 export function realPath(path: string): string {
-  return unless(MISSING, () => realpathSync.native(path)) ?? join(realPath(dirname(path)), basename(path));
+  return ignoring(MISSING, () => realpathSync.native(path)) ?? join(realPath(dirname(path)), basename(path));
 }
 
 /** Whether the way to `path` passes no link. */

@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { chmodSync, existsSync, mkdirSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
-import { UNWRITABLE, unless } from './error.ts';
+import { ignoring, UNWRITABLE } from './error.ts';
 import { lstatIfExists, readIfExists, realPath, slashed } from './files.ts';
 import { makeRealFolder, replaceFile, TEMPORARY } from './write.ts';
 
@@ -24,7 +24,7 @@ export function prepareHome(home: string): void {
   if (!existsSync(home)) makeFolder(home, 0o700);
   const names = [...HOME_NAMES, `${TEMPORARY}*`];
   const file = join(home, '.gitignore');
-  unless(CANNOT_WRITE, () => {
+  ignoring(CANNOT_WRITE, () => {
     const stats = lstatIfExists(file);
     // The .gitignore at the root of a checkout is the project's to write, even if it has none yet.
     const isOurs = stats ? stats.isFile() && textOf(file).startsWith(HEADING) : !existsSync(join(home, '.git'));
@@ -45,7 +45,7 @@ export function excludeFromGit(folder: string, names: readonly string[]): void {
   if (status !== 0) return;
   const file = resolve(root, stdout.slice(0, -1));
   const prefix = slashed(join('/', relative(root, real), '/')).replace(/[\\*?[]/g, '\\$&');
-  unless(CANNOT_WRITE, () => {
+  ignoring(CANNOT_WRITE, () => {
     makeRealFolder(dirname(file));
     addRules(file, prefix.replaceAll('\n', '?'), names);
   });
@@ -54,7 +54,7 @@ export function excludeFromGit(folder: string, names: readonly string[]): void {
 /** As `mkdir -p`, whatever the umask. Node's own reports a read-only file system as ENOENT. */
 export function makeFolder(folder: string, mode: number): void {
   if (!existsSync(dirname(folder))) makeFolder(dirname(folder), 0o755);
-  unless(['EEXIST'], () => {
+  ignoring(['EEXIST'], () => {
     mkdirSync(folder, mode);
     chmodSync(folder, mode);
   });

@@ -6,7 +6,7 @@ import request from 'undici/lib/api/api-request.js';
 import Agent from 'undici/lib/dispatcher/agent.js';
 import Client from 'undici/lib/dispatcher/client.js';
 import type { Env } from './context.ts';
-import { SkillmountError, unless } from './error.ts';
+import { ignoring, SkillmountError } from './error.ts';
 
 export interface Route {
   proxy?: URL;
@@ -54,7 +54,7 @@ function covers(entry: string, url: URL): boolean {
   if (!(isIP(host) && isIP(name))) return name === '*' || `.${host}`.endsWith(`.${name}`);
   const family = (ip: string) => (isIP(ip) === 6 ? 'ipv6' : 'ipv4');
   const range = new BlockList();
-  unless(['ERR_OUT_OF_RANGE'], () =>
+  ignoring(['ERR_OUT_OF_RANGE'], () =>
     range.addSubnet(name, Number(bits || (isIP(name) === 6 ? 128 : 32)), family(name)),
   );
   return range.check(host, family(host));

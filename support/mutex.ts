@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from './context.ts';
-import { SkillmountError, UNWRITABLE, unless } from './error.ts';
+import { ignoring, SkillmountError, UNWRITABLE } from './error.ts';
 import { listIfExists, lstatIfExists, unlinkIfExists } from './files.ts';
 import { describeOwner, HEARTBEAT_MS, isAbandoned, keepAlive, ownedName } from './owner.ts';
 
@@ -83,12 +83,12 @@ function holders(path: string): string[] {
     name.startsWith(`${basename(path)}.`) ? join(folder, name) : [],
   );
   const dead = entries.filter(isAbandoned);
-  for (const entry of dead) unless(UNWRITABLE, () => unlinkIfExists(entry));
+  for (const entry of dead) ignoring(UNWRITABLE, () => unlinkIfExists(entry));
   return entries.filter((entry) => !dead.includes(entry));
 }
 
 function tryToCreate(file: string): boolean {
-  const created = unless(UNWRITABLE, () => {
+  const created = ignoring(UNWRITABLE, () => {
     writeFileSync(file, '', { flag: 'wx' });
     return true;
   });

@@ -4,7 +4,7 @@ import { spawnSync } from 'node:child_process';
 import { readFileSync, readlinkSync, utimesSync } from 'node:fs';
 import { hostname, uptime } from 'node:os';
 import { basename } from 'node:path';
-import { hasCode, MISSING, UNWRITABLE, unless } from './error.ts';
+import { hasCode, ignoring, MISSING, UNWRITABLE } from './error.ts';
 import { lstatIfExists } from './files.ts';
 
 /** A process of another container or an earlier boot cannot be asked. It counts as alive while it touches its file. */
@@ -20,7 +20,7 @@ export function ownedName(): string {
 
 /** Shows other machines and containers that `path` is still in use, until the returned function is called. */
 export function keepAlive(path: string): () => void {
-  const touch = () => unless([...MISSING, ...UNWRITABLE], () => utimesSync(path, new Date(), new Date()));
+  const touch = () => ignoring([...MISSING, ...UNWRITABLE], () => utimesSync(path, new Date(), new Date()));
   const timer = setInterval(touch, HEARTBEAT_MS).unref();
   return () => clearInterval(timer);
 }
@@ -72,8 +72,8 @@ function askPs(pid: number, field: string): string {
 
 function identify(): { space: string; id: string } {
   if (!self) {
-    const namespace = unless(MISSING, () => readlinkSync('/proc/self/ns/pid'));
-    const boot = unless(MISSING, () => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').slice(0, 8));
+    const namespace = ignoring(MISSING, () => readlinkSync('/proc/self/ns/pid'));
+    const boot = ignoring(MISSING, () => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').slice(0, 8));
     const space = (namespace ? `${boot}${namespace}` : hostname()).replace(/\W/g, '');
     self = { space, id: `${space}-${process.pid}-${startTime(process.pid) ?? 0}` };
   }
@@ -102,5 +102,5 @@ export function statusOf(pid: number): string[] | undefined {
 }
 
 function readProc(pid: number, file: string): string | undefined {
-  return unless([...MISSING, ...UNWRITABLE, 'ESRCH'], () => readFileSync(`/proc/${pid}/${file}`, 'utf8'));
+  return ignoring([...MISSING, ...UNWRITABLE, 'ESRCH'], () => readFileSync(`/proc/${pid}/${file}`, 'utf8'));
 }

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { Env } from './context.ts';
-import { hasCode, SkillmountError, unless } from './error.ts';
+import { hasCode, ignoring, SkillmountError } from './error.ts';
 import { isWindows } from './platform.ts';
 
 export interface RunOptions {
@@ -104,5 +104,5 @@ function kill(child: ChildProcess, group: boolean | undefined, env: Env): void {
     const taskkill = join(env.SystemRoot ?? 'C:\\Windows', 'System32', 'taskkill.exe');
     spawnSync(taskkill, ['/f', '/t', '/pid', String(pid)], { env, stdio: 'ignore', windowsHide: true });
   }
-  unless(['ESRCH', 'EPERM'], () => (group ? process.kill(-pid) : child.kill()));
+  ignoring(['ESRCH', 'EPERM'], () => (group ? process.kill(-pid) : child.kill()));
 }

@@ -1,7 +1,7 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import { linkSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
-import { unless } from './error.ts';
+import { ignoring } from './error.ts';
 import { readIfExists } from './files.ts';
 import { prepareHome } from './home.ts';
 import { decode } from './text.ts';
@@ -21,7 +21,7 @@ export function ensureToken(home: string): string {
   const existing = readToken(home);
   if (existing) return existing;
   // A link fails if the name is taken, so of two first users one wins, and both read its token.
-  writeToken(home, (temporary, file) => unless(['EEXIST'], () => linkSync(temporary, file)));
+  writeToken(home, (temporary, file) => ignoring(['EEXIST'], () => linkSync(temporary, file)));
   return readToken(home) ?? rotateToken(home);
 }
 

@@ -16,7 +16,7 @@ export async function waitUntil(
  * Synchronous file work is several times faster, but the caller may have more to do. Gives a function to await between
  * steps, which now and then lets the event loop run, and heeds the signal.
  */
-export function breather(signal: AbortSignal | undefined): () => Promise<void> {
+export function createPause(signal: AbortSignal | undefined): () => Promise<void> {
   let rested = Date.now();
   return async () => {
     if (Date.now() - rested >= 5) rested = await setImmediate().then(Date.now);

@@ -13,7 +13,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { SkillmountError, unless } from './error.ts';
+import { ignoring, SkillmountError } from './error.ts';
 import { listIfExists, lstatIfExists, readIfExists, unlinkIfExists } from './files.ts';
 import { isAbandoned, ownedName } from './owner.ts';
 import { isWindows } from './platform.ts';
@@ -89,7 +89,7 @@ export function clearTemporaries(folder: string): void {
 export function makeRealFolder(folder: string): void {
   if (!lstatIfExists(folder)) {
     if (!lstatIfExists(dirname(folder))) makeRealFolder(dirname(folder));
-    unless(['EEXIST'], () => {
+    ignoring(['EEXIST'], () => {
       mkdirSync(folder);
       chmodSync(folder, statSync(dirname(folder)).mode & 0o2775);
     });

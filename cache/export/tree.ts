@@ -1,18 +1,18 @@
 import { chmodSync, closeSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { byName } from '../../support/text.ts';
-import { breather } from '../../support/wait.ts';
+import { createPause } from '../../support/wait.ts';
 import type { ArchiveEntry } from '../archive.ts';
 import { foldersOf, formatSkillIndex, parseSkillIndex, type SetEntry } from '../digest.ts';
-import { filesMatching, scanTree } from '../inspect.ts';
+import { type CacheView, fileMode, pathOf, readSkillIndex } from '../layout.ts';
 import { damaged, readVerified } from '../read.ts';
-import { fileMode, pathOf, readSkillIndex, type StoreView } from '../store.ts';
+import { filesMatching, scanTree } from '../verify.ts';
 
 /**
  * What every format holds: a folder for each skill, read from the set `within`. Files are read-only; folders are not,
  * so a copy can be removed.
  */
-export function* entriesOfSet(view: StoreView, within: string, skills: readonly SetEntry[]): Generator<ArchiveEntry> {
+export function* entriesOfSet(view: CacheView, within: string, skills: readonly SetEntry[]): Generator<ArchiveEntry> {
   const set = pathOf(view, 'sets', within);
   for (const { name, digest } of skills.toSorted(byName)) {
     const skill = join(set, name);
@@ -32,13 +32,13 @@ export function* entriesOfSet(view: StoreView, within: string, skills: readonly 
 
 /** Real copies, never hard links: an edit to one must not reach the cache. */
 export async function writeTree(folder: string, entries: Iterable<ArchiveEntry>, signal?: AbortSignal): Promise<void> {
-  const breathe = breather(signal);
+  const pause = createPause(signal);
   for (const { name, mode, content } of entries) {
     const path = join(folder, name);
     if (content) writeChunks(path, content);
     else mkdirSync(path);
     chmodSync(path, mode);
-    await breathe();
+    await pause();
   }
 }
 

@@ -6,7 +6,7 @@ export function defineContainerArgs(program: Command): void {
   program
     .command('container-args')
     .description('Print the Docker or Podman arguments that give a container this worktree and its skills')
-    .option('--store', 'bind the whole store in place of this one set, to follow later placements')
+    .option('--store', 'bind the whole cache in place of this one set, to follow later placements')
     .addHelpText(
       'after',
       examples(
@@ -17,7 +17,7 @@ export function defineContainerArgs(program: Command): void {
     .action(
       action({
         async run({ flags, options }: Call<{ store?: boolean }>) {
-          const { containerArgs } = await import('../../placer/container-args.ts');
+          const { containerArgs } = await import('../../sandbox/container-args.ts');
           return containerArgs({ ...options, ...flags });
         },
         describe: ({ args }) => [shellCommand(args)],

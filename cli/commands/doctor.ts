@@ -7,12 +7,12 @@ const LEVELS = { ok: 'ok', warning: 'warning', failure: 'FAILED' };
 export function defineDoctor(program: Command): void {
   program
     .command('doctor')
-    .description('Check git, the store, the share, the mount and every placed worktree')
+    .description('Check git, the cache, the share, the mount and every placed worktree')
     .addHelpText('after', examples('skillmount doctor', "skillmount doctor --json | jq '.findings[] | select(.hint)'"))
     .action(
       action({
         async run({ options }) {
-          const { doctor } = await import('../../placer/doctor.ts');
+          const { doctor } = await import('../../library/doctor.ts');
           return doctor(options);
         },
         describe: ({ findings }) =>

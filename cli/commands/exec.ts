@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { ExecOptions } from '../../placer/exec.ts';
+import type { ExecOptions } from '../../sandbox/exec.ts';
 import { action, type Call, examples } from '../action.ts';
 
 interface Flags extends Pick<ExecOptions, 'base' | 'preview' | 'skillsFrom' | 'from'> {
@@ -26,7 +26,7 @@ export function defineExec(program: Command): void {
 }
 
 async function run({ args: command, flags, options }: Call<Flags>): Promise<void> {
-  const [{ exec }, { relaySignals }] = await Promise.all([import('../../placer/exec.ts'), import('../relay.ts')]);
+  const [{ exec }, { relaySignals }] = await Promise.all([import('../../sandbox/exec.ts'), import('../relay.ts')]);
   // A signal stops the placing. Once the command has started, it is the command's to handle.
   const placing = new AbortController();
   const stop = () => placing.abort(options.signal.reason);

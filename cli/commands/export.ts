@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { ExportOptions } from '../../placer/export.ts';
+import type { ExportOptions } from '../../library/export.ts';
 import { hasCode, SkillmountError } from '../../support/error.ts';
 import { count } from '../../support/text.ts';
 import { action, type Call, examples } from '../action.ts';
@@ -32,7 +32,7 @@ export function defineExport(program: Command): void {
             const other = json ? 'the JSON' : 'a terminal';
             throw new SkillmountError('usage', `standard output is for ${other}`, 'name a file for the tar');
           }
-          const { exportSet } = await import('../../placer/export.ts');
+          const { exportSet } = await import('../../library/export.ts');
           return exportSet({ ...options, ...flags, target: target === '-' ? process.stdout : target }).catch(
             (error) => {
               // The reader has gone, as in `| head`.

@@ -30,7 +30,7 @@ export function defineFetch(program: Command): void {
     .action(
       action({
         async run({ flags, options }: Call<Flags>) {
-          const { fetch } = await import('../../placer/fetch.ts');
+          const { fetch } = await import('../../library/fetch.ts');
           return fetch({ ...options, ...flags });
         },
         describe: ({ set, skills }) => [

@@ -17,7 +17,7 @@ export function defineGc(program: Command): void {
     .action(
       action({
         async run({ flags, options }: Call<Flags>) {
-          const { gc } = await import('../../placer/gc.ts');
+          const { gc } = await import('../../library/gc.ts');
           return gc({ ...options, ...flags });
         },
         describe({ dryRun, sets, skills, worktrees, bytes }) {

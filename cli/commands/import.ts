@@ -13,7 +13,7 @@ export function defineImport(program: Command): void {
     .action(
       action({
         async run({ args: [file], flags, options }: Call<{ allowInvisible?: boolean }>) {
-          const { importLock } = await import('../../resolver/import.ts');
+          const { importLock } = await import('../../resolver/import/import.ts');
           return importLock({ ...options, ...flags, file });
         },
         describe: ({ skills, leftovers, excludedIn }) => [

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { MountOptions } from '../../placer/mount/mount.ts';
+import type { MountOptions } from '../../machine/mount/mount.ts';
 import { action, type Call, examples, selfCommand } from '../action.ts';
 
 type Flags = Pick<MountOptions, 'method' | 'url' | 'listen'>;
@@ -22,10 +22,10 @@ export function defineMount(program: Command): void {
     .action(
       action({
         async run({ flags, options }: Call<Flags>) {
-          const { mount } = await import('../../placer/mount/mount.ts');
+          const { mount } = await import('../../machine/mount/mount.ts');
           return mount({ ...options, ...flags, command: selfCommand() });
         },
-        describe: ({ changed, url = 'the store', mountPoint, method }) => [
+        describe: ({ changed, url = 'the cache', mountPoint, method }) => [
           `${changed ? 'Mounted' : 'Already mounted:'} ${url} at ${mountPoint} (${method}, read-only)`,
         ],
       }),

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { InstallServiceOptions } from '../../placer/service.ts';
+import type { InstallServiceOptions } from '../../machine/service/service.ts';
 import { action, type Call, examples, selfCommand } from '../action.ts';
 
 interface Flags extends Pick<InstallServiceOptions, 'listen' | 'tlsCert' | 'tlsKey'> {
@@ -35,7 +35,7 @@ export function defineService(program: Command): void {
     .action(
       action({
         async run({ options }) {
-          const { uninstallService } = await import('../../placer/service.ts');
+          const { uninstallService } = await import('../../machine/service/service.ts');
           return uninstallService(options);
         },
         describe: ({ file, removed }) => [removed ? `Removed ${file}` : 'No service is installed'],

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { PlacedSkill } from '../../placer/records.ts';
+import type { PlacedSkill } from '../../library/index.ts';
 import type { Problem, Status } from '../../placer/status.ts';
 import { shellCommand } from '../../support/text.ts';
 import { action, type Call, examples } from '../action.ts';
@@ -36,8 +36,8 @@ function describePlaced(status: Status): string[] {
   const remembers = flags.flatMap(([flag, values]) => (values ? [flag, values].flat() : []));
   const share =
     attachment.method === 'none'
-      ? 'not mounted; links read the store directly'
-      : `${attachment.method} mount of ${attachment.url ?? 'the store'} at ${attachment.mountPoint}`;
+      ? 'not mounted; links read the cache directly'
+      : `${attachment.method} mount of ${attachment.url ?? 'the cache'} at ${attachment.mountPoint}`;
   const facts = [
     ['base', preview ? 'the working copy (--preview)' : base ? describeBase(base) : 'none'],
     ...(remembers.length > 0 ? [['remembers', shellCommand(remembers)]] : []),

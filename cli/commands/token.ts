@@ -23,7 +23,7 @@ export function defineToken(program: Command): void {
     .action(
       action({
         async run({ flags, options }: Call<Flags>) {
-          const { token } = await import('../../server/token.ts');
+          const { token } = await import('../../library/token.ts');
           return token({ ...options, ...flags });
         },
         describe: ({ token }) => [token],

@@ -4,12 +4,12 @@ import { action, examples } from '../action.ts';
 export function defineUnmount(program: Command): void {
   program
     .command('unmount')
-    .description('Unmount the share; links then read the local store')
+    .description('Unmount the share; links then read the local cache')
     .addHelpText('after', examples('skillmount unmount'))
     .action(
       action({
         async run({ options }) {
-          const { unmount } = await import('../../placer/mount/unmount.ts');
+          const { unmount } = await import('../../machine/mount/unmount.ts');
           return unmount(options);
         },
         describe: ({ method, mountPoint }) => [

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { SkillChange } from '../../resolver/changes.ts';
 import type { PinnedSkill } from '../../resolver/project/project.ts';
-import type { Update } from '../../resolver/update.ts';
+import type { SkillChange } from '../../resolver/update/changes.ts';
+import type { Update } from '../../resolver/update/update.ts';
 import { action, type Call, examples } from '../action.ts';
 import { short } from '../output.ts';
 
@@ -23,7 +23,7 @@ export function defineUpdate(program: Command): void {
     .action(
       action({
         async run({ args: names, flags, options }: Call<Flags>) {
-          const { update } = await import('../../resolver/update.ts');
+          const { update } = await import('../../resolver/update/update.ts');
           return update({ ...options, ...flags, names });
         },
         describe,

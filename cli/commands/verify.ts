@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Verified } from '../../placer/verify.ts';
+import type { Verified } from '../../library/verify.ts';
 import { count } from '../../support/text.ts';
 import { action, type Call, examples } from '../action.ts';
 import { table } from '../output.ts';
@@ -13,7 +13,7 @@ export function defineVerify(program: Command): void {
     .action(
       action({
         async run({ flags, options }: Call<{ repair?: boolean }>) {
-          const { verify } = await import('../../placer/verify.ts');
+          const { verify } = await import('../../library/verify.ts');
           return verify({ ...options, ...flags });
         },
         describe,

@@ -3,7 +3,7 @@ import { applyEdits, type JSONPath, modify, type ParseError, parse } from 'jsonc
 
 type Entries = Record<string, string[]>;
 
-interface Settings {
+interface ClaudeSettings {
   permissions?: Record<string, unknown>;
 }
 
@@ -42,7 +42,7 @@ export function removeEntries(text: string, entries: Entries, original: string |
   return original === null && /^\s*\{\s*\}\s*$/.test(result) ? null : result;
 }
 
-function read(text: string, entries: Entries): Settings | undefined {
+function read(text: string, entries: Entries): ClaudeSettings | undefined {
   const errors: ParseError[] = [];
   const settings: unknown = parse(text.replace(/^\ufeff/, ''), errors, { allowTrailingComma: true });
   if (errors.length > 0 || !isObject(settings)) return undefined;
@@ -60,7 +60,7 @@ function edit(text: string, path: JSONPath, value: unknown): string {
   return mark + applyEdits(body, modify(body, path, value, { formattingOptions }));
 }
 
-function listOf({ permissions }: Settings, key: string): unknown[] {
+function listOf({ permissions }: ClaudeSettings, key: string): unknown[] {
   return (permissions?.[key] as unknown[] | undefined) ?? [];
 }
 

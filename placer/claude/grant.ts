@@ -1,16 +1,17 @@
 // Claude Code refuses to read a file behind a link that leaves the worktree, unless its settings name the folder that
 // the link resolves to. That is under the mount point when something is mounted, and in the cache otherwise.
+
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sha256 } from '../../cache/digest.ts';
-import { storeOf } from '../../cache/store.ts';
+import { cacheOf } from '../../cache/layout.ts';
 import type { Worktree } from '../../resolver/repository.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { realPath } from '../../support/files.ts';
 import { asRulePath } from '../../support/platform.ts';
 import { listTracked } from '../links.ts';
-import type { Grant } from '../records.ts';
+import type { Grant } from '../records/format.ts';
 import {
   handOverOriginal,
   isBeingSaved,
@@ -26,7 +27,7 @@ const editor = () => import('./edit.ts');
 const MOST_WAITS = 20;
 
 export function foldersToGrant(home: string, mountPoint: string, set: string): string[] {
-  const [mounted, stored] = [realPath(mountPoint), realPath(storeOf(home).root)];
+  const [mounted, stored] = [realPath(mountPoint), realPath(cacheOf(home).root)];
   return [...new Set([join(mounted, 'sets', set), join(stored, 'sets', set), realPath(join(mounted, 'sets', set))])];
 }
 

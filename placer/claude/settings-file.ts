@@ -2,11 +2,11 @@
 import { linkSync, lstatSync, mkdtempSync, renameSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Worktree } from '../../resolver/repository.ts';
-import { unless } from '../../support/error.ts';
+import { ignoring } from '../../support/error.ts';
 import { lstatIfExists, readIfExists, unlinkIfExists } from '../../support/files.ts';
 import { createFile, makeRealFolder, replaceFile, withTemporary } from '../../support/write.ts';
 import { isInside } from '../links.ts';
-import { stateFolder } from '../records.ts';
+import { stateFolder } from '../records/files.ts';
 
 export const SETTINGS_FILE = 'settings.local.json';
 
@@ -43,7 +43,7 @@ export function swapSettings({ path, text: before, stamp }: Snapshot, text: stri
     if (stampOf(path) !== stamp) return false;
     if (text === null) unlinkIfExists(path);
     else if (before !== null) renameSync(temporary, path);
-    else return unless(['EEXIST'], () => linkSync(temporary, path) === undefined) ?? false;
+    else return ignoring(['EEXIST'], () => linkSync(temporary, path) === undefined) ?? false;
     return true;
   });
 }
@@ -56,7 +56,7 @@ export function saveOriginal(worktree: Worktree, text: string | null): void {
 
 export function readOriginal(worktree: Worktree): string | null {
   const file = originalFile(worktree);
-  return (lstatIfExists(file)?.isFile() ? unless(['EACCES'], () => readIfExists(file)?.toString()) : null) ?? null;
+  return (lstatIfExists(file)?.isFile() ? ignoring(['EACCES'], () => readIfExists(file)?.toString()) : null) ?? null;
 }
 
 /** Moves the original to where `unplace` leaves it, and gives its path. */

@@ -1,12 +1,14 @@
 // The repository's `info/exclude`. Our block holds each rule once, for as long as some worktree's record needs it.
+
 import { dirname, join } from 'node:path';
 import type { Worktree } from '../../resolver/repository.ts';
 import type { Context } from '../../support/context.ts';
-import { unless } from '../../support/error.ts';
+import { ignoring } from '../../support/error.ts';
 import { hasRealParent, unlinkIfExists } from '../../support/files.ts';
 import { withMutex } from '../../support/mutex.ts';
 import { clearTemporaries, makeRealFolder, replaceFile } from '../../support/write.ts';
-import { copyFile, parseRecord, worktreesOf } from '../records.ts';
+import { copyFile, worktreesOf } from '../records/files.ts';
+import { parseRecord } from '../records/format.ts';
 import { readIgnoreFile, rulesIn, withRules } from './block.ts';
 import { EXCLUDE } from './rules.ts';
 
@@ -21,7 +23,7 @@ export function pruneExcludes(context: Context, worktree: Worktree, own: readonl
   return editExcludes(context, worktree, (text) => {
     const rules = rulesIn(text);
     // A record that cannot be read may need any of them.
-    const needed = rules && unless(['invalid-file', 'EACCES'], () => new Set([...own, ...neededByOthers(worktree)]));
+    const needed = rules && ignoring(['invalid-file', 'EACCES'], () => new Set([...own, ...neededByOthers(worktree)]));
     return needed ? withRules(text, rules.filter(needed.has, needed)) : text;
   });
 }

@@ -1,13 +1,15 @@
 // Writing and removing our rules. The order of the files leaves each of them hidden wherever the process is killed.
+
 import { linkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Worktree } from '../../resolver/repository.ts';
 import type { Context } from '../../support/context.ts';
-import { unless } from '../../support/error.ts';
+import { ignoring } from '../../support/error.ts';
 import { lstatIfExists, unlinkIfExists } from '../../support/files.ts';
 import { createFile, makeRealFolder, modeWithin, replaceFile, withTemporary } from '../../support/write.ts';
 import { isInside, listTracked } from '../links.ts';
-import { type Ignores, stateFolder } from '../records.ts';
+import { stateFolder } from '../records/files.ts';
+import type { Ignores } from '../records/format.ts';
 import { readIgnoreFile, rulesIn, withRules } from './block.ts';
 import { addExcludes, pruneExcludes } from './exclude.ts';
 import { EXCLUDE } from './rules.ts';
@@ -66,7 +68,7 @@ function createHidden(worktree: Worktree, path: string, bytes: Buffer): void {
   const mode = modeWithin(dirname(path));
   withTemporary(join(stateFolder(worktree), 'ignore'), (temporary) => {
     createFile(temporary, bytes, { mode });
-    unless(['EXDEV', 'EPERM', 'ENOTSUP'], () => linkSync(temporary, path));
+    ignoring(['EXDEV', 'EPERM', 'ENOTSUP'], () => linkSync(temporary, path));
   });
   if (!lstatIfExists(path)) createFile(path, bytes, { mode });
 }

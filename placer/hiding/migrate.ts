@@ -1,6 +1,7 @@
 // Moves a repository on from the hiding of 0.1.0, which gave each worktree an `includeIf` in the git config, and through
 // it a `core.excludesFile` with a copy of the user's global rules. Every step can be done again, and the includes go
 // last, so a migration that is killed is found and finished by the next command.
+
 import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { reopenWorktree, type Worktree } from '../../resolver/repository.ts';
@@ -14,7 +15,6 @@ import { waitUntil } from '../../support/wait.ts';
 import { saveOriginal } from '../claude/settings-file.ts';
 import { isInside, listTracked } from '../links.ts';
 import {
-  type Grant,
   type Previous,
   readLink,
   readRecord,
@@ -22,7 +22,8 @@ import {
   withWorktreeMutex,
   worktreesOf,
   writeRecord,
-} from '../records.ts';
+} from '../records/files.ts';
+import type { Grant } from '../records/format.ts';
 import { appended, readIgnoreFile } from './block.ts';
 import { editExcludes } from './exclude.ts';
 import { hide, isFree } from './hide.ts';

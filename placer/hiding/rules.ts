@@ -5,9 +5,10 @@
 // match a link but never a real folder. So committed skills still show, and Gemini CLI, which refuses to read what git
 // ignores, reads through the link. Tailwind follows the link and takes it for a folder too, and then crashes
 // `next build`. It is kept out by a `.ignore`, which git and Gemini CLI do not read.
+
 import { posix } from 'node:path';
 import { TEMPORARY } from '../../support/write.ts';
-import type { Ignores, Link } from '../records.ts';
+import type { Ignores, Link } from '../records/format.ts';
 
 /** Stands for the repository's `info/exclude`, which all worktrees share. It takes the rules that no `.gitignore` can. */
 export const EXCLUDE = 'info/exclude';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { findWorktree, type Worktree } from '../../resolver/repository.ts';
 import { type Context, type Options, withContext } from '../../support/context.ts';
 import { readIfExists } from '../../support/files.ts';
-import { gitFoldersOf, stateFolder } from '../records.ts';
+import { gitFoldersOf, stateFolder } from '../records/files.ts';
 
 export function upgrade(options: Options): Promise<void> {
   return withContext(options, async (context) => {

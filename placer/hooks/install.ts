@@ -6,7 +6,7 @@ import { unlinkIfExists } from '../../support/files.ts';
 import { replaceFile } from '../../support/write.ts';
 import { upgradeRepository } from '../hiding/upgrade.ts';
 import { placeWorktree } from '../place.ts';
-import { worktreesOf } from '../records.ts';
+import { worktreesOf } from '../records/files.ts';
 import { addBlock, removeExclusions } from './block.ts';
 import { addToConfig, hasConfigHooks, removeFromConfig } from './config.ts';
 import { equipWorktree } from './equip.ts';

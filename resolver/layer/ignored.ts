@@ -5,7 +5,7 @@ import { setImmediate } from 'node:timers/promises';
 import ignore, { type Ignore } from 'ignore';
 import pLimit from 'p-limit';
 import type { Context } from '../../support/context.ts';
-import { MISSING, unless } from '../../support/error.ts';
+import { ignoring, MISSING } from '../../support/error.ts';
 import { isWithin, slashed } from '../../support/files.ts';
 import { git } from '../../support/git.ts';
 import { decode } from '../../support/text.ts';
@@ -108,7 +108,7 @@ function openRepository(context: Context, root: string, limit: ReturnType<typeof
 type RuleFile = (question: Question) => boolean | undefined;
 
 function readRuleFile(folder: string): RuleFile[] {
-  const bytes = unless([...MISSING, 'EACCES', 'EISDIR'], () => readFileSync(join(folder, '.gitignore')));
+  const bytes = ignoring([...MISSING, 'EACCES', 'EISDIR'], () => readFileSync(join(folder, '.gitignore')));
   if (!bytes) return [];
   const lines = decode(bytes).split(/\r?\n/);
   const compile = (rules: string[]) => ignore({ ignorecase: false, allowRelativePaths: true }).add(rules);

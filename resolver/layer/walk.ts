@@ -2,7 +2,7 @@
 // keeps private stays out.
 import { lstatSync, readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
-import { MISSING, unless } from '../../support/error.ts';
+import { ignoring, MISSING } from '../../support/error.ts';
 import { isWithin, readChunks, realPath } from '../../support/files.ts';
 import { checkLimit } from '../../support/limits.ts';
 import { compare } from '../../support/text.ts';
@@ -15,7 +15,7 @@ const REASONS = {
   ignored: 'which git ignores',
   private: 'which only the owner can read',
   broken: 'since the link dangles or loops',
-  forbidden: "since the link leads into the worktree, skillmount's store or a .git folder",
+  forbidden: "since the link leads into the worktree, skillmount's cache or a .git folder",
   foreign: 'since the link is committed and leads out of its repository',
 };
 
@@ -35,7 +35,7 @@ export interface WalkOptions {
 }
 
 /** A file or folder of the skill. `path` and `real` differ if it is a link, and `stats` are of `real`. */
-interface Entry {
+interface ManifestEntry {
   path: string;
   real: string;
   stats: Stats;
@@ -80,8 +80,8 @@ export async function walkSkill(folder: string, options: WalkOptions): Promise<{
   return { tree, leftOut: leftOut.sort((a, b) => compare(a.path, b.path)) };
 }
 
-function entryAt(path: string): Entry | undefined {
-  return unless([...MISSING, 'ELOOP', 'EACCES'], () => {
+function entryAt(path: string): ManifestEntry | undefined {
+  return ignoring([...MISSING, 'ELOOP', 'EACCES'], () => {
     const stats = lstatSync(path);
     return stats.isSymbolicLink()
       ? { path, real: realpathSync.native(path), stats: statSync(path) }
@@ -106,7 +106,7 @@ function createJudge(folder: string, { layer, ignores, isForbidden }: WalkOption
     return isPrivate(statSync(parent)) || isInPrivateFolder(parent);
   };
 
-  return async ({ path, real, stats }: Entry): Promise<string | undefined> => {
+  return async ({ path, real, stats }: ManifestEntry): Promise<string | undefined> => {
     const isLink = real !== path;
     if (isLink && (isForbidden(real) || partsOf(real).includes('.git'))) return REASONS.forbidden;
     if (isLink && (await ignores.leavesRepository(path, real))) return REASONS.foreign;

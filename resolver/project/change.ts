@@ -2,7 +2,15 @@
 import { SkillmountError } from '../../support/error.ts';
 import { compare, didYouMean, shellCommand } from '../../support/text.ts';
 import { normalizeName } from '../skills/name.ts';
-import { type Entry, ownName, type Pin, type Project, type Selected, sameSource, selectionOf } from './project.ts';
+import {
+  type ManifestEntry,
+  ownName,
+  type Pin,
+  type Project,
+  type Selected,
+  sameSource,
+  selectionOf,
+} from './project.ts';
 
 /** Records pins from one source and ref, which were looked for under `path`. Gives the names that they displace. */
 export function addPins(project: Project, pins: readonly Pin[], path?: string): string[] {
@@ -38,7 +46,7 @@ export function dropSkills(project: Project, names: ReadonlySet<string>): void {
 }
 
 /** The entry with `select` and `rename` that say `selection`. Renames that stay keep their places. */
-export function selecting(entry: Entry, selection: readonly Selected[]): Entry {
+export function selecting(entry: ManifestEntry, selection: readonly Selected[]): ManifestEntry {
   const renames = new Map(selection.flatMap(({ own, name }) => (own === name ? [] : [[own, name]])));
   return {
     ...entry,
@@ -51,7 +59,7 @@ export function selectedAs(pin: Pin): Selected {
   return { own: ownName(pin), name: pin.name };
 }
 
-type Origin = Pick<Entry, 'source' | 'ref' | 'path'>;
+type Origin = Pick<ManifestEntry, 'source' | 'ref' | 'path'>;
 
 /** Refuses skills of one source whose names stand for other skills already. */
 export function checkNamesFree(
@@ -97,7 +105,7 @@ export function knownNames(project: Project, written: readonly string[]): Set<st
 }
 
 /** The entry for this source, ref and path, added if the manifest has none. */
-function entryFor({ entries }: Project, { source, ref }: Pin, path: string | undefined): Entry {
+function entryFor({ entries }: Project, { source, ref }: Pin, path: string | undefined): ManifestEntry {
   const existing = entries.find((entry) => sameSource(entry, { source }) && entry.ref === ref && entry.path === path);
   const entry = existing ?? { source, ref, path, select: [], rename: [] };
   if (!existing) entries.push(entry);

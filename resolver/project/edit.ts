@@ -1,7 +1,7 @@
 import { renameSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import type { Context } from '../../support/context.ts';
-import { SkillmountError, unless } from '../../support/error.ts';
+import { ignoring, SkillmountError } from '../../support/error.ts';
 import { lstatIfExists, unlinkIfExists } from '../../support/files.ts';
 import { git } from '../../support/git.ts';
 import { checkLimit } from '../../support/limits.ts';
@@ -81,7 +81,7 @@ async function recover(context: Context, worktree: Worktree): Promise<void> {
   if (files && waiting && !lstatIfExists(pending(manifestFile))) {
     const { parseProject } = await import('./parse.ts');
     const agrees = (lock?: Buffer) =>
-      unless(['invalid-file'], () => disagreements(parseProject({ ...files, lock })).length === 0);
+      ignoring(['invalid-file'], () => disagreements(parseProject({ ...files, lock })).length === 0);
     if (agrees(files.lock) === false && agrees(waiting)) {
       renameSync(pending(lockFile), lockFile);
       context.warn(`completed an interrupted change to ${LOCK}`);

@@ -5,13 +5,13 @@ import { SkillmountError } from '../../support/error.ts';
 import { byName } from '../../support/text.ts';
 import { needsQuotes, normalizeName } from '../skills/name.ts';
 import { parseLock, parseManifest } from './parse.ts';
-import { type Entry, LOCK, MANIFEST, type Pin } from './project.ts';
+import { LOCK, MANIFEST, type ManifestEntry, type Pin } from './project.ts';
 
 const NEW_MANIFEST = Buffer.from('version: 1\nagents: [claude-code]\n');
 const NEW_LOCK = Buffer.from('# Written by skillmount add, remove, update and import.\nversion: 1\n');
 
 /** `entries` lines up with the file's items, with new ones after them. One whose selection is empty is taken out. */
-export function formatManifest(original: Buffer | undefined, entries: readonly Entry[]): Buffer {
+export function formatManifest(original: Buffer | undefined, entries: readonly ManifestEntry[]): Buffer {
   const { document, entries: before } = parseManifest(original ?? NEW_MANIFEST, MANIFEST);
   if (original && JSON.stringify(before) === JSON.stringify(entries)) return original;
   // An edit to one entry must not reach another through an anchor.
@@ -50,7 +50,7 @@ export function formatLock(original: Buffer | undefined, pins: readonly Pin[]): 
   return print(document, original);
 }
 
-function editEntry(node: YAMLMap, before: Entry | undefined, entry: Entry): void {
+function editEntry(node: YAMLMap, before: ManifestEntry | undefined, entry: ManifestEntry): void {
   if (JSON.stringify(before) === JSON.stringify(entry)) return;
   // A source written as owner/repo/path#ref is spelt out, now that its parts may change.
   for (const key of ['source', 'ref', 'path'] as const) setText(node, key, entry[key]);

@@ -5,7 +5,7 @@ import { isAbsolute, join, posix, relative, resolve } from 'node:path';
 import ignore from 'ignore';
 import { parse as parseJson } from 'jsonc-parser';
 import type { Context } from '../../support/context.ts';
-import { unless } from '../../support/error.ts';
+import { ignoring } from '../../support/error.ts';
 import { isWithin, lstatIfExists, readIfExists, realPath, slashed } from '../../support/files.ts';
 import { git } from '../../support/git.ts';
 import { decode } from '../../support/text.ts';
@@ -62,7 +62,7 @@ export async function findMissingRules(
 
 /** Where `path` really is, if the project has made it or its folder a link. Our own links are the absolute ones. */
 function followLinks(root: string, path: string): string {
-  const link = unless(['EINVAL', 'ENOENT', 'ENOTDIR'], () => readlinkSync(join(root, path)));
+  const link = ignoring(['EINVAL', 'ENOENT', 'ENOTDIR'], () => readlinkSync(join(root, path)));
   const target = link && !isAbsolute(link) ? posix.join(path, '..', slashed(link)) : path;
   const real = join(realPath(resolve(root, target, '..')), posix.basename(target));
   return isWithin(root, real) ? slashed(relative(root, real)) : path;
@@ -169,5 +169,5 @@ async function committedIn(context: Context, root: string, folder: string): Prom
 
 /** With its byte-order mark, so that an edit keeps it. */
 function readText(root: string, file: string): string | undefined {
-  return unless(['EISDIR', 'ENOTDIR'], () => readIfExists(join(root, file)))?.toString();
+  return ignoring(['EISDIR', 'ENOTDIR'], () => readIfExists(join(root, file)))?.toString();
 }

@@ -8,7 +8,7 @@ import { listOf, parseYaml, text, version } from '../../support/yaml-file.ts';
 import { checkAgent } from '../agents.ts';
 import { normalizeName } from '../skills/name.ts';
 import { COMMIT, checkRef, checkSubpath, parseSource } from '../source/grammar.ts';
-import { type Entry, LOCK, MANIFEST, type Pin, type Project, type ProjectFiles } from './project.ts';
+import { LOCK, MANIFEST, type ManifestEntry, type Pin, type Project, type ProjectFiles } from './project.ts';
 
 /** Text that goes through one of the grammar's own checks, so that a file is held to the same rules as a flag. */
 function checked<T>(check: (value: string) => T) {
@@ -85,7 +85,7 @@ export function parseProject({ folder, manifest, lock }: ProjectFiles, label = '
 export function parseManifest(bytes: Buffer, file: string) {
   const { data, document } = parseYaml(bytes, file, manifestSchema);
   const entries = (data.skills ?? []).map(
-    ({ source: spec, ref = spec.ref, path = spec.path, select, rename = {} }): Entry => {
+    ({ source: spec, ref = spec.ref, path = spec.path, select, rename = {} }): ManifestEntry => {
       const selected = select ?? (spec.skill ? [spec.skill] : undefined);
       return {
         source: spec.source,

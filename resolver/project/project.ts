@@ -4,7 +4,7 @@ import { SkillmountError } from '../../support/error.ts';
 import { identityOf } from '../source/grammar.ts';
 
 /** One item of the manifest. */
-export interface Entry {
+export interface ManifestEntry {
   source: string;
   ref?: string;
   path?: string;
@@ -35,7 +35,7 @@ export interface Project {
   /** Where the two files are, from the repository's root. */
   folder: string;
   agents?: string[];
-  entries: Entry[];
+  entries: ManifestEntry[];
   pins: Pin[];
 }
 
@@ -88,7 +88,7 @@ export function ownName(pin: Pick<Pin, 'name' | 'renamedFrom'>): string {
   return pin.renamedFrom ?? pin.name;
 }
 
-export function placedName(entry: Entry, own: string): string {
+export function placedName(entry: ManifestEntry, own: string): string {
   return entry.rename.find(([from]) => from === own)?.[1] ?? own;
 }
 
@@ -97,7 +97,7 @@ export function sameSource(a: { source: string }, b: { source: string }): boolea
 }
 
 /** The skills that an entry stands for. Without `select`, those that the lock has from its source. */
-export function selectionOf(project: Project, entry: Entry): Selected[] {
+export function selectionOf(project: Project, entry: ManifestEntry): Selected[] {
   const owns =
     entry.select ??
     unselectedPins(project)
@@ -140,7 +140,7 @@ export function disagreements(project: Project): Disagreement[] {
   ];
 }
 
-export function mismatch(entry: Entry, own: string, pin: Pin | undefined): string | undefined {
+export function mismatch(entry: ManifestEntry, own: string, pin: Pin | undefined): string | undefined {
   if (!pin) return 'is in the manifest but not in the lock';
   if (!sameSource(entry, pin)) return `comes from ${entry.source} in the manifest but from ${pin.source} in the lock`;
   if (entry.ref && entry.ref !== pin.ref)

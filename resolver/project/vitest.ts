@@ -1,7 +1,7 @@
 // vitest follows links and reads no ignore file, so it takes a skill's tests for the project's. Only its own
 // configuration can stop that, and since that is a program, the user has to edit it.
 import { join } from 'node:path';
-import { readSkillIndex, storeOf } from '../../cache/store.ts';
+import { cacheOf, readSkillIndex } from '../../cache/layout.ts';
 import type { Context } from '../../support/context.ts';
 import { listIfExists, readIfExists } from '../../support/files.ts';
 import type { Pin } from './project.ts';
@@ -18,8 +18,8 @@ export function missingForVitest(context: Context, root: string, folders: string
   const isNamed = (folder: string) => [folder, `${folder.split('/')[0]}/**`].some((text) => config.includes(text));
   const rules = folders.filter((folder) => !isNamed(folder)).map((folder) => `'${folder}/**'`);
   if (!config.includes('vitest') || rules.length === 0) return [];
-  const store = storeOf(context.home);
-  const tested = pins.filter(({ digest }) => readSkillIndex(store, digest)?.some(({ path }) => TEST_FILE.test(path)));
+  const cache = cacheOf(context.home);
+  const tested = pins.filter(({ digest }) => readSkillIndex(cache, digest)?.some(({ path }) => TEST_FILE.test(path)));
   if (tested.length === 0) return [];
   return [
     {

@@ -3,7 +3,7 @@ import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { type FileEntry, skillDigest } from '../../cache/digest.ts';
 import type { Draft } from '../../cache/draft.ts';
-import { fileMode } from '../../cache/store.ts';
+import { fileMode } from '../../cache/layout.ts';
 import { readChunks } from '../../support/files.ts';
 import { readHead } from '../source/tree.ts';
 

@@ -1,4 +1,4 @@
-import { SkillmountError, unless } from '../../support/error.ts';
+import { ignoring, SkillmountError } from '../../support/error.ts';
 import { parseFrontmatter } from '../../support/frontmatter.ts';
 import { needsQuotes } from './name.ts';
 
@@ -26,7 +26,7 @@ export function renameSkill(file: Buffer, name: string): Buffer {
   const before = parseFrontmatter(file, 'SKILL.md');
   for (const attempt of attempts) {
     const renamed = Buffer.from(opening + attempt + rest, 'latin1');
-    const after = unless(['invalid-skill'], () => parseFrontmatter(renamed, 'SKILL.md'));
+    const after = ignoring(['invalid-skill'], () => parseFrontmatter(renamed, 'SKILL.md'));
     if (after?.name === name && after.description === before.description) return renamed;
   }
   throw new SkillmountError(

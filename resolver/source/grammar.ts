@@ -9,7 +9,7 @@ export interface Credentials {
 
 /** What a source argument says. */
 export interface SourceSpec {
-  /** The repository or folder alone, as the manifest and the lock store it. It never holds a secret. */
+  /** The repository or folder alone, as the manifest and the lock cache it. It never holds a secret. */
   source: string;
   /** What git fetches. Absent for a local path. */
   url?: string;

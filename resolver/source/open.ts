@@ -1,14 +1,14 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, isAbsolute, join, posix, relative, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { storeOf, withScratch } from '../../cache/store.ts';
+import { cacheOf, withScratch } from '../../cache/layout.ts';
 import { type Context, expandTilde } from '../../support/context.ts';
-import { MISSING, SkillmountError, unless } from '../../support/error.ts';
+import { ignoring, MISSING, SkillmountError } from '../../support/error.ts';
 import { isWithin, realPath, slashed } from '../../support/files.ts';
 import { isWindows } from '../../support/platform.ts';
 import { findProgram } from '../../support/programs.ts';
 import { didYouMean } from '../../support/text.ts';
-import { mainCheckout, type Surroundings, type Worktree } from '../repository.ts';
+import { mainCheckout, type ProjectLocation, type Worktree } from '../repository.ts';
 import { folderTree } from './folder.ts';
 import { gitRemote } from './git-remote.ts';
 import { COMMIT, checkSubpath, type SourceSpec } from './grammar.ts';
@@ -37,18 +37,18 @@ export interface OpenOptions extends SourceSpec {
 /** Opens any kind of source for the length of `action`. */
 export function withSource<T>(
   context: Context,
-  around: Surroundings,
+  location: ProjectLocation,
   spec: OpenOptions,
   action: (opened: OpenSource) => Promise<T>,
 ): Promise<T> {
-  return withScratch(storeOf(context.home), async (scratch) => {
+  return withScratch(cacheOf(context.home), async (scratch) => {
     const { source } = spec;
-    const folder = spec.url ? undefined : localFolder(context, around, source);
+    const folder = spec.url ? undefined : localFolder(context, location, source);
     const url =
-      spec.url ?? (folder && !spec.plain && isRepository(folder, around) ? pathToFileURL(folder).href : undefined);
+      spec.url ?? (folder && !spec.plain && isRepository(folder, location) ? pathToFileURL(folder).href : undefined);
     const opened = url
       ? await openRemote(context, spec, url, scratch)
-      : await openFolder(context, around, spec, folder ?? '', scratch);
+      : await openFolder(context, location, spec, folder ?? '', scratch);
     const rootName = basename(folder ?? source.replace(':', '/')).replace(/\.git$/, '');
     return action({ source, path: spec.path, rootName, scratch, ...opened });
   });
@@ -66,7 +66,7 @@ export function storedPath(context: Context, worktree: Worktree, typed: string):
 }
 
 /** Where a stored path leads. */
-export function localFolder(context: Context, { root }: Surroundings, source: string): string {
+export function localFolder(context: Context, { root }: ProjectLocation, source: string): string {
   return resolve(root, expandTilde(source, context.env));
 }
 
@@ -76,20 +76,20 @@ export function ownFolder(source: string): string | undefined {
   return /^\.($|\/)/.test(source) && !/^\.\.($|\/)/.test(folder) ? folder : undefined;
 }
 
-function isRepository(folder: string, { root, worktree }: Surroundings): boolean {
+function isRepository(folder: string, { root, worktree }: ProjectLocation): boolean {
   const holds = (name: string) => existsSync(join(folder, name));
   return !(worktree && folder === root) && (holds('.git') || ['HEAD', 'objects', 'refs'].every(holds));
 }
 
 async function openFolder(
   context: Context,
-  around: Surroundings,
+  location: ProjectLocation,
   spec: OpenOptions,
   folder: string,
   scratch: string,
 ): Promise<Pick<OpenSource, 'tree' | 'lacksModes'>> {
   const own = ownFolder(spec.source);
-  if (!(own && around.worktree) && !unless(MISSING, () => statSync(folder))?.isDirectory()) {
+  if (!(own && location.worktree) && !ignoring(MISSING, () => statSync(folder))?.isDirectory()) {
     throw new SkillmountError(
       'not-found',
       `there is no folder ${folder}`,
@@ -103,8 +103,8 @@ async function openFolder(
       'leave the ref out',
     );
   }
-  return own && around.worktree
-    ? { tree: await ownFolderTree(context, around.worktree, own, around.commit, scratch) }
+  return own && location.worktree
+    ? { tree: await ownFolderTree(context, location.worktree, own, location.commit, scratch) }
     : { tree: folderTree(folder), lacksModes: isWindows };
 }
 

@@ -1,7 +1,7 @@
 import { cpSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Context } from '../../support/context.ts';
-import { MISSING, SkillmountError, unless } from '../../support/error.ts';
+import { ignoring, MISSING, SkillmountError } from '../../support/error.ts';
 import { type GitOptions, git, gitMessage } from '../../support/git.ts';
 import type { Worktree } from '../repository.ts';
 import { listFiles, readBlobs } from './objects.ts';
@@ -37,7 +37,7 @@ async function stageAside(context: Context, worktree: Worktree, folder: string, 
   };
   mkdirSync(env.GIT_OBJECT_DIRECTORY);
   // git compares a file's time with the index's to catch an edit made in the same second.
-  unless(MISSING, () => cpSync(join(worktree.gitDir, 'index'), env.GIT_INDEX_FILE, { preserveTimestamps: true }));
+  ignoring(MISSING, () => cpSync(join(worktree.gitDir, 'index'), env.GIT_INDEX_FILE, { preserveTimestamps: true }));
   const options = { cwd: worktree.root, env };
   const args = [
     '--literal-pathspecs',

@@ -24,7 +24,7 @@ export interface Installer {
 export const OURS: Installer = {
   name: 'skillmount',
   add: ({ url }, names) => [...SKILLMOUNT, 'add', url, ...(names ? ['--skill', ...names] : ['--all'])],
-  added: (shell) => join(storeOf(shell), 'skills'),
+  added: (shell) => join(cacheOf(shell), 'skills'),
   tracked: ['.skillmount.yaml', '.skillmount.lock.yaml'],
   place: () => [...SKILLMOUNT, 'place'],
   placed: '.claude/skills',
@@ -77,7 +77,7 @@ function peer(bin: string, ...args: string[]): Command {
   return [process.execPath, join(tmpdir(), 'peers/node_modules/.bin', bin), ...args];
 }
 
-export function storeOf({ env }: Shell): string {
+export function cacheOf({ env }: Shell): string {
   return join(env.SKILLMOUNT_HOME, 'store/v1');
 }
 

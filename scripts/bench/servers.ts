@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import type { Source } from './corpus.ts';
-import { OURS, storeOf } from './installers.ts';
+import { cacheOf, OURS } from './installers.ts';
 import {
   type Command,
   exec,
@@ -61,7 +61,7 @@ export const RCLONE: Server = {
 
 export async function newHost(): Promise<Host> {
   const shell = newUser();
-  return { shell, store: storeOf(shell), token: (await skillmount(shell, 'token')).stdout.trim() };
+  return { shell, store: cacheOf(shell), token: (await skillmount(shell, 'token')).stdout.trim() };
 }
 
 /** Puts a source's skills in the host's cache as one set, and gives its digest in hex. */

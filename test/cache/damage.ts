@@ -1,4 +1,4 @@
-// Ways to harm a store, whose files and folders are read-only.
+// Ways to harm a cache, whose files and folders are read-only.
 import { chmodSync, lstatSync, readdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { removeTree } from '../../support/files.ts';

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, renameSync, statSync, utimesSync } from 'node:
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { collectorMutex, withClaim } from '../../cache/claims.ts';
-import { storeOf } from '../../cache/store.ts';
+import { cacheOf } from '../../cache/layout.ts';
 import { withContext } from '../../support/context.ts';
 import { removeTree } from '../../support/files.ts';
 import { withMutex } from '../../support/mutex.ts';
@@ -144,7 +144,7 @@ test('what a running command has claimed stays', async (t) => {
 test('a placement that starts during a gc claims its set, waits, and fetches what has gone meanwhile', async (t) => {
   const world = createWorld(t);
   const { project } = await world.project();
-  const store = storeOf(world.home);
+  const store = cacheOf(world.home);
   const { placing } = await withMutex(
     await withContext({ env: world.env }, (context) => context),
     collectorMutex(store),
@@ -166,10 +166,10 @@ test("a killed process's scratch folder, claim and mutex go at once, and a livin
   const script = `
     import { writeFileSync } from 'node:fs';
     import { withClaim } from './cache/claims.ts';
-    import { storeOf, withScratch } from './cache/store.ts';
+    import { cacheOf, withScratch } from './cache/layout.ts';
     import { withContext } from './support/context.ts';
     import { withMutex } from './support/mutex.ts';
-    const store = storeOf(process.env.SKILLMOUNT_HOME);
+    const store = cacheOf(process.env.SKILLMOUNT_HOME);
     await withContext({}, (context) => withClaim(context, ['${set}'], () => withMutex(context, store.mutexes + '/fetch', () =>
       withScratch(store, (folder) => new Promise((resolve) => {
         writeFileSync(folder + '/half', 'half');
@@ -190,7 +190,7 @@ test("another container's temporary files stay for as long as it touches them", 
   const world = createWorld(t);
   await unusedSet(world);
   const [beating, silent, future] = ['other-7-1-a', 'other-8-1-b', 'other-9-1-c'];
-  const scratch = write(storeOf(world.home).scratch, { [beating]: '', [silent]: '', [future]: '' });
+  const scratch = write(cacheOf(world.home).scratch, { [beating]: '', [silent]: '', [future]: '' });
   age(join(scratch, silent), 0.001);
   age(join(scratch, future), -1);
   await world.ok(world.dir, 'gc');

@@ -95,7 +95,7 @@ for (const where of ['home/mnt', 'user/skills']) {
   });
 }
 
-test('a store that was copied to the mount point on purpose is left alone', async (t) => {
+test('a cache that was copied to the mount point on purpose is left alone', async (t) => {
   const { world, project } = await placed(t);
   execFileSync('cp', ['-r', world.store, world.path('baked')]);
   await world.ok(project, 'place', { env: { SKILLMOUNT_MOUNT_POINT: world.path('baked') } });

@@ -105,7 +105,7 @@ test('what another copy still has is mended with no source', async (t) => {
   assert.equal(read(other, '.claude/skills/docx/SKILL.md'), skillText('docx'));
 });
 
-test('a link in the store is replaced, and what it leads to is left alone', async (t) => {
+test('a link in the cache is replaced, and what it leads to is left alone', async (t) => {
   const { world, first, second, pdf, docx, at, verify } = await twoSets(t);
   const outside = write(world.path('outside'), { 'pdf/notes.md': 'mine', 'run.sh': 'mine' });
   replace(at('sets', first), { link: outside });
@@ -151,7 +151,7 @@ test("a layer's skill is mended from its layer, unless that has changed", async 
   assert.deepEqual((await verify('--repair')).lost, [`sha256:${mine}`]);
 });
 
-test('a store that is gone altogether is rebuilt from the placement records', async (t) => {
+test('a cache that is gone altogether is rebuilt from the placement records', async (t) => {
   const { world, other, first, verify } = await twoSets(t);
   for (const folder of ['store/v1', 'origins']) removeTree(join(world.home, folder));
   assert.ok((await verify()).found.includes(`missing sets/${first}`));

@@ -11,9 +11,9 @@ import fc from 'fast-check';
 import { pack } from 'tar-stream';
 import { packSkills, packTar } from '../../cache/archive.ts';
 import { sha256 } from '../../cache/digest.ts';
+import { cacheOf } from '../../cache/layout.ts';
 import { isIntact } from '../../cache/repair.ts';
-import { storeOf } from '../../cache/store.ts';
-import { downloadSetIndex, downloadSkills } from '../../resolver/share/download.ts';
+import { downloadSetIndex, downloadSkills } from '../../resolver/fetch/share/download.ts';
 import { withContext } from '../../support/context.ts';
 import { listIfExists, removeTree } from '../../support/files.ts';
 import { forever } from '../helpers/git-servers.ts';
@@ -28,10 +28,10 @@ const FILES = {
 /** A share that answers as `share.answer` says, and a client with an empty cache. */
 async function setUp(t) {
   const world = createWorld(t);
-  const origin = storeOf(world.path('origin'));
+  const origin = cacheOf(world.path('origin'));
   const { set, digests } = await cacheSet(origin.home, FILES);
   const skills = Object.entries(digests).map(([name, digest]) => ({ name, digest }));
-  const share = { world, origin, set, digests, skills, requests: [], store: storeOf(world.home) };
+  const share = { world, origin, set, digests, skills, requests: [], store: cacheOf(world.home) };
   const server = createServer((request, response) => {
     share.requests.push(request.url);
     share.answer(request, response);

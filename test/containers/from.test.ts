@@ -107,7 +107,7 @@ test("a missing, wrong or other set's token is refused, and is not printed", asy
   await world.fails(world.dir, `fetch --set ${other.set} --from ${url}`, /does not show the set/, client);
 });
 
-test('nginx over a copy of the store will do, under a prefix too', needs('nginx'), async (t) => {
+test('nginx over a copy of the cache will do, under a prefix too', needs('nginx'), async (t) => {
   const { world, project, set, client, loseSource } = await setUp(t);
   cpSync(world.store, world.path('www/team/skills'), { recursive: true });
   const probe = createServer().listen(0, '127.0.0.1');

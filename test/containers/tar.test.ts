@@ -6,7 +6,7 @@ import fc from 'fast-check';
 import { extract, pack } from 'tar-stream';
 import { packTar } from '../../cache/archive.ts';
 import { gzip } from '../../cache/export/gzip.ts';
-import { readTar } from '../../resolver/share/tar.ts';
+import { readTar } from '../../resolver/fetch/share/tar.ts';
 
 const seeded = { seed: 4918, numRuns: 60 };
 const parts = fc.array(fc.stringMatching(/^[a-z =#]{1,60}é?$/), { minLength: 1, maxLength: 8 });

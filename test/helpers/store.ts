@@ -1,11 +1,11 @@
 import { setDigest, skillDigest } from '../../cache/digest.ts';
 import { addFile, createDraft } from '../../cache/draft.ts';
+import { cacheOf, withScratch } from '../../cache/layout.ts';
 import { publishSet, publishSkill } from '../../cache/publish.ts';
-import { storeOf, withScratch } from '../../cache/store.ts';
 
 /** Publishes `{ name: { path: content or { executable: content } } }` straight into a home's cache. */
 export async function cacheSet(home, skills) {
-  const store = storeOf(home);
+  const store = cacheOf(home);
   const entries = [];
   await withScratch(store, async (scratch) => {
     for (const [name, files] of Object.entries(skills)) {

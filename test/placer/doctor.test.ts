@@ -42,7 +42,7 @@ describe('doctor', { concurrency: 2 }, () => {
     assert.deepEqual(lines, [
       `store     ok  1 skill and 1 set intact in ${world.home}`,
       `server    ok  the share answers at ${url}`,
-      'mount     ok  nothing is mounted; links read the store directly',
+      'mount     ok  nothing is mounted; links read the cache directly',
       'worktree  ok  2 worktrees placed and intact',
       'ignore    ok  nothing that is placed would be published',
     ]);
@@ -131,7 +131,7 @@ describe('doctor', { concurrency: 2 }, () => {
     },
   );
 
-  test('finds a store that is full or read-only', needs(...METHOD_NEEDS.bind), async (t) => {
+  test('finds a cache that is full or read-only', needs(...METHOD_NEEDS.bind), async (t) => {
     const machine = await createMachine(t);
     await machine.out('mkdir "$1" && mount -t tmpfs -o size=1m,mode=700 small "$1"', machine.home);
     await machine.ok('unmount');

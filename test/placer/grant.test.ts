@@ -22,7 +22,7 @@ async function changeSet(world, project) {
   return world.json(project, 'place');
 }
 
-test('the grant names this set alone, under the mount point and the store, and is hidden', async (t) => {
+test('the grant names this set alone, under the mount point and the cache, and is hidden', async (t) => {
   const world = createWorld(t);
   const { project } = await world.project();
 

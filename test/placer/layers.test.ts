@@ -79,7 +79,7 @@ test('a layer needs no manifest, and is a read-only snapshot of its immediate ch
   assert.equal(placedIn(project, 'a'), skillText('a', 'edited'));
 });
 
-test('a layer that is missing, inside the worktree or the store, broken, or clashes is refused, and the old link stays', async (t) => {
+test('a layer that is missing, inside the worktree or the cache, broken, or clashes is refused, and the old link stays', async (t) => {
   const world = createWorld(t);
   const { project } = await world.project();
   world.commit(project, { '.claude/skills/own/SKILL.md': skillText('own') });

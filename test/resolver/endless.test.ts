@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { createServer as createTcpServer } from 'node:net';
 import { test } from 'node:test';
 import { deflateSync } from 'node:zlib';
-import { propfindStatus } from '../../placer/mount/health.ts';
+import { propfindStatus } from '../../machine/mount/health.ts';
 import { withSource } from '../../resolver/source/open.ts';
 import { withContext } from '../../support/context.ts';
 import { listIfExists } from '../../support/files.ts';

@@ -10,7 +10,7 @@ import { disagreements } from '../../resolver/project/project.ts';
 import { normalizeName } from '../../resolver/skills/name.ts';
 import { renameSkill } from '../../resolver/skills/rename.ts';
 import { parseSource, redact } from '../../resolver/source/grammar.ts';
-import { unless } from '../../support/error.ts';
+import { ignoring } from '../../support/error.ts';
 import { byName } from '../../support/text.ts';
 
 const check = (numRuns, ...property) => fc.assert(fc.property(...property), { seed: 3, numRuns });
@@ -55,7 +55,7 @@ test('whatever is typed is refused, or stored as a source that parses back to it
   ];
   let accepted = 0;
   check(20_000, joined(start, fc.string({ unit: oneOf(...words), maxLength: 8 })), (typed) => {
-    const spec = unless(['usage'], () => parseSource(typed));
+    const spec = ignoring(['usage'], () => parseSource(typed));
     if (!spec) return;
     accepted++;
     const { source, url } = spec;
@@ -155,7 +155,7 @@ test('after any adds and removes, both files read back as the project that was w
       const project = parseProject(files);
       if (removes && at % 3 === 0) dropSkills(project, new Set([project.pins[at % project.pins.length]?.name]));
       else if (added.renamedFrom !== added.name)
-        unless(['conflict'], () => addPins(project, [added], removes ? added.path : undefined));
+        ignoring(['conflict'], () => addPins(project, [added], removes ? added.path : undefined));
       files = {
         folder: '.',
         manifest: formatManifest(files.manifest, project.entries),

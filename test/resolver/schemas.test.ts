@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import Ajv from 'ajv';
 import { parse } from 'yaml';
 import { parseManifest } from '../../resolver/project/parse.ts';
-import { unless } from '../../support/error.ts';
+import { ignoring } from '../../support/error.ts';
 import { parseSettings } from '../../support/settings.ts';
 import { createWorld, ROOT, read } from '../helpers/world.ts';
 
@@ -12,7 +12,7 @@ import { createWorld, ROOT, read } from '../helpers/world.ts';
 function judge(name, parser, { accepted, refused }) {
   const validate = new Ajv({ allowUnionTypes: true }).compile(JSON.parse(read(ROOT, `schemas/${name}.schema.json`)));
   for (const text of [...accepted, ...refused]) {
-    const parsed = unless(['invalid-file'], () => parser(Buffer.from(text), '/file.yaml', { HOME: '/home' }));
+    const parsed = ignoring(['invalid-file'], () => parser(Buffer.from(text), '/file.yaml', { HOME: '/home' }));
     const expected = accepted.includes(text);
     assert.deepEqual({ editor: validate(parse(text)), parser: !!parsed }, { editor: expected, parser: expected }, text);
   }

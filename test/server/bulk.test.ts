@@ -36,7 +36,7 @@ test('want picks lines of the index, lowest bit first', async () => {
   assert.deepEqual(await skillsIn(want()), []);
 });
 
-test('skills are named by digest, and those that the store lacks are left out', async () => {
+test('skills are named by digest, and those that the cache lacks are left out', async () => {
   assert.deepEqual(await skillsIn(`skills=${[digests.s3, ABSENT, set, digests.s1, digests.s3]}`), ['s3', 's1']);
   assert.deepEqual(await skillsIn(`skills=${Array(200).fill(digests.s2)}`), ['s2']);
 });

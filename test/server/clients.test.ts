@@ -34,7 +34,7 @@ test('the npm webdav client walks the set, reads the same bytes, and cannot writ
   await assert.rejects(client.putFileContents(`${pdf}/SKILL.md`, 'x'), { status: 405 });
 });
 
-test('rclone finds the share identical to the store, and reads a range', needs('rclone'), async () => {
+test('rclone finds the share identical to the cache, and reads a range', needs('rclone'), async () => {
   const env = { RCLONE_WEBDAV_URL: server.url, RCLONE_WEBDAV_BEARER_TOKEN: server.token };
   const rclone = (...args) => world.start('rclone', args, { env }).done;
   const { status, stderr } = await rclone('check', '--download', ':webdav:', world.store);

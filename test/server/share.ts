@@ -105,7 +105,7 @@ export function parseMultistatus(xml) {
   });
 }
 
-/** Changes a file of the store in place, as a disk or a careless user might. */
+/** Changes a file of the cache in place, as a disk or a careless user might. */
 export function overwrite(path, content) {
   chmodSync(path, 0o644);
   writeFileSync(path, content);

@@ -3,14 +3,14 @@ import { existsSync, lstatSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { gc } from '../../placer/gc.ts';
+import { gc } from '../../library/gc.ts';
+import { verify } from '../../library/verify.ts';
 import { place } from '../../placer/place.ts';
 import { unplace } from '../../placer/unplace.ts';
-import { verify } from '../../placer/verify.ts';
 import { parseProject } from '../../resolver/project/parse.ts';
 import { disagreements, LOCK, MANIFEST } from '../../resolver/project/project.ts';
-import { update } from '../../resolver/update.ts';
-import { unless } from '../../support/error.ts';
+import { update } from '../../resolver/update/update.ts';
+import { ignoring } from '../../support/error.ts';
 import { readIfExists } from '../../support/files.ts';
 import { createWorld, ROOT, write } from '../helpers/world.ts';
 import { overwrite } from '../server/share.ts';
@@ -68,7 +68,7 @@ const KILLERS = {
 
 async function killAfter({ child, done }, ms, sign) {
   await sleep(ms);
-  if (child.exitCode === null) unless(['ESRCH'], () => process.kill(sign * child.pid, 'SIGKILL'));
+  if (child.exitCode === null) ignoring(['ESRCH'], () => process.kill(sign * child.pid, 'SIGKILL'));
   return done;
 }
 

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { stringify } from 'yaml';
-import { unless } from '../../support/error.ts';
+import { ignoring } from '../../support/error.ts';
 import { parseFrontmatter } from '../../support/frontmatter.ts';
 
 const check = (...property) => fc.assert(fc.property(...property), { seed: 3, numRuns: 1000 });
@@ -49,7 +49,7 @@ test('any other text gives a description or our own error', () => {
     'x',
   );
   check(block, (text) => {
-    const read = unless(['invalid-skill'], () => parse(`---\n${text}\n---\n`));
+    const read = ignoring(['invalid-skill'], () => parse(`---\n${text}\n---\n`));
     assert.ok(read === undefined || read.description.length > 0);
   });
 });

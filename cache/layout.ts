@@ -1,0 +1,108 @@
+import { existsSync, mkdirSync, utimesSync } from 'node:fs';
+import { join } from 'node:path';
+import { ignoring, MISSING, UNWRITABLE } from '../support/error.ts';
+import { listIfExists, readIfExists, removeTree } from '../support/files.ts';
+import { makeFolder, prepareHome } from '../support/home.ts';
+import { keepAlive, ownedName } from '../support/owner.ts';
+import { DIGEST, type FileEntry, parseSetIndex, parseSkillIndex, type SetEntry, sha256 } from './digest.ts';
+
+export { makeFolder };
+
+export const AREAS = ['index', 'sets', 'skills'] as const;
+export type Area = (typeof AREAS)[number];
+
+/** Anything laid out as the share: the local cache, or what the mount point shows. Enough for reading. */
+export interface CacheView {
+  root: string;
+}
+
+export interface Cache extends CacheView {
+  home: string;
+  /** Scratch folders. On the cache's file system, so that publishing is a rename. */
+  scratch: string;
+  mutexes: string;
+  claims: string;
+  /** What a repair took out of the cache, since it may be somebody's edit. */
+  setAside: string;
+  /** For each set, the folders that a container is shown in place of the home and the mount point. */
+  covers: string;
+}
+
+export function cacheOf(home: string): Cache {
+  const at = (name: string) => join(home, 'store', name);
+  return {
+    home,
+    root: at('v1'),
+    scratch: at('tmp'),
+    mutexes: at('mutexes'),
+    claims: at('claims'),
+    setAside: at('set-aside'),
+    covers: at('covers'),
+  };
+}
+
+/** Makes the cache's folders. The home keeps other users out; below it a mount or container must be able to read. */
+export function initCache(cache: Cache): void {
+  const folders = [...AREAS.map((area) => join(cache.root, area)), cache.scratch, cache.mutexes, cache.claims];
+  prepareHome(cache.home);
+  if (folders.every(existsSync)) return;
+  for (const folder of folders) makeFolder(folder, 0o755);
+}
+
+export function pathOf(view: CacheView, area: Area, digest: string): string {
+  return join(view.root, area, digest);
+}
+
+export function has(view: CacheView, area: Area, digest: string): boolean {
+  return existsSync(pathOf(view, area, digest));
+}
+
+export function listDigests(view: CacheView, area: Area): string[] {
+  return listIfExists(join(view.root, area)).filter((name) => DIGEST.test(name));
+}
+
+/** An index's text. One that does not hash to its digest counts as missing. */
+export function readIndex(view: CacheView, digest: string): string | undefined {
+  const bytes = ignoring(['EISDIR'], () => readIfExists(pathOf(view, 'index', digest)));
+  return bytes && sha256(bytes) === digest ? bytes.toString() : undefined;
+}
+
+/** A skill's files. Nothing if the index is missing, damaged or a set's. */
+export function readSkillIndex(view: CacheView, digest: string): FileEntry[] | undefined {
+  const index = readIndex(view, digest);
+  return index === undefined ? undefined : ignoring(['integrity'], () => parseSkillIndex(index, digest));
+}
+
+/** A set's skills. Nothing if the index is missing, damaged or a skill's. */
+export function readSetIndex(view: CacheView, digest: string): SetEntry[] | undefined {
+  const index = readIndex(view, digest);
+  return index === undefined ? undefined : ignoring(['integrity'], () => parseSetIndex(index, digest));
+}
+
+/** Notes that a skill or set was placed, fetched or served just now. `gc` reads this back as its index's mtime. */
+export function markUsed(cache: Cache, digest: string): void {
+  const now = new Date();
+  ignoring([...MISSING, ...UNWRITABLE], () => utimesSync(pathOf(cache, 'index', digest), now, now));
+}
+
+/** Runs `action` with an empty folder that is removed afterwards, by `gc` if this process is killed. */
+export async function withScratch<T>(cache: Cache, action: (folder: string) => T | Promise<T>): Promise<T> {
+  initCache(cache);
+  const folder = join(cache.scratch, ownedName());
+  mkdirSync(folder, 0o700);
+  const stop = keepAlive(folder);
+  try {
+    return await action(folder);
+  } finally {
+    stop();
+    // A program that was just stopped may still be writing there. `gc` takes what is left.
+    ignoring([...MISSING, 'ENOTEMPTY'], () => removeTree(folder));
+  }
+}
+
+export function fileMode({ executable }: { executable: boolean }): number {
+  return executable ? 0o555 : 0o444;
+}
+
+export const FOLDER_MODE = 0o555;
+export const INDEX_MODE = 0o444;

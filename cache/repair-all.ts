@@ -1,0 +1,48 @@
+import { chmodSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Context } from '../support/context.ts';
+import { cacheOf, INDEX_MODE, initCache, pathOf } from './layout.ts';
+import { copiesOf, repairSetFolder, repairSkills, withRepairMutex } from './repair.ts';
+import { setAside } from './set-aside.ts';
+import { verifySkill } from './verify.ts';
+import type { CacheReport, PlacedSets } from './verify-all.ts';
+
+/** Mends all that an report found, calling `refetch` for what no copy can mend. Gives the skills that it had to give up. */
+export async function repairCache(
+  context: Context,
+  report: CacheReport,
+  placed: PlacedSets,
+  refetch: (digests: string[]) => Promise<void>,
+): Promise<string[]> {
+  initCache(cacheOf(context.home));
+  await withRepairMutex(context, () => tidyTopLevel(context, report));
+  for (const entries of report.sets.values()) if (entries) await repairSetFolder(context, entries);
+  const lacking = await repairSkills(context, [...report.skills]);
+  await refetch(lacking);
+  const lost = await repairSkills(context, lacking);
+  await withRepairMutex(context, () => giveUp(context, lost, placed));
+  return lost;
+}
+
+/** Deals with strays, indexes, and the sets of which nothing says what they should hold. */
+function tidyTopLevel(context: Context, { findings, sets }: CacheReport): void {
+  const cache = cacheOf(context.home);
+  for (const { path, kind } of findings) {
+    const [area, , inner] = path.split('/');
+    if (area === 'index' && kind === 'mode') chmodSync(join(cache.root, path), INDEX_MODE);
+    else if (area === 'index' ? kind !== 'missing' : !inner && kind === 'extra')
+      setAside(context, join(cache.root, path));
+  }
+  for (const [set, entries] of sets) if (!entries) setAside(context, pathOf(cache, 'sets', set));
+}
+
+/** Takes every damaged copy out of the share. A set that a worktree links to keeps its other skills; any other goes whole. */
+function giveUp(context: Context, lost: readonly string[], placed: PlacedSets): void {
+  const cache = cacheOf(context.home);
+  for (const [digest, copies] of copiesOf(cache, lost)) {
+    for (const { folder, set } of copies) {
+      if (verifySkill(cache, digest, folder).length === 0) continue;
+      setAside(context, set && !placed.has(set) ? pathOf(cache, 'sets', set) : folder);
+    }
+  }
+}

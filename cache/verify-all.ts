@@ -1,0 +1,112 @@
+import { join } from 'node:path';
+import { listIfExists, lstatIfExists } from '../support/files.ts';
+import { createPause } from '../support/wait.ts';
+import { DIGEST, type SetEntry, setDigest, skillDigest } from './digest.ts';
+import { AREAS, type Cache, INDEX_MODE, listDigests, pathOf, readIndex, readSetIndex } from './layout.ts';
+import { isLitter } from './litter.ts';
+import { skillsHurtBy } from './repair.ts';
+import { type Damage, scanTree, type VerifyTreeOptions, verifySet, verifySkill, withoutLitter } from './verify.ts';
+
+export interface Finding {
+  /** From the cache's root, as in a URL of the share. */
+  path: string;
+  kind: Damage['kind'];
+  /** The skill that it is a part of. */
+  skill?: string;
+}
+
+export interface CacheReport {
+  checked: { skills: number; sets: number };
+  findings: Finding[];
+  /** The skills that are damaged in some copy. */
+  skills: Set<string>;
+  /** The damaged sets, each with its skills if anything still says what they are. */
+  sets: Map<string, SetEntry[] | undefined>;
+}
+
+/** Sets that the cache must hold, with their skills. */
+export type PlacedSets = ReadonlyMap<string, SetEntry[]>;
+
+/** Re-hashes the whole cache. The caller holds a claim on all of it. */
+export async function verifyCache(
+  cache: Cache,
+  placed: PlacedSets,
+  signal: AbortSignal | undefined,
+): Promise<CacheReport> {
+  const options: VerifyTreeOptions = { hashed: new Map(), signal };
+  const report: CacheReport = { checked: { skills: 0, sets: 0 }, findings: [], skills: new Set(), sets: new Map() };
+  const sets = new Set([...listDigests(cache, 'sets'), ...placed.keys()]);
+  const skills = new Set(listDigests(cache, 'skills'));
+  const pause = createPause(signal);
+  for (const set of sets) {
+    const entries = readSetIndex(cache, set) ?? placed.get(set) ?? deduceEntries(cache, set, options);
+    for (const { digest } of entries ?? []) skills.add(digest);
+    await reportSet(report, cache, set, entries, options);
+    await pause();
+  }
+  for (const skill of skills) {
+    reportSkill(report, cache, skill, options);
+    await pause();
+  }
+  reportStrays(report, cache, new Set([...sets, ...skills]));
+  return { ...report, checked: { skills: skills.size, sets: sets.size } };
+}
+
+async function reportSet(
+  report: CacheReport,
+  cache: Cache,
+  set: string,
+  entries: SetEntry[] | undefined,
+  options: VerifyTreeOptions,
+): Promise<void> {
+  const index = verifyIndex(cache, set);
+  const damage: Damage[] = entries ? await verifySet(cache, entries, options) : [{ path: '', kind: 'changed' }];
+  if (index.length + damage.length === 0) return;
+  const hurt = new Map(skillsHurtBy(entries ?? [], damage).map(({ name, digest }) => [name, digest]));
+  note(report, `index/${set}`, index);
+  for (const one of damage) note(report, `sets/${set}`, [one], hurt.get(one.path.split('/')[0] ?? ''));
+  for (const digest of hurt.values()) report.skills.add(digest);
+  report.sets.set(set, entries);
+}
+
+function reportSkill(report: CacheReport, cache: Cache, skill: string, options: VerifyTreeOptions): void {
+  note(report, `index/${skill}`, verifyIndex(cache, skill), skill);
+  note(report, `skills/${skill}`, verifySkill(cache, skill, pathOf(cache, 'skills', skill), options), skill);
+}
+
+/** An index is written before its tree and removed after it, so a sound one with no tree is no damage. */
+function reportStrays(report: CacheReport, cache: Cache, trees: ReadonlySet<string>): void {
+  for (const area of AREAS) {
+    for (const name of listIfExists(join(cache.root, area))) {
+      const belongs = DIGEST.test(name) && (area !== 'index' || trees.has(name) || readIndex(cache, name));
+      if (!belongs && !isLitter(join(cache.root, area, name)))
+        report.findings.push({ path: `${area}/${name}`, kind: 'extra' });
+    }
+  }
+}
+
+function note(report: CacheReport, tree: string, damage: readonly Damage[], skill?: string): void {
+  for (const { path, kind } of damage) {
+    report.findings.push({ path: path ? `${tree}/${path}` : tree, kind, skill });
+    if (skill) report.skills.add(skill);
+  }
+}
+
+function verifyIndex(cache: Cache, digest: string): Damage[] {
+  const stats = lstatIfExists(pathOf(cache, 'index', digest));
+  if (!stats) return [{ path: '', kind: 'missing' }];
+  if (!stats.isFile() || !readIndex(cache, digest)) return [{ path: '', kind: 'changed' }];
+  return (stats.mode & 0o777) === INDEX_MODE ? [] : [{ path: '', kind: 'mode' }];
+}
+
+/** An intact set says what its index was. */
+function deduceEntries(cache: Cache, set: string, options: VerifyTreeOptions): SetEntry[] | undefined {
+  const folder = pathOf(cache, 'sets', set);
+  const scans = listIfExists(folder)
+    .filter((name) => !isLitter(join(folder, name)))
+    .map((name) => ({ name, files: scanTree(join(folder, name), options).files }));
+  return [
+    scans.map(({ name, files }) => ({ name, digest: skillDigest(files) })),
+    scans.map(({ name, files }) => ({ name, digest: skillDigest(withoutLitter(files)) })),
+  ].find((entries) => setDigest(entries) === set);
+}

@@ -1,0 +1,211 @@
+import { accessSync, constants, existsSync, statfsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { withClaim } from '../cache/claims.ts';
+import { cacheOf } from '../cache/layout.ts';
+import { describeDamage } from '../cache/verify.ts';
+import { verifyCache } from '../cache/verify-all.ts';
+import { findFault } from '../machine/mount/health.ts';
+import { readSavedMount } from '../machine/mount/saved.ts';
+import { readMountState } from '../machine/mount/state.ts';
+import { findMount } from '../machine/mount/table.ts';
+import { hasService } from '../machine/service/managers.ts';
+import { needsUpgrade } from '../placer/hiding/upgrade.ts';
+import { inspectHooks } from '../placer/hooks/inspect.ts';
+import { listRecordFiles, listRecords, readRecord } from '../placer/records/files.ts';
+import { inspectWorktree, OLD_HIDING } from '../placer/status.ts';
+import { isUntrusted } from '../resolver/fetch/share/request.ts';
+import { findMissingRules } from '../resolver/project/packers.ts';
+import { findWorktree, reopenWorktree, type Worktree } from '../resolver/repository.ts';
+import { announcedShares } from '../support/address.ts';
+import { type Context, type Options, withContext } from '../support/context.ts';
+import { ignoring, recoverable } from '../support/error.ts';
+import { git } from '../support/git.ts';
+import { refuseHidden } from '../support/hidden.ts';
+import { isWindows } from '../support/platform.ts';
+import { count, formatBytes, shellQuote } from '../support/text.ts';
+import { readToken, tokenFile } from '../support/token.ts';
+
+export interface Diagnosis {
+  /** Whether no check failed. */
+  ok: boolean;
+  findings: DoctorFinding[];
+}
+
+export interface DoctorFinding {
+  check: 'git' | 'settings' | 'store' | 'server' | 'mount' | 'worktree' | 'ignore' | 'hooks';
+  level: 'ok' | 'warning' | 'failure';
+  message: string;
+  /** The mend. Every warning and failure has one. */
+  hint?: string;
+}
+
+type Verdict = Omit<DoctorFinding, 'check'>;
+
+const fine = (message: string): Verdict => ({ level: 'ok', message });
+const warning = (message: string, hint: string): Verdict => ({ level: 'warning', message, hint });
+const failure = (message: string, hint: string): Verdict => ({ level: 'failure', message, hint });
+
+const LOW_SPACE_BYTES = 16 * 1024 * 1024;
+
+/** Checks all that skills depend on, on this machine. What it finds is a result, not an error. */
+export function doctor(options: Options = {}): Promise<Diagnosis> {
+  return withContext(options, async (context) => {
+    refuseHidden(context.home);
+    const findings: DoctorFinding[] = [];
+    const examine = async (check: DoctorFinding['check'], step: () => Promise<Verdict | Verdict[]>) => {
+      for (const verdict of [await step().catch(asFailure)].flat()) findings.push({ check, ...verdict });
+    };
+    await examine('git', () => checkGit(context));
+    await examine('settings', async () => checkWorkspaces(context));
+    await examine('store', () => checkCache(context));
+    await examine('server', () => checkServer(context));
+    await examine('mount', () => checkMount(context));
+    const worktrees: Worktree[] = [];
+    for (const file of listRecordFiles(context)) {
+      await examine('worktree', async () => {
+        const [record] = listRecords(context, [file]);
+        if (!record) return [];
+        const { root, gitDir } = record.worktree;
+        const worktree = existsSync(join(gitDir, 'HEAD')) ? record.worktree : await reopenWorktree(context, root);
+        if (!worktree) {
+          const hint = 'if it has moved, run there: git worktree repair && skillmount place --all';
+          return failure(`${root}: its repository is no longer at ${record.worktree.commonDir}`, hint);
+        }
+        if (worktrees.some((checked) => checked.root === root)) return [];
+        const verdicts = await checkWorktree(context, worktree);
+        worktrees.push(worktree);
+        return verdicts;
+      });
+    }
+    for (const worktree of worktrees) await examine('ignore', () => checkIgnoreRules(context, worktree));
+    const here = await findWorktree(context).catch(() => undefined);
+    for (const worktree of new Map([...worktrees, ...(here ? [here] : [])].map((one) => [one.root, one])).values()) {
+      await examine('hooks', async () => {
+        const problem = await inspectHooks(context, worktree);
+        return problem ? failure(problem.message, problem.hint) : [];
+      });
+    }
+    const isMountSound = !findings.some(({ check, level }) => check === 'mount' && level === 'failure');
+    for (const [check, summary] of [
+      [
+        'worktree',
+        `${count(worktrees.length, 'worktree')} placed${isMountSound ? ' and intact' : '; mend the mount, then check again'}`,
+      ],
+      ['ignore', 'nothing that is placed would be published'],
+    ] as const) {
+      if (!findings.some((finding) => finding.check === check)) findings.push({ check, ...fine(summary) });
+    }
+    return { ok: findings.every(({ level }) => level !== 'failure'), findings };
+  });
+}
+
+/** One check that cannot be made must not keep the others from running. */
+function asFailure(cause: unknown): Verdict {
+  const { message, hint } = recoverable(cause);
+  return failure(message, hint);
+}
+
+async function checkGit(context: Context): Promise<Verdict> {
+  const version = (await git(context, ['version'])).stdout.toString().trim();
+  const [, major, minor] = /(\d+)\.(\d+)/.exec(version) ?? [];
+  const isRecent = Number(major) > 2 || (Number(major) === 2 && Number(minor) >= 31);
+  return isRecent ? fine(version) : failure(`${version} is too old`, 'install git 2.31 or newer');
+}
+
+/** The settings of a repository that was renamed stop applying, without a word. */
+function checkWorkspaces({ settings, settingsFile }: Context): Verdict[] {
+  return Object.keys(settings.workspaces ?? {})
+    .filter((path) => !existsSync(path))
+    .map((path) => warning(`the workspace ${path} does not exist`, `correct or remove it in ${settingsFile}`));
+}
+
+async function checkCache(context: Context): Promise<Verdict[]> {
+  const { home, signal } = context;
+  const cache = cacheOf(home);
+  if (!existsSync(cache.root)) return [fine(`nothing is cached yet in ${home}`)];
+  const { checked, findings } = await withClaim(context, 'all', () => verifyCache(cache, new Map(), signal));
+  const { bavail, bsize } = statfsSync(cache.root);
+  const verdicts = [
+    findings.length > 0
+      ? failure(`the cache is damaged: ${describeDamage(findings)}`, 'run: skillmount verify --repair')
+      : fine(`${count(checked.skills, 'skill')} and ${count(checked.sets, 'set')} intact in ${home}`),
+  ];
+  if (!isWindows && statSync(home).mode & 0o077) {
+    verdicts.push(warning(`other users can enter ${home}`, `run: chmod 700 ${shellQuote(home)}`));
+  }
+  try {
+    accessSync(cache.scratch, constants.W_OK);
+  } catch {
+    const hint = 'make it writable for you, or set SKILLMOUNT_HOME to a folder that is';
+    return [...verdicts, warning(`nothing new can be cached: ${cache.scratch} cannot be written`, hint)];
+  }
+  if (bavail * bsize < LOW_SPACE_BYTES) {
+    verdicts.push(warning(`only ${formatBytes(bavail * bsize)} is free`, 'run: skillmount gc --older-than 1d'));
+  }
+  return verdicts;
+}
+
+async function checkServer(context: Context): Promise<Verdict | Verdict[]> {
+  const { home } = context;
+  if (existsSync(tokenFile(home)) && !ignoring(['EACCES'], () => [readToken(home)])) {
+    return failure(
+      `you cannot read ${tokenFile(home)}`,
+      'make it yours with mode 600, or run: skillmount token --rotate',
+    );
+  }
+  const shares = announcedShares(home);
+  if (shares.length > 0) return Promise.all(shares.map(({ url }) => checkShare(context, url)));
+  if (hasService(context)) {
+    return failure('the service is installed, but the share is not running', 'run: skillmount service install');
+  }
+  return readSavedMount(home)?.local && (await findMount(context))
+    ? failure('the share is not running, and the mount needs it', 'run: skillmount mount')
+    : fine('the share is not running; only WebDAV mounts and --from need it');
+}
+
+async function checkShare(context: Context, url: string): Promise<Verdict> {
+  const fault = await findFault(context, { url, token: readToken(context.home), local: true });
+  if (!fault) return fine(`the share answers at ${url}`);
+  // Its certificate may well be for the name that other machines use.
+  const verdict = /certificate/i.test(fault.message) ? warning : failure;
+  return verdict(fault.message, isUntrusted(fault.cause) ? fault.hint : 'see what its log says, and restart it');
+}
+
+async function checkMount(context: Context): Promise<Verdict> {
+  const { method, mountPoint, url, local, problem } = await readMountState(context);
+  if (problem) return failure(problem.message, problem.hint);
+  const cache = local ? 'the cache' : "someone else's cache";
+  if (method === 'none') {
+    const saved = readSavedMount(context.home);
+    return saved
+      ? warning(`the ${saved.method} mount of ${saved.url} has gone, as after a reboot`, 'run: skillmount mount')
+      : fine(`nothing is mounted; links read ${cache} directly`);
+  }
+  const summary = `${method} mount of ${url ?? cache} at ${mountPoint}`;
+  const isWritable = (await findMount(context))?.options.includes('ro') === false;
+  if (!isWritable) return fine(summary);
+  return failure(`the ${summary} is writable`, local ? 'run: skillmount mount' : 'have it mounted read-only');
+}
+
+/** A dead mount is reported once, not for each worktree. */
+async function checkWorktree(context: Context, worktree: Worktree): Promise<Verdict[]> {
+  const { root } = worktree;
+  const { problems } = await inspectWorktree(context, worktree);
+  return problems
+    .filter(({ check }) => check !== 'mount')
+    .map(({ message, hint }) =>
+      failure(
+        `${root}: ${message}`,
+        hint.replaceAll('skillmount place', () => `skillmount -C ${shellQuote(root)} place`),
+      ),
+    );
+}
+
+async function checkIgnoreRules(context: Context, worktree: Worktree): Promise<Verdict[]> {
+  const { root } = worktree;
+  const missing = await findMissingRules(context, worktree, readRecord(context, worktree)?.record.remembered.agents);
+  const old = needsUpgrade(worktree)
+    ? [{ message: OLD_HIDING, hint: `run: skillmount -C ${shellQuote(root)} place` }]
+    : [];
+  return [...old, ...missing].map(({ message, hint }) => failure(`${root}: ${message}`, hint));
+}

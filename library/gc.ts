@@ -1,0 +1,107 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { collectorMutex, readClaims } from '../cache/claims.ts';
+import { findGarbage, measure, removeGarbage } from '../cache/collect.ts';
+import { prefixed } from '../cache/digest.ts';
+import { cacheOf, has, initCache } from '../cache/layout.ts';
+import { clearMemos } from '../cache/memo.ts';
+import { pruneExcludes } from '../placer/hiding/exclude.ts';
+import { EXCLUDE } from '../placer/hiding/rules.ts';
+import { upgradeRepository } from '../placer/hiding/upgrade.ts';
+import { deleteRecord } from '../placer/records/files.ts';
+import type { PlacementRecord } from '../placer/records/format.ts';
+import { readRoots } from '../placer/records/roots.ts';
+import { entriesOf } from '../placer/wanted.ts';
+import { readOrigins } from '../resolver/fetch/origins.ts';
+import { type Context, type Options, withContext } from '../support/context.ts';
+import { SkillmountError } from '../support/error.ts';
+import { lstatIfExists, unlinkIfExists } from '../support/files.ts';
+import { withMutex } from '../support/mutex.ts';
+import { groupBy } from '../support/text.ts';
+
+export interface GcOptions extends Options {
+  dryRun?: boolean;
+  /** Keep what was placed, fetched or served within this long, such as `12h`. Default: `30d`. */
+  olderThan?: string;
+}
+
+export interface Collected {
+  dryRun: boolean;
+  sets: string[];
+  skills: string[];
+  /** Removed worktrees that were forgotten. */
+  worktrees: string[];
+  bytes: number;
+}
+
+/** Removes from the cache what no worktree links to, nothing has claimed, and nobody has used lately. */
+export function gc(options: GcOptions = {}): Promise<Collected> {
+  return withContext(options, (context) => {
+    const age = parseDuration(options.olderThan ?? '30d');
+    const cache = cacheOf(context.home);
+    initCache(cache);
+    return withMutex(context, collectorMutex(cache), () => collect(context, age, options.dryRun ?? false));
+  });
+}
+
+async function collect(context: Context, age: number, dryRun: boolean): Promise<Collected> {
+  const cache = cacheOf(context.home);
+  // Claims first: a placement drops its claim only after it has written its record.
+  const claimed = readClaims(cache);
+  const { live, gone } = readRoots(context);
+  const roots = new Set([...claimed, ...live.flatMap(digestsOf)]);
+  const busy = claimed.has('all');
+  if (busy)
+    context.warn(
+      'an add, update, import, verify or doctor is running, so every skill and set stays; run gc again after it',
+    );
+  // A file's time can be a moment ahead of the clock, so an age of 0 does not go by either.
+  const cutoff = busy ? Number.NEGATIVE_INFINITY : age === 0 ? Number.POSITIVE_INFINITY : Date.now() - age;
+  const garbage = findGarbage(cache, roots, cutoff);
+  const bytes = measure(garbage.paths);
+  if (!dryRun) {
+    // The cache first, since on a full disk no file can be rewritten.
+    await removeGarbage(context, garbage);
+    clearMemos(context.home);
+    await forgetWorktrees(context, gone);
+    // Whoever holds a claim may be halfway through writing one.
+    if (claimed.size === 0) forgetOrigins(context);
+  }
+  return {
+    dryRun,
+    sets: garbage.sets.map(prefixed),
+    skills: garbage.skills.map(prefixed),
+    worktrees: Array.from(gone.values(), ({ worktree }) => worktree.root),
+    bytes,
+  };
+}
+
+function digestsOf({ owned, skills }: PlacementRecord): string[] {
+  return [...owned.sets, ...entriesOf(skills).map(({ digest }) => digest)];
+}
+
+/** What a removed worktree left in its repository goes too. */
+async function forgetWorktrees(context: Context, gone: Map<string, PlacementRecord>): Promise<void> {
+  for (const [commonDir, records] of groupBy(gone.values(), ({ worktree }) => worktree.commonDir)) {
+    const [{ worktree }] = records;
+    if (!existsSync(commonDir) || existsSync(worktree.gitDir)) continue;
+    await upgradeRepository(context, worktree);
+    if (records.some(({ owned }) => owned.ignores?.[EXCLUDE])) await pruneExcludes(context, worktree);
+  }
+  for (const file of gone.keys()) deleteRecord(file);
+}
+
+function forgetOrigins(context: Context): void {
+  const cache = cacheOf(context.home);
+  if (lstatIfExists(join(context.home, 'origins'))?.isSymbolicLink()) return;
+  for (const { file, pins } of readOrigins(context)) {
+    if (!pins.some(({ digest }) => has(cache, 'index', digest))) unlinkIfExists(file);
+  }
+}
+
+function parseDuration(text: string): number {
+  const [, amount, unit = 's'] = /^(\d+(?:\.\d+)?)([smhdw])$/.exec(text === '0' ? '0s' : text) ?? [];
+  const seconds = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 }[unit];
+  if (amount && seconds) return Number(amount) * seconds * 1000;
+  throw new SkillmountError('usage', `"${text}" is not a duration`, 'write a number with s, m, h, d or w, such as 30d');
+}

@@ -1,0 +1,92 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { withClaim } from '../cache/claims.ts';
+import { prefixed } from '../cache/digest.ts';
+import { cacheOf, has } from '../cache/layout.ts';
+import { repairCache } from '../cache/repair-all.ts';
+import { type CacheReport, type Finding, type PlacedSets, verifyCache } from '../cache/verify-all.ts';
+import type { PlacementRecord } from '../placer/records/format.ts';
+import { readRoots } from '../placer/records/roots.ts';
+import { entriesOf } from '../placer/wanted.ts';
+import { findEditedPins } from '../resolver/fetch/sources.ts';
+import { readWorkingProject } from '../resolver/project/edit.ts';
+import { type Disagreement, disagreements, type Project } from '../resolver/project/project.ts';
+import { findWorktree, locationOf, type Worktree } from '../resolver/repository.ts';
+import { type Context, type Options, withContext } from '../support/context.ts';
+import { recoverable } from '../support/error.ts';
+import { refuseHidden } from '../support/hidden.ts';
+import { refetch } from './repair.ts';
+
+export interface VerifyOptions extends Options {
+  /** Mend what is damaged, fetching it again if need be. */
+  repair?: boolean;
+}
+
+export interface Verified {
+  /** Nothing is left wrong. */
+  ok: boolean;
+  checked: { skills: number; sets: number };
+  damage: (Omit<Finding, 'skill'> & { repaired: boolean })[];
+  /** Skills that could not be fetched again. What was left of them is in the cache's `set-aside` folder. */
+  lost: string[];
+  /** Between the working copy's lock, and its manifest or the skills in its own folders. */
+  disagreements: Disagreement[];
+}
+
+/** Re-hashes the cache, and in a project checks that manifest and lock agree. */
+export function verify(options: VerifyOptions = {}): Promise<Verified> {
+  return withContext(options, async (context) => {
+    refuseHidden(context.home);
+    const worktree = await findWorktree(context);
+    const project = worktree && (await readWorkingProject(context, worktree));
+    const differences = project ? await checkProject(context, worktree, project) : [];
+    const here = project ? [{ location: locationOf(worktree), pins: project.pins }] : [];
+
+    return withClaim(context, 'all', async () => {
+      const { live } = readRoots(context, ({ message }) => context.warn(message));
+      const placed = placedSets(context, live);
+      const report = () => verifyCache(cacheOf(context.home), placed, context.signal);
+      const before = await report();
+      if (!options.repair || before.findings.length === 0) return summarize(before, before, [], differences);
+      const lost = await repairCache(context, before, placed, (digests) => refetch(context, digests, here, live));
+      return summarize(before, await report(), lost, differences);
+    });
+  });
+}
+
+async function checkProject(context: Context, worktree: Worktree, project: Project): Promise<Disagreement[]> {
+  const edited = await findEditedPins(context, locationOf(worktree), project.pins).catch((cause) => {
+    context.warn(`cannot check the skills of this repository's own folders: ${recoverable(cause).message}`);
+    return [];
+  });
+  return [
+    ...disagreements(project),
+    ...edited.map(({ name, source }) => ({ name, message: `${name} has changed in ${source} since it was pinned` })),
+  ];
+}
+
+/** The sets that worktrees link to, but for those that a mount of another cache provides. */
+function placedSets(context: Context, records: readonly PlacementRecord[]): PlacedSets {
+  const isOurs = (set: string, mountPoint: string) =>
+    has(cacheOf(context.home), 'sets', set) || !existsSync(join(mountPoint, 'sets', set));
+  return new Map(
+    records.flatMap(({ set, skills, mountPoint }) =>
+      set && isOurs(set, mountPoint) ? [[set, entriesOf(skills)]] : [],
+    ),
+  );
+}
+
+function summarize(before: CacheReport, after: CacheReport, lost: string[], differences: Disagreement[]): Verified {
+  const left = new Set([...after.findings.map(({ path }) => path), ...lost]);
+  return {
+    ok: left.size + differences.length === 0,
+    checked: before.checked,
+    damage: before.findings.map(({ path, kind, skill = '' }) => ({
+      path,
+      kind,
+      repaired: !left.has(path) && !left.has(skill),
+    })),
+    lost: lost.map(prefixed),
+    disagreements: differences,
+  };
+}

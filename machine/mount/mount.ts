@@ -1,0 +1,125 @@
+import type { Context, Options } from '../../support/context.ts';
+import { SkillmountError } from '../../support/error.ts';
+import { realPath } from '../../support/files.ts';
+import { confirmMount, skillsWithScripts, warnOfBypassingLinks, warnOfStrandedLinks } from './confirm.ts';
+import { claimMountPoint, findOwnMount, type OwnMount, refuseBorrowedHome, withMountPoint } from './guard.ts';
+import { attachBind, CLIENTS, type Method } from './methods.ts';
+import { readSavedMount, type SavedMount, saveMount } from './saved.ts';
+import { closeShare, type LocalShareOptions, openLocalShare, openRemoteShare } from './share.ts';
+import { readMountState } from './state.ts';
+import { findMount } from './table.ts';
+import { requireTool } from './tools.ts';
+import { release } from './unmount.ts';
+
+export interface MountOptions extends Options, LocalShareOptions {
+  /** Default: the method in use, else `webdav` on macOS and `bind` on Linux. */
+  method?: Method;
+  /** Mount this share in place of the local one. Its token is in the URL or in `SKILLMOUNT_TOKEN`. */
+  url?: string;
+}
+
+export interface Mounted {
+  mountPoint: string;
+  method: Method;
+  /** The share behind a WebDAV mount. */
+  url?: string;
+  /** Whether the mount shows this home's cache. */
+  local: boolean;
+  /** False if it was mounted and working already. */
+  changed: boolean;
+}
+
+/** Puts the cache or a share over the mount point, read-only. Mends a mount that is dead, and keeps one that works. */
+export function mount(options: MountOptions): Promise<Mounted> {
+  return withMountPoint(options, async (context) => {
+    const saved = readSavedMount(context.home);
+    const method = chooseMethod(options, saved);
+    const mounted = await findOwnMount(context);
+    if (!mounted) await claimMountPoint(context);
+    const wanted = method === 'bind' ? undefined : await openShare(context, method, options, saved);
+    const kept = await isInPlace(context, mounted, saved, wanted);
+    try {
+      if (!kept) await replaceMount(context, mounted, wanted);
+      else if (wanted) saveMount(context.home, wanted);
+    } finally {
+      await closeUnusedShares(context, [saved, wanted]);
+    }
+    const { url, local = true } = wanted ?? {};
+    if (local) warnOfStrandedLinks(context);
+    warnOfBypassingLinks(context);
+    await warnOfNoexec(context);
+    return { mountPoint: context.mountPoint, method, url, local, changed: !kept || wanted?.started !== saved?.started };
+  });
+}
+
+function chooseMethod(options: MountOptions, saved: SavedMount | undefined): Method {
+  const offered: [Method, ...Method[]] = process.platform === 'darwin' ? ['webdav'] : ['bind', 'davfs2', 'rclone'];
+  const { method = saved?.method ?? offered[0], url, listen } = options;
+  if (!offered.includes(method)) {
+    throw new SkillmountError('usage', `this system has no method ${method}`, `choose from: ${offered.join(', ')}`);
+  }
+  if (url !== undefined && listen !== undefined) {
+    throw new SkillmountError('usage', '--listen is for the local share, and --url for another', 'pass one of them');
+  }
+  if (method === 'bind' && (url ?? listen) !== undefined) {
+    throw new SkillmountError('usage', 'a bind shows the cache, not a share', 'add --method davfs2 or --method rclone');
+  }
+  return method;
+}
+
+async function openShare(
+  context: Context,
+  method: SavedMount['method'],
+  options: MountOptions,
+  saved: SavedMount | undefined,
+): Promise<SavedMount> {
+  refuseBorrowedHome(context);
+  for (const tool of CLIENTS[method].tools(context)) requireTool(tool, context.env);
+  // A bare `mount` means the same again.
+  const again = !options.method && !options.listen && saved?.local === false;
+  const url = options.url ?? (again ? saved.url : undefined);
+  const share = await (url === undefined
+    ? openLocalShare(context, options, saved)
+    : openRemoteShare(context, url, saved));
+  return { method, mountPoint: context.mountPoint, ...share };
+}
+
+async function isInPlace(
+  context: Context,
+  mounted: OwnMount | undefined,
+  saved: SavedMount | undefined,
+  wanted: SavedMount | undefined,
+): Promise<boolean> {
+  if (mounted?.method !== (wanted?.method ?? 'bind') || !mounted.options.includes('ro')) return false;
+  if (saved?.url !== wanted?.url || saved?.token !== wanted?.token) return false;
+  return !(await readMountState(context)).problem;
+}
+
+/** Mounts `wanted`, or without it binds the cache. If that fails, nothing stays mounted. */
+async function replaceMount(context: Context, old: OwnMount | undefined, wanted?: SavedMount): Promise<void> {
+  await release(context, old);
+  const target = realPath(context.mountPoint);
+  try {
+    // Saved first, so that the mount is known for ours even if we are killed now.
+    if (wanted) saveMount(context.home, wanted);
+    await (wanted ? CLIENTS[wanted.method].attach(context, target, wanted) : attachBind(context, target));
+    await confirmMount(context);
+  } catch (error) {
+    const unstoppable = { ...context, signal: undefined };
+    await release(unstoppable, await findOwnMount(unstoppable));
+    throw error;
+  }
+}
+
+async function closeUnusedShares(context: Context, shares: (SavedMount | undefined)[]): Promise<void> {
+  const inUse = readSavedMount(context.home)?.url;
+  for (const share of shares) if (share?.url !== inUse) await closeShare({ ...context, signal: undefined }, share);
+}
+
+async function warnOfNoexec(context: Context): Promise<void> {
+  const names = (await findMount(context))?.options.includes('noexec') ? skillsWithScripts(context) : [];
+  if (names.length === 0) return;
+  context.warn(
+    `the system mounts this noexec, so the scripts of ${names.join(', ')} run only through an interpreter, as in "sh x.sh"; to run them directly: skillmount unmount`,
+  );
+}

@@ -1,0 +1,35 @@
+import type { Context, Options } from '../../support/context.ts';
+import { warnOfStrandedLinks } from './confirm.ts';
+import { findOwnMount, type OwnMount, withMountPoint } from './guard.ts';
+import { detach, type Method, removeClientFiles } from './methods.ts';
+import { prepareMountPoint } from './mount-point.ts';
+import { forgetMount, readSavedMount } from './saved.ts';
+import { closeShare } from './share.ts';
+
+export interface Unmounted {
+  mountPoint: string;
+  /** What was unmounted. */
+  method: Method | 'none';
+}
+
+/** Unmounts, and stops the share if `mount` started it. Links then fall through to the local cache. */
+export function unmount(options: Options = {}): Promise<Unmounted> {
+  return withMountPoint(options, async (context) => {
+    const saved = readSavedMount(context.home);
+    const mounted = await findOwnMount(context);
+    await release(context, mounted);
+    await closeShare(context, saved);
+    warnOfStrandedLinks(context);
+    return { mountPoint: context.mountPoint, method: mounted?.method ?? 'none' };
+  });
+}
+
+/** Takes our mount away, with every file that holds its token. */
+export async function release(context: Context, mounted: OwnMount | undefined): Promise<void> {
+  if (mounted) {
+    await detach(context, mounted.method, mounted.target);
+    prepareMountPoint(context);
+  }
+  removeClientFiles(context.home);
+  forgetMount(context.home);
+}

@@ -1,0 +1,149 @@
+import { mkdirSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { cacheOf, initCache } from '../../cache/layout.ts';
+import { announcedShares, socketPathOf } from '../../support/address.ts';
+import { type Context, type Options, withContext, xdgFolder } from '../../support/context.ts';
+import { hasCode, SkillmountError } from '../../support/error.ts';
+import { readIfExists, unlinkIfExists } from '../../support/files.ts';
+import { isWindows } from '../../support/platform.ts';
+import { run } from '../../support/run.ts';
+import { shellCommand } from '../../support/text.ts';
+import { waitUntil } from '../../support/wait.ts';
+import { replaceFile } from '../../support/write.ts';
+import { refuseBorrowedHome, refuseSudo } from '../mount/guard.ts';
+import { readSavedMount } from '../mount/saved.ts';
+import { addressOf, closeShare } from '../mount/share.ts';
+import { type Command, MARK, type ServiceManager, serviceManager } from './managers.ts';
+
+export interface InstallServiceOptions extends Options {
+  /** How to run the skillmount command, in absolute paths. */
+  command: readonly string[];
+  /** `host:port` or a socket's path. Default: where a mount expects the share, else `127.0.0.1:4918`. */
+  listen?: string;
+  /** As for `serve`. */
+  tlsCert?: string;
+  tlsKey?: string;
+  allowHosts?: readonly string[];
+}
+
+export interface Service {
+  manager: ServiceManager['name'];
+  file: string;
+}
+
+/** Writes the service's file, and starts it. `url` is absent if it could not be started yet. */
+export function installUnit(options: InstallServiceOptions): Promise<Service & { url?: string }> {
+  return withContext(options, async (context) => {
+    const manager = openManager(context, options);
+    const { name, file } = manager;
+    if (options.command.some((word) => word.includes('/_npx/'))) {
+      const hint = 'install it for good, then run this again: npm install -g skillmount';
+      throw new SkillmountError('unsupported', "this skillmount is in npx's cache, which npm may clear", hint);
+    }
+    initCache(cacheOf(context.home));
+    mkdirSync(dirname(file), { recursive: true });
+    replaceFile(file, manager.render(serveCommand(context, options), environmentOf(context)));
+    return { manager: name, file, url: await restart(context, manager) };
+  });
+}
+
+/** Stops the service and removes its file. */
+export function uninstallService(options: Options = {}): Promise<Service & { removed: boolean }> {
+  return withContext(options, async (context) => {
+    const manager = openManager(context, options);
+    const { name, file } = manager;
+    if (!readIfExists(file)) return { manager: name, file, removed: false };
+    await tell(context, manager.stop);
+    unlinkIfExists(file);
+    await tell(context, manager.reach);
+    const saved = readSavedMount(context.home);
+    if (saved?.local && !announcedShares(context.home).some(({ url }) => url === saved.url)) {
+      context.warn(`the mount at ${context.mountPoint} has lost its share; run skillmount mount or skillmount unmount`);
+    }
+    return { manager: name, file, removed: true };
+  });
+}
+
+function openManager(context: Context, options: Options): ServiceManager {
+  if (isWindows) {
+    throw new SkillmountError('unsupported', 'Windows has no service', 'start skillmount serve from Task Scheduler');
+  }
+  refuseSudo(context, options);
+  refuseBorrowedHome(context);
+  const manager = serviceManager(context);
+  if (readIfExists(manager.file)?.includes(MARK) === false) {
+    throw new SkillmountError('conflict', `${manager.file} exists and skillmount did not create it`, 'move it away');
+  }
+  return manager;
+}
+
+/** A service starts in another folder, so every path is made absolute. */
+function serveCommand({ cwd, home }: Context, options: InstallServiceOptions): string[] {
+  const { command, listen = addressOf(readSavedMount(home)), tlsCert, tlsKey, allowHosts = [] } = options;
+  return [
+    ...[...command, 'serve', '--listen', socketPathOf(listen, cwd) ?? listen],
+    ...(tlsCert ? ['--tls-cert', resolve(cwd, tlsCert)] : []),
+    ...(tlsKey ? ['--tls-key', resolve(cwd, tlsKey)] : []),
+    ...allowHosts.flatMap((host) => ['--allow-host', host]),
+  ];
+}
+
+/** A service inherits nothing from this shell. PATH lets the share find the same git as this shell does. */
+function environmentOf({ env, home, mountPoint }: Context): Record<string, string> {
+  return {
+    SKILLMOUNT_HOME: home,
+    XDG_CONFIG_HOME: xdgFolder(env, 'CONFIG'),
+    ...(env.SKILLMOUNT_MOUNT_POINT && { SKILLMOUNT_MOUNT_POINT: mountPoint }),
+    ...(env.PATH && { PATH: env.PATH }),
+  };
+}
+
+async function restart(context: Context, manager: ServiceManager): Promise<string | undefined> {
+  const { home } = context;
+  const absent = await tell(context, manager.reach);
+  if (absent) {
+    context.warn(`the service is not started: ${absent}; in a login session, run: ${shellCommand(manager.start)}`);
+    return undefined;
+  }
+  await tell(context, manager.stop);
+  await closeShare(context, readSavedMount(home));
+  const running = () => announcedShares(home)[0]?.url;
+  const { refusal, rival } = await start(context, manager);
+  if (!refusal && rival) {
+    context.warn(`a share that the service did not start is running at ${rival}; stop it for the service to take over`);
+    return undefined;
+  }
+  if (!refusal && (await waitUntil(context, () => running() !== undefined))) return running();
+  // It would otherwise fail again every few seconds, for good.
+  await tell(context, manager.stop);
+  throw new SkillmountError(
+    'system',
+    `the service in ${manager.file} did not start${refusal ? `: ${refusal}` : ''}`,
+    `if its port is taken, pass --listen; to see why, run: ${shellCommand(manager.logs)}`,
+  );
+}
+
+/** Gives why the manager refused, if it did, and the URL of a share that was running all along. */
+async function start(context: Context, manager: ServiceManager): Promise<{ refusal?: string; rival?: string }> {
+  const { home, signal, timeout } = context;
+  for (const deadline = Date.now() + timeout; ; await sleep(250, undefined, { signal })) {
+    const before = announcedShares(home);
+    const refusal = await tell(context, manager.start);
+    if (refusal && manager.stopsSlowly && Date.now() < deadline) continue;
+    // The service's old share may have been there a moment ago, but it has gone once the manager accepts.
+    const rival = announcedShares(home).find(({ pid }) => before.some((earlier) => earlier.pid === pid));
+    return { refusal, rival: rival?.url };
+  }
+}
+
+/** Runs one of the manager's commands, and gives why it failed, if it did. */
+async function tell({ env, signal }: Context, [program, ...args]: Command): Promise<string | undefined> {
+  try {
+    const { status, stderr } = await run(program, args, { env, signal });
+    return status === 0 ? undefined : stderr.trim().replace(/\s+/g, ' ') || `${program} exited with ${status}`;
+  } catch (error) {
+    if (!hasCode(error, 'unsupported')) throw error;
+    return `${program} is not installed`;
+  }
+}

@@ -1,0 +1,171 @@
+// A placement is recorded twice. The home's record keeps its set from `gc` and holds the remembered options, out of a
+// sandboxed agent's reach. A copy in the worktree's git folder goes with the worktree, into a container or to a new
+// path, and git deletes it with the worktree, so a later one of the same name starts afresh.
+
+import { existsSync, linkSync, lstatSync, mkdirSync, readlinkSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { sha256 } from '../../cache/digest.ts';
+import { cacheOf } from '../../cache/layout.ts';
+import { mainCheckout, type Worktree } from '../../resolver/repository.ts';
+import type { Context } from '../../support/context.ts';
+import { ignoring, MISSING, UNWRITABLE } from '../../support/error.ts';
+import { isWritable, listIfExists, lstatIfExists, readIfExists, unlinkIfExists } from '../../support/files.ts';
+import { withMutex } from '../../support/mutex.ts';
+import { isWindows } from '../../support/platform.ts';
+import { clearTemporaries, createFile, makeRealFolder, replaceFile } from '../../support/write.ts';
+import type { PlacementRecord } from './format.ts';
+import { parseRecord } from './format.ts';
+
+export interface Previous {
+  record: PlacementRecord;
+  /** Somebody else placed this worktree, and we see it from inside their container. */
+  guest: boolean;
+  /** Only the copy was found, so `gc` does not know of this worktree. */
+  unrecorded?: boolean;
+}
+
+/** Our folder within a worktree's git folder. */
+export function stateFolder({ gitDir }: Worktree): string {
+  return join(gitDir, 'skillmount');
+}
+
+export function withWorktreeMutex<T>(context: Context, { gitDir }: Worktree, action: () => Promise<T>): Promise<T> {
+  return withMutex(context, join(gitDir, 'skillmount-place.mutex'), action);
+}
+
+export function readRecord(context: Context, worktree: Worktree): Previous | undefined {
+  const files = [copyFile(worktree), recordFile(context, worktree)];
+  // Either record stands in for the other.
+  const [copy, own] = files.map((file) => ignoring(['invalid-file', 'EACCES'], () => parseRecord(file)));
+  if (!copy && !own && files.some(existsSync)) {
+    context.warn(`the record of ${worktree.root} cannot be read, so any --base, --agent or --skills-from is forgotten`);
+  }
+  // A guest may have added links and grants, so what to remove comes from the copy. Nothing else does.
+  if (own && (copy || isLive({ ...own, worktree })))
+    return { record: { ...own, worktree, owned: (copy ?? own).owned }, guest: false };
+  if (!copy) return undefined;
+  const samePlace = copy.mountPoint === context.mountPoint && copy.worktree.gitDir === worktree.gitDir;
+  const shownUnder = (root: string) => copy.set !== null && existsSync(join(root, 'sets', copy.set));
+  const isRecordable = isWritable(context.home);
+  // If our own cache has the set, it is our record that is missing or damaged.
+  const guest =
+    samePlace && shownUnder(context.mountPoint) && !(isRecordable && shownUnder(cacheOf(context.home).root));
+  // A sandboxed command can forge the copy, so it never names a layer. The home knows a moved repository by its old path.
+  const moved = ignoring(['invalid-file', 'EACCES'], () => parseRecord(recordFile(context, copy.worktree)));
+  const skillsFrom = (guest ? copy : moved)?.remembered.skillsFrom;
+  return {
+    record: { ...copy, worktree, remembered: { ...copy.remembered, skillsFrom } },
+    guest,
+    unrecorded: !guest && isRecordable,
+  };
+}
+
+export function writeRecord(context: Context, record: PlacementRecord, guest: boolean): void {
+  const content = `${JSON.stringify(record)}\n`;
+  makeRealFolder(stateFolder(record.worktree));
+  clearTemporaries(stateFolder(record.worktree));
+  replaceFile(copyFile(record.worktree), content);
+  if (guest) return;
+  // Where the home cannot be written, nothing can be collected from it either.
+  ignoring([...UNWRITABLE, ...MISSING], () => {
+    const file = recordFile(context, record.worktree);
+    mkdirSync(dirname(file), { recursive: true });
+    dropAnchor(file, record.worktree);
+    replaceFile(file, content, { flush: true });
+  });
+}
+
+export function deleteRecord(file: string): void {
+  for (const path of [file, anchorOf(file)]) ignoring(UNWRITABLE, () => unlinkIfExists(path));
+}
+
+/** Keyed by the worktree's git folder, which `git worktree move` leaves where it is. */
+export function recordFile({ home }: Context, { gitDir }: Worktree): string {
+  return join(home, 'worktrees', `${sha256(gitDir).slice(0, 32)}.json`);
+}
+
+/** Ends the name of a record whose repository has moved away, and whose old path another has taken. */
+export const MOVED = '.moved';
+
+export function listRecordFiles({ home }: Context, suffix = '.json'): string[] {
+  const folder = join(home, 'worktrees');
+  return listIfExists(folder).flatMap((name) => (name.endsWith(suffix) ? join(folder, name) : []));
+}
+
+/** The placements whose worktrees are there, each with the path that it has now. A record that cannot be read throws. */
+export function listRecords(context: Context, files = listRecordFiles(context)): PlacementRecord[] {
+  return files.flatMap((file) => {
+    const record = parseRecord(file);
+    const current = record && { ...record, worktree: whereNow(record.worktree) };
+    return current && isLive(current) && existsSync(current.worktree.root) ? current : [];
+  });
+}
+
+export function isLive({ worktree, links }: PlacementRecord): boolean {
+  return (
+    existsSync(stateFolder(worktree)) ||
+    links.some(({ path, target }) => readLink(join(worktree.root, path)) === target)
+  );
+}
+
+/** Whether a record's git folder still exists somewhere, even after a plain `mv` of the repository. */
+export function isAnchored(file: string): boolean {
+  return (lstatIfExists(anchorOf(file))?.nlink ?? 0) > 1;
+}
+
+export function readLink(path: string): string | undefined {
+  const target = ignoring([...MISSING, 'EINVAL'], () => readlinkSync(path));
+  // Windows gives a junction's target with a backslash at its end.
+  return isWindows ? target?.replace(/[/\\]$/, '') : target;
+}
+
+/** Two hard links to one empty file, beside the record and in the git folder. Possible only on one file system. */
+function dropAnchor(file: string, worktree: Worktree): void {
+  const inside = join(stateFolder(worktree), 'anchor');
+  const [anchor, twin] = [anchorOf(file), inside].map((path) =>
+    lstatSync(path, { bigint: true, throwIfNoEntry: false }),
+  );
+  if (anchor && anchor.nlink > 1) {
+    if (anchor.ino === twin?.ino) return;
+    const moved = `${file}.${anchor.ino}${MOVED}`;
+    ignoring(['EEXIST'], () => linkSync(anchorOf(file), anchorOf(moved)));
+    ignoring(['EEXIST', 'ENOENT'], () => linkSync(file, moved));
+  }
+  for (const old of [inside, anchorOf(file)]) unlinkIfExists(old);
+  createFile(inside, '');
+  ignoring(['EXDEV', 'EPERM', 'ENOTSUP'], () => linkSync(inside, anchorOf(file)));
+}
+
+/** The git folder of the main checkout, and of each linked worktree. */
+export function gitFoldersOf({ commonDir }: Worktree): string[] {
+  const linked = join(commonDir, 'worktrees');
+  return [commonDir, ...listIfExists(linked).map((name) => join(linked, name))];
+}
+
+/** Every worktree of the repository, where git last knew it to be. It may have been moved or deleted since. */
+export function worktreesOf(repository: Worktree): Worktree[] {
+  const { commonDir } = repository;
+  return gitFoldersOf(repository).map((gitDir) => {
+    const expected = { root: mainCheckout(repository), gitDir, commonDir };
+    if (gitDir !== commonDir)
+      return gitDir === repository.gitDir && repository.root !== gitDir ? repository : whereNow(expected);
+    // Only the record knows where the main checkout of a submodule is.
+    const recorded =
+      expected.root === commonDir && ignoring(['invalid-file', 'EACCES'], () => parseRecord(copyFile(expected)));
+    return recorded ? { ...expected, root: recorded.worktree.root } : expected;
+  });
+}
+
+/** A linked worktree's git folder knows where `git worktree move` has taken it. */
+export function whereNow(worktree: Worktree): Worktree {
+  const pointer = worktree.gitDir === worktree.commonDir ? undefined : readIfExists(join(worktree.gitDir, 'gitdir'));
+  return pointer ? { ...worktree, root: dirname(resolve(worktree.gitDir, pointer.toString().trimEnd())) } : worktree;
+}
+
+function anchorOf(file: string): string {
+  return `${file}.anchor`;
+}
+
+export function copyFile(worktree: Worktree): string {
+  return join(stateFolder(worktree), 'record.json');
+}

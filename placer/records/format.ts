@@ -1,0 +1,101 @@
+import { DIGEST } from '../../cache/digest.ts';
+import type { Base } from '../../resolver/project/base.ts';
+import type { PinnedSkill } from '../../resolver/project/project.ts';
+import type { Worktree } from '../../resolver/repository.ts';
+import { ignoring, SkillmountError } from '../../support/error.ts';
+import { readIfExists } from '../../support/files.ts';
+import { hasShape, matching, optional, parseJson, type Shape } from '../../support/shape.ts';
+
+export type PlacedSkill =
+  | ({ origin: 'lock' } & PinnedSkill)
+  | { origin: 'layer'; name: string; digest: string; layer: string; path: string; shadows: string[] };
+
+export interface Link {
+  /** From the worktree's root, with forward slashes. */
+  path: string;
+  target: string;
+}
+
+/** The options that a worktree keeps until `--reset`. */
+export interface Remembered {
+  base?: string;
+  agents?: string[];
+  skillsFrom?: string[];
+}
+
+export interface PlacementRecord {
+  version: 1;
+  worktree: Worktree;
+  home: string;
+  mountPoint: string;
+  remembered: Remembered;
+  /** Null for a preview, and in a repository that has no base. */
+  base: Base | null;
+  preview: boolean;
+  lockHash: string;
+  /** Null when there are no skills. */
+  set: string | null;
+  skills: PlacedSkill[];
+  links: Link[];
+  /** While a placement is under way, it covers both the old and the new. */
+  owned: Owned;
+}
+
+/** What is ours to remove. */
+export interface Owned {
+  sets: string[];
+  links: string[];
+  folders: string[];
+  grants: Grant[];
+  /** Absent until a worktree that 0.1.0 placed has been migrated. */
+  ignores?: Ignores;
+}
+
+/** Our rules, by the ignore file that holds them. */
+export type Ignores = Record<string, string[]>;
+
+/** The entries in Claude Code's settings that let it read a set. */
+export interface Grant {
+  /** From the worktree's root. */
+  file: string;
+  folders: string[];
+  /** The hash of the file as we left it, which saves parsing it. */
+  written: string;
+}
+
+const SKILL: Shape = { name: 'string', digest: matching(/^sha256:[0-9a-f]{64}$/), path: 'string' };
+const ORIGINS: Record<string, Shape> = { lock: { source: 'string' }, layer: { layer: 'string', shadows: ['string'] } };
+const RECORD: Shape = {
+  version: (version) => version === 1,
+  worktree: { root: 'string', gitDir: 'string', commonDir: 'string' },
+  home: 'string',
+  mountPoint: 'string',
+  remembered: { base: 'string?', agents: optional(['string']), skillsFrom: optional(['string']) },
+  base: (base) => base === null || hasShape(base, { ref: 'string', commit: 'string' }),
+  preview: 'boolean',
+  lockHash: 'string',
+  set: (set) => set === null || hasShape(set, matching(DIGEST)),
+  skills: [(skill) => hasShape(skill, SKILL) && hasShape(skill, ORIGINS[(skill as PlacedSkill).origin] ?? '')],
+  links: [{ path: 'string', target: 'string' }],
+  owned: {
+    sets: ['string'],
+    links: ['string'],
+    folders: ['string'],
+    grants: [{ file: 'string', folders: ['string'], written: 'string' }],
+    ignores: optional({ '*': [matching(/^.+$/)] }),
+  },
+};
+
+export function parseRecord(file: string): PlacementRecord | undefined {
+  const bytes = ignoring(['EISDIR'], () => readIfExists(file));
+  if (!bytes) return undefined;
+  const record = parseJson(bytes) as Partial<PlacementRecord> | undefined;
+  if (hasShape(record, RECORD)) return record as PlacementRecord;
+  if (Number(record?.version) > 1)
+    throw new SkillmountError('unsupported', `${file} was written by a newer release`, 'upgrade skillmount');
+  throw new SkillmountError(
+    'invalid-file',
+    `the placement record ${file} cannot be read`,
+    'run skillmount place in its worktree to write it again, or delete it if that worktree is gone',
+  );
+}

@@ -1,0 +1,41 @@
+import { parseSetIndex, type SetEntry } from '../../../cache/digest.ts';
+import { cacheOf, withScratch } from '../../../cache/layout.ts';
+import { acceptDraft } from '../../../cache/repair.ts';
+import type { Context } from '../../../support/context.ts';
+import { SkillmountError } from '../../../support/error.ts';
+import { downloadInBulk } from './bulk.ts';
+import { type Download, getIndex } from './receive.ts';
+import { parseShareAddress } from './request.ts';
+
+/** The skills of a set that is known by its digest alone. */
+export async function downloadSetIndex(context: Context, from: string, set: string): Promise<SetEntry[]> {
+  const share = parseShareAddress(context, from);
+  const index = await getIndex({ context, share }, set);
+  if (index !== undefined) return parseSetIndex(index, set);
+  throw new SkillmountError(
+    'not-found',
+    `the share at ${share.url} does not show the set ${set}`,
+    'on the server, run skillmount fetch in the project; and check that the token is for this set',
+  );
+}
+
+/**
+ * Caches the `wanted` skills of the set `skills` from the share at `from`, and gives those that the share lacks.
+ * Nothing is published until every answer has been read to its end and found right.
+ */
+export function downloadSkills(
+  context: Context,
+  from: string,
+  wanted: readonly SetEntry[],
+  skills: readonly SetEntry[],
+): Promise<SetEntry[]> {
+  const share = parseShareAddress(context, from);
+  return withScratch(cacheOf(context.home), async (scratch) => {
+    const pending = new Map(wanted.map(({ digest, name }) => [digest, name]));
+    const download: Download = { context, share, scratch, pending, drafts: [] };
+    context.report({ type: 'fetch', source: share.url });
+    if (!(await downloadInBulk(download, skills))) await (await import('./static.ts')).downloadByFile(download);
+    for (const draft of download.drafts) await acceptDraft(context, draft);
+    return wanted.filter(({ digest }) => pending.has(digest));
+  });
+}

@@ -1,0 +1,93 @@
+import { withClaim } from '../../cache/claims.ts';
+import { type Options, withContext } from '../../support/context.ts';
+import { SkillmountError } from '../../support/error.ts';
+import { mapParallel } from '../../support/parallel.ts';
+import { knownNames } from '../project/change.ts';
+import { editProject, readWorkingProject } from '../project/edit.ts';
+import { type Pin, type Project, selectionOf } from '../project/project.ts';
+import { locationOf, openWorktree } from '../repository.ts';
+import { type Advanced, type AvailableSkill, advanceEntry, type GoneSkill } from './advance.ts';
+import { describeChanges, type SkillChange } from './changes.ts';
+
+export interface UpdateOptions extends Options {
+  /** The skills to move. Default: all. */
+  names?: string[];
+  /** Change neither file, and give each change's diff. */
+  dryRun?: boolean;
+  allowInvisible?: boolean;
+}
+
+export interface Update {
+  dryRun: boolean;
+  changes: SkillChange[];
+  /** Skills that upstream has deleted. Their pins stay. */
+  gone: GoneSkill[];
+  /** Skills that are new upstream. They are never added. */
+  available: AvailableSkill[];
+}
+
+/** Moves pins to the tips of their refs, and makes the lock agree with the manifest. If one source fails, none moves. */
+export function update(options: UpdateOptions = {}): Promise<Update> {
+  const { names = [], dryRun = false, allowInvisible } = options;
+  return withContext(options, (context) =>
+    withClaim(context, 'all', async () => {
+      const worktree = await openWorktree(context);
+      const location = locationOf(worktree);
+      const project = await readWorkingProject(context, worktree);
+      if (project.entries.length + project.pins.length === 0) throw nothingPinned();
+      const named = names.length > 0 ? knownNames(project, names) : undefined;
+
+      const job = { location, project, named, allowInvisible };
+      const results = await mapParallel(project.entries, (entry) => advanceEntry(context, job, entry));
+      // By content, so that an entry which another command has changed meanwhile is left as that command wrote it.
+      const byEntry = new Map(project.entries.map((entry, at) => [JSON.stringify(entry), results[at]]));
+      const record = (current: Project) => recordAdvances(current, byEntry, named);
+      const { before, after } = dryRun ? record({ ...project }) : await editProject(context, worktree, record);
+
+      return {
+        dryRun,
+        changes: await describeChanges(context, location, before, after, dryRun),
+        gone: results.flatMap((result) => result?.gone ?? []),
+        available: results.flatMap((result) => result?.available ?? []),
+      };
+    }),
+  );
+}
+
+/** Puts the new entries and pins in the project, and drops the pins that the manifest no longer selects. */
+function recordAdvances(
+  project: Project,
+  byEntry: Map<string, Advanced | undefined>,
+  named: Set<string> | undefined,
+): { before: Pin[]; after: Pin[] } {
+  const before = project.pins;
+  const results = project.entries.map((entry) => byEntry.get(JSON.stringify(entry)));
+  project.entries = project.entries.map((entry, at) => results[at]?.entry ?? entry);
+
+  const selected = selectedNames(project);
+  const pins = new Map([...before, ...results.flatMap((result) => result?.pins ?? [])].map((pin) => [pin.name, pin]));
+  project.pins = [...pins.values()].filter(({ name }) => selected.has(name) || (named && !named.has(name)));
+  return { before, after: project.pins };
+}
+
+/** The names that the manifest places skills under. Two skills under one name are refused. */
+function selectedNames(project: Project): Set<string> {
+  const names = new Set<string>();
+  for (const entry of project.entries) {
+    for (const { own, name } of selectionOf(project, entry)) {
+      if (names.has(name)) {
+        throw new SkillmountError(
+          'conflict',
+          `the manifest selects two skills called ${name}`,
+          `under ${entry.source}, add: rename: {${own}: vendor-${own}}`,
+        );
+      }
+      names.add(name);
+    }
+  }
+  return names;
+}
+
+function nothingPinned(): SkillmountError {
+  return new SkillmountError('not-found', 'this project has pinned no skills', 'start with: skillmount add <source>');
+}

@@ -1,0 +1,124 @@
+import { join, relative } from 'node:path';
+import { prefixed, setDigest } from '../cache/digest.ts';
+import { AREAS, cacheOf, pathOf } from '../cache/layout.ts';
+import { hasLitterName } from '../cache/litter.ts';
+import { setPath } from '../machine/mount/mount-point.ts';
+import { openPlacedSet, shownCache } from '../placer/placed-set.ts';
+import { entriesOf } from '../placer/wanted.ts';
+import { openWorktree, type Worktree } from '../resolver/repository.ts';
+import { type Context, type Options, withContext } from '../support/context.ts';
+import { SkillmountError } from '../support/error.ts';
+import { isWithin, listIfExists, realPath } from '../support/files.ts';
+import { HOME_NAMES, makeFolder } from '../support/home.ts';
+import { isWindows } from '../support/platform.ts';
+import { replaceFile } from '../support/write.ts';
+
+export interface ContainerOptions extends Options {
+  /** Bind the whole cache, so that the container follows later placements. It can then read every cached skill. */
+  store?: boolean;
+}
+
+export interface ContainerMount {
+  source: string;
+  target: string;
+  readOnly: boolean;
+}
+
+export interface ContainerArgs {
+  set: string;
+  /** For `docker run` or `podman run`, before the image's name. */
+  args: string[];
+  /** The same in parts, for a Compose file or an engine's API. */
+  mounts: ContainerMount[];
+  env: Record<string, string>;
+  workdir: string;
+}
+
+/** What a container needs to see this worktree with its skills, read-only, under any uid. */
+export function containerArgs(options: ContainerOptions = {}): Promise<ContainerArgs> {
+  return withContext(options, async (context) => {
+    if (isWindows) {
+      throw new SkillmountError(
+        'unsupported',
+        "a container cannot have Windows's paths, so the link would dangle in it",
+        'run skillmount in WSL, or in the container: skillmount place --from <url>',
+      );
+    }
+    const worktree = await openWorktree(context);
+    const skills = await openPlacedSet(context, worktree);
+    if (!skills?.length) {
+      throw new SkillmountError('not-found', 'no skills are placed in this worktree', 'run: skillmount place');
+    }
+    const set = setDigest(entriesOf(skills));
+    const project = projectMounts(worktree);
+    const mounts = [...project, ...covers(context, project, set, options), await skillsMount(context, set, options)];
+    const env = {
+      SKILLMOUNT_MOUNT_POINT: context.mountPoint,
+      // git refuses a repository that another uid owns.
+      GIT_CONFIG_COUNT: '1',
+      GIT_CONFIG_KEY_0: 'safe.directory',
+      GIT_CONFIG_VALUE_0: worktree.root,
+    };
+    if (isWithin('/root', context.mountPoint)) {
+      context.warn('in most images only root can enter /root; for another uid, move mount_point in the settings');
+    }
+    const args = [
+      ...mounts.flatMap((mount) => ['--mount', formatMount(mount)]),
+      ...Object.entries(env).flatMap(([name, value]) => ['--env', `${name}=${value}`]),
+      ...['--workdir', worktree.root],
+    ];
+    return { set: prefixed(set), args, mounts, env, workdir: worktree.root };
+  });
+}
+
+/** At the host's paths, since a linked worktree and its git folder name each other by them. */
+function projectMounts({ root, commonDir }: Worktree): ContainerMount[] {
+  const folders = isWithin(root, commonDir) ? [root] : [root, commonDir];
+  return folders.map((folder) => ({ source: folder, target: folder, readOnly: false }));
+}
+
+/** A CI cache often lies in the checkout, which would bring in the token, every set and a writable cache. */
+function covers(context: Context, project: ContainerMount[], set: string, options: ContainerOptions): ContainerMount[] {
+  const [home, mountPoint] = [realPath(context.home), realPath(context.mountPoint)];
+  // With `cache`, the bind of the cache covers the mount point.
+  const folders = Object.entries(options.store || isWithin(home, mountPoint) ? { home } : { home, mountPoint });
+  return folders.flatMap(([name, target]) => {
+    if (!project.some(({ source }) => isWithin(source, target))) return [];
+    if (project.some(({ source }) => source === target)) {
+      const hint = 'give it a folder of its own, by SKILLMOUNT_HOME or mount_point, then run: skillmount place';
+      throw new SkillmountError('conflict', `${target} cannot be hidden from a container that works in it`, hint);
+    }
+    const theirs = listIfExists(target).find((entry) => !isOurs(entry));
+    if (theirs) context.warn(`the container will not see ${join(target, theirs)}, as skillmount's files lie beside it`);
+    const source = join(cacheOf(home).covers, set, name);
+    makeCover(source, isWithin(target, mountPoint) ? join(relative(target, mountPoint), 'sets', set) : '');
+    return { source, target, readOnly: true };
+  });
+}
+
+function isOurs(name: string): boolean {
+  return [...HOME_NAMES, ...AREAS, '.gitignore'].includes(name) || hasLitterName(name);
+}
+
+/**
+ * Makes a folder that holds only the way to where the set is bound, and hides that from git. A tmpfs will not do:
+ * Podman fills one with what it covers, and Docker refuses the option that turns this off.
+ */
+function makeCover(folder: string, way: string): void {
+  makeFolder(join(folder, way), 0o755);
+  replaceFile(join(folder, '.gitignore'), '*\n', { mode: 0o644 });
+}
+
+async function skillsMount(context: Context, set: string, { store }: ContainerOptions): Promise<ContainerMount> {
+  const view = await shownCache(context);
+  return store
+    ? { source: view.root, target: context.mountPoint, readOnly: true }
+    : { source: pathOf(view, 'sets', set), target: setPath(context, set), readOnly: true };
+}
+
+/** `--mount` is one line of CSV. Unlike `--volume` it can spell any path, and never creates a missing source. */
+function formatMount({ source, target, readOnly }: ContainerMount): string {
+  return ['type=bind', `source=${source}`, `target=${target}`, ...(readOnly ? ['readonly'] : [])]
+    .map((field) => (/[",\n]/.test(field) ? `"${field.replaceAll('"', '""')}"` : field))
+    .join(',');
+}

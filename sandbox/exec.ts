@@ -1,0 +1,161 @@
+import { cpSync, existsSync, mkdirSync, renameSync, statSync, watch } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { withClaim } from '../cache/claims.ts';
+import { parseDigest } from '../cache/digest.ts';
+import { type CacheView, cacheOf, makeFolder, pathOf, withScratch } from '../cache/layout.ts';
+import { type Placement, type PlaceOptions, place } from '../placer/place.ts';
+import { readOwnRecord, shownCache } from '../placer/placed-set.ts';
+import { readLink, recordFile } from '../placer/records/files.ts';
+import type { Link } from '../placer/records/format.ts';
+import { openWorktree, type Worktree } from '../resolver/repository.ts';
+import { announcedShares } from '../support/address.ts';
+import { type Context, withContext } from '../support/context.ts';
+import { ignoring, MISSING, SkillmountError, UNWRITABLE } from '../support/error.ts';
+import { isWithin, realPath, removeTree } from '../support/files.ts';
+import { hiddenMark } from '../support/hidden.ts';
+import type { Sandbox } from './arguments.ts';
+import { findBubblewrap, runSandboxed } from './bubblewrap.ts';
+import { guardedPaths } from './guarded.ts';
+
+export interface ExecOptions extends PlaceOptions {
+  /** The program and its arguments. It gets this process's standard input and output. An abort sends it SIGTERM. */
+  command: string[];
+  /** Told the command's process id. */
+  onStart?: (pid: number) => void;
+}
+
+export interface Executed {
+  /** 128 + n after signal n. */
+  exitCode: number;
+  placement: Placement;
+  /** The links that the command removed or replaced. Each is also a warning. */
+  changedLinks: string[];
+}
+
+interface Subject {
+  worktree: Worktree;
+  placement: Placement;
+  set: string | null;
+  view: CacheView;
+}
+
+/** Places, then runs a command that can read its set but not write it, and can see nothing else of skillmount's home. */
+export function exec(options: ExecOptions): Promise<Executed> {
+  return withContext(options, async (context) => {
+    const { command, onStart } = options;
+    if (!Array.isArray(command))
+      throw new SkillmountError('usage', 'the command is not a list', "write it as ['program', 'argument']");
+    if (!command[0])
+      throw new SkillmountError('usage', 'there is no command to run', 'as in: skillmount exec -- claude');
+    findBubblewrap(context);
+    const worktree = await openWorktree(context);
+    checkApart(context, worktree);
+    const placement = await place(options);
+    const set = placement.set && parseDigest(placement.set);
+    const subject = { worktree, placement, set, view: await shownCache(context) };
+    const findChanges = noteLinks(context, worktree, placement.links);
+    // The address of a share can hold a token too.
+    const { SKILLMOUNT_TOKEN: _token, SKILLMOUNT_FROM: _from, ...inherited } = context.env;
+    const env = { ...inherited, SKILLMOUNT_HOME: context.home, PWD: context.cwd };
+
+    const exitCode = await withClaim(context, set ? [set] : [], () =>
+      withSetsFolder(context, subject, (sets) =>
+        runSandboxed(context, sandboxFor(context, subject, sets), { command, env, onStart }),
+      ),
+    );
+    return { exitCode, placement, changedLinks: findChanges() };
+  });
+}
+
+function checkApart({ home, mountPoint }: Context, { root, commonDir }: Worktree): void {
+  for (const folder of [home, mountPoint]) {
+    if (![root, commonDir].some((path) => isWithin(realPath(folder), path))) continue;
+    throw new SkillmountError(
+      'conflict',
+      `the repository is inside ${folder}, which exec hides from the command`,
+      'give skillmount a folder of its own, or move the repository',
+    );
+  }
+}
+
+function sandboxFor(context: Context, { worktree, placement, set, view }: Subject, sets: string): Sandbox {
+  const { cwd, home, mountPoint, settingsFile } = context;
+  const cache = cacheOf(home);
+  // Links within the home are hidden with it.
+  const inside = (path: string) => (isWithin(home, path) ? join(realPath(home), relative(home, path)) : realPath(path));
+  const shown = [{ source: sets, target: join(inside(mountPoint), 'sets') }];
+  for (const root of [mountPoint, cache.root]) {
+    if (set) shown.push({ source: pathOf(view, 'sets', set), target: join(inside(root), 'sets', set) });
+  }
+  // A remote share's modes are made up, so `status` can check its files only against the indexes.
+  for (const { digest } of view.root === realPath(cache.root) ? [] : placement.skills) {
+    const index = (root: string) => pathOf({ root }, 'index', parseDigest(digest));
+    if (existsSync(index(view.root))) shown.push({ source: index(view.root), target: index(inside(mountPoint)) });
+  }
+  // Only what exists can be covered.
+  for (const folder of [mountPoint, dirname(settingsFile)]) ignoring(UNWRITABLE, () => makeFolder(folder, 0o755));
+  // A share on a socket may ask for no token.
+  const sockets = announcedShares(home).flatMap(({ url }) => url.match(/^unix:(.+)/)?.[1] ?? []);
+  return {
+    cwd,
+    hidden: [home, mountPoint, dirname(cache.root), view.root, ...sockets],
+    mark: hiddenMark(realPath(home)),
+    ...guardedPaths(context, worktree),
+    writable: [worktree.root, worktree.commonDir, worktree.gitDir],
+    shown,
+  };
+}
+
+/**
+ * Runs `action` with the folder that stands for the mount point's `sets` in the sandbox. Nothing can be mounted there
+ * later, so a set that is placed from outside meanwhile is copied in: the link would dangle otherwise.
+ */
+function withSetsFolder<T>(
+  context: Context,
+  { worktree, set: first, view }: Subject,
+  action: (sets: string) => Promise<T>,
+): Promise<T> {
+  return withScratch(cacheOf(context.home), async (scratch) => {
+    const sets = join(scratch, 'sets');
+    mkdirSync(join(sets, first ?? ''), { recursive: true });
+    const follow = () => {
+      try {
+        const set = readOwnRecord(context, worktree)?.set;
+        if (!set || existsSync(join(sets, set))) return;
+        const partial = join(sets, '.partial');
+        removeTree(partial);
+        cpSync(pathOf(view, 'sets', set), partial, { recursive: true });
+        renameSync(partial, join(sets, set));
+      } catch (error) {
+        context.warn(`the command cannot see the set that was just placed: ${(error as Error).message}`);
+      }
+    };
+    const watcher = ignoring(MISSING, () => watch(dirname(recordFile(context, worktree)), follow));
+    follow();
+    return action(sets).finally(() => watcher?.close());
+  });
+}
+
+/** Gives a function that warns of each link that has since changed other than by a placement, and lists them. */
+function noteLinks(context: Context, worktree: Worktree, before: readonly Link[]): () => string[] {
+  const { home, warn } = context;
+  const homeNow = () => ignoring(MISSING, () => statSync(home, { bigint: true }).ino);
+  const [homeBefore, wasRecorded] = [homeNow(), existsSync(recordFile(context, worktree))];
+  return () => {
+    if (homeNow() !== homeBefore) {
+      warn(`${home} was moved or replaced while the command ran; put it back, then run: skillmount status`);
+      return before.map(({ path }) => path);
+    }
+    const expected = wasRecorded ? (readOwnRecord(context, worktree)?.links ?? []) : before;
+    return expected.flatMap(({ path, target }) => {
+      const absolute = join(worktree.root, path);
+      const actual = ignoring(['EACCES', 'ELOOP'], () => readLink(absolute));
+      if (actual === target || before.some((link) => link.path === path && link.target === actual)) return [];
+      const change = actual
+        ? `pointed ${path} at ${actual}`
+        : `${existsSync(absolute) ? 'replaced' : 'removed'} the link ${path}`;
+      warn(`the command ${change}; skillmount status says how to mend it`);
+      return path;
+    });
+  };
+}

@@ -1,0 +1,72 @@
+// An index has one hash for a whole file, which says nothing about a range of it. So a large file is verified once,
+// and a hash is noted for each block on the way. From then on any block can be checked by itself.
+import { closeSync, openSync, readSync } from 'node:fs';
+import { join } from 'node:path';
+import { LRUCache } from 'lru-cache';
+import pLimit from 'p-limit';
+import { sha256 } from '../../cache/digest.ts';
+import { damaged, readVerified } from '../../cache/read.ts';
+import { ignoring, MISSING } from '../../support/error.ts';
+import { paced, sharingWork } from '../pace.ts';
+import type { FileResource } from '../resources.ts';
+
+/** Also about what one slow client costs in memory. */
+export const BLOCK_BYTES = 64 * 1024;
+
+interface Block {
+  start: number;
+  size: number;
+  hash: string;
+}
+
+/** Both ends count, as in HTTP. */
+export interface Range {
+  start: number;
+  end: number;
+}
+
+/** Gives a function that reads part of a file, and never yields a byte that does not match the index. */
+export function createRangeReader(): (resource: FileResource, range: Range) => Promise<Iterable<Buffer>> {
+  const known = new LRUCache<string, Block[]>({ maxSize: 32_000, sizeCalculation: ({ length }) => length + 1 });
+  const shared = sharingWork<Block[]>();
+  const limit = pLimit(4);
+  return async (resource, range) => {
+    const path = join(resource.folder, resource.file.path);
+    const blocks = known.get(resource.file.hash) ?? (await shared(path, () => limit(hashBlocks, resource)));
+    known.set(resource.file.hash, blocks);
+    return readRange(path, blocks, range);
+  };
+}
+
+async function hashBlocks({ folder, file }: FileResource): Promise<Block[]> {
+  const blocks: Block[] = [];
+  let start = 0;
+  for await (const chunk of paced(readVerified(folder, file))) {
+    for (let at = 0; at < chunk.length; at += BLOCK_BYTES) {
+      const bytes = chunk.subarray(at, at + BLOCK_BYTES);
+      blocks.push({ start, size: bytes.length, hash: sha256(bytes) });
+      start += bytes.length;
+    }
+  }
+  return blocks;
+}
+
+function* readRange(path: string, blocks: readonly Block[], { start, end }: Range): Generator<Buffer> {
+  for (const block of blocks) {
+    if (block.start + block.size <= start || block.start > end) continue;
+    const bytes = ignoring([...MISSING, 'EISDIR'], () => readBlock(path, block));
+    if (!bytes || sha256(bytes) !== block.hash) throw damaged(path);
+    yield bytes.subarray(Math.max(0, start - block.start), end + 1 - block.start);
+  }
+}
+
+/** Opens the file for this block alone, so that a slow client holds no descriptor. */
+function readBlock(path: string, { start, size }: Block): Buffer {
+  const fd = openSync(path, 'r');
+  try {
+    const bytes = Buffer.allocUnsafe(size);
+    return bytes.subarray(0, readSync(fd, bytes, 0, size, start));
+  } finally {
+    closeSync(fd);
+  }
+}

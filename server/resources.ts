@@ -1,0 +1,138 @@
+// The share as files and folders. Below a digest they come from its index, so a stray file in the cache is not served.
+import { join } from 'node:path';
+import { contentType } from 'mime-types';
+import type { FileEntry } from '../cache/digest.ts';
+import { AREAS, type Area, pathOf } from '../cache/layout.ts';
+import { lstatIfExists } from '../support/files.ts';
+import type { Scope } from './access.ts';
+import type { Contents, FolderIndex } from './contents.ts';
+import { parsePath, pathPart } from './path.ts';
+import { NOT_FOUND } from './reply.ts';
+
+interface Common {
+  name: string;
+  /** In milliseconds, and a whole second. */
+  modified: number;
+  etag: string;
+}
+
+export interface FileResource extends Common {
+  kind: 'file';
+  /** Where `file.path` starts on disk. */
+  folder: string;
+  file: FileEntry;
+}
+
+export interface FolderResource extends Common {
+  kind: 'folder';
+  names(): readonly string[];
+  child(name: string): Resource | undefined;
+}
+
+export type Resource = FileResource | FolderResource;
+
+/** The digest that a path lies under. */
+export interface Owner {
+  area: Area;
+  digest: string;
+}
+
+export interface Located {
+  /** As the client spelt them. */
+  names: string[];
+  resource: Resource;
+  /** None for the root and the three folders in it. */
+  owner: Owner | undefined;
+}
+
+/** An index file's own time says when it was last used, and would make clients fetch it again and again. */
+const INDEX_DATE = Date.UTC(2000, 0);
+
+/** Scripts and settings that the registry of types lacks, or takes for something else (`.ts` for a video). */
+const PLAIN_TEXT = /(^[^.]*|^\.[^.]+|\.(py|pyi|[cm]?ts|tsx|sh|bash|zsh|rb|rs|go|ps1|toml|lock|cfg|env))$/i;
+
+/** What a request target names. Refuses with 404 what is not there and what the scope does not cover alike. */
+export function locate(contents: Contents, scope: Scope, target: string): Located {
+  const names = parsePath(target);
+  const area = AREAS.find((known) => known === names[0]);
+  const owner = area && names[1] ? { area, digest: names[1] } : undefined;
+  let resource = owner ? digestResource(contents, scope, owner) : rootFolder(contents, scope);
+  for (const name of names.slice(owner ? 2 : 0))
+    resource = resource?.kind === 'folder' ? resource.child(name) : undefined;
+  if (!resource || (resource.kind === 'file' && pathPart(target).endsWith('/'))) throw NOT_FOUND;
+  if (owner) contents.markServed(owner.digest);
+  return { names, resource, owner };
+}
+
+export function* childrenOf(folder: FolderResource, names = folder.names()): Generator<Resource> {
+  for (const name of names) {
+    const child = folder.child(name);
+    if (child) yield child;
+  }
+}
+
+export function typeOf({ name }: FileResource): string {
+  if (PLAIN_TEXT.test(name)) return 'text/plain; charset=utf-8';
+  return contentType(name) || 'application/octet-stream';
+}
+
+function rootFolder(contents: Contents, scope: Scope): FolderResource {
+  const modified = contents.modified();
+  const common = { kind: 'folder', modified, etag: `"${modified / 1000}"` } as const;
+  const areaFolder = (area: Area): FolderResource => ({
+    ...common,
+    name: area,
+    names: () => contents.list(scope, area),
+    child: (digest) => digestResource(contents, scope, { area, digest }),
+  });
+  return {
+    ...common,
+    name: '',
+    names: () => AREAS,
+    child: (name) => AREAS.map(areaFolder).find((area) => area.name === name),
+  };
+}
+
+export function digestResource(contents: Contents, scope: Scope, { area, digest }: Owner): Resource | undefined {
+  const path = pathOf(contents.cache, area, digest);
+  const stats = contents.shows(scope, area, digest) && lstatIfExists(path);
+  if (!stats) return undefined;
+  const etag = `"${digest}"`;
+  if (area === 'index') {
+    const file = { path: digest, hash: digest, executable: false, size: stats.size };
+    return { kind: 'file', name: digest, modified: INDEX_DATE, etag, folder: join(path, '..'), file };
+  }
+  // The time it was published, so that a tool that compares size and time sees two versions of a file as different.
+  const modified = Math.floor(stats.mtimeMs / 1000) * 1000;
+  if (area === 'skills') return skillFolder({ name: digest, modified, etag }, path, () => contents.skill(digest).tree);
+  return {
+    kind: 'folder',
+    name: digest,
+    modified,
+    etag,
+    names: () => contents.set(digest).skills.map(({ name }) => name),
+    child(name) {
+      const skill = contents.set(digest).byName.get(name);
+      if (skill === undefined) return undefined;
+      return skillFolder({ name, modified, etag: `"${skill}"` }, `${path}/${name}`, () => contents.skill(skill).tree);
+    },
+  };
+}
+
+/** A folder of the skill at `folder`. Its index is not read until something asks what is in it. */
+function skillFolder({ name, modified, etag }: Common, folder: string, tree: () => FolderIndex): FolderResource {
+  return {
+    kind: 'folder',
+    name,
+    modified,
+    etag,
+    names: () => Array.from(tree().values(), (child) => child.name),
+    child(wanted) {
+      const child = tree().get(wanted.normalize('NFC'));
+      if (!child) return undefined;
+      const { name, content } = child;
+      if (content instanceof Map) return skillFolder({ name, modified, etag }, folder, () => content);
+      return { kind: 'file', name, modified, etag: `"${content.hash}"`, folder, file: content };
+    },
+  };
+}
