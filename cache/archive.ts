@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
 import { Header } from 'tar/header';
 import { Pax } from 'tar/pax';
+import type { Digest } from './digest.ts';
 import { type CacheView, fileMode, has, pathOf, readIndex, readSkillIndex } from './layout.ts';
 import { readVerified } from './read.ts';
 
@@ -47,7 +48,7 @@ export function packTar(entries: Iterable<ArchiveEntry>): Readable {
  * The bulk download: for each skill, `index/<digest>` and then `skills/<digest>/<path>` in the index's order. A skill
  * that the cache lacks is left out.
  */
-export function packSkills(view: CacheView, digests: Iterable<string>): Readable {
+export function packSkills(view: CacheView, digests: Iterable<Digest>): Readable {
   function* entries(): Generator<ArchiveEntry> {
     for (const digest of digests) {
       const files = has(view, 'skills', digest) && readSkillIndex(view, digest);

@@ -1,5 +1,6 @@
 // A caller writes its claim and then waits for any running `gc`; `gc` takes its mutex and then reads the claims. So
 // either `gc` sees the claim, or the caller sees all that `gc` removed.
+
 import { join } from 'node:path';
 import type { Context } from '../support/context.ts';
 import { ignoring, UNWRITABLE } from '../support/error.ts';
@@ -7,12 +8,13 @@ import { listIfExists, readIfExists, unlinkIfExists } from '../support/files.ts'
 import { whenFree } from '../support/mutex.ts';
 import { isAbandoned, keepAlive, ownedName } from '../support/owner.ts';
 import { createFile } from '../support/write.ts';
+import type { Digest } from './digest.ts';
 import { type Cache, cacheOf, initCache } from './layout.ts';
 
 /** Runs `action` while `gc` leaves these digests alone, or with `'all'` the whole cache. */
 export async function withClaim<T>(
   context: Context,
-  digests: readonly string[] | 'all',
+  digests: readonly Digest[] | 'all',
   action: () => T | Promise<T>,
 ): Promise<T> {
   const cache = cacheOf(context.home);

@@ -3,18 +3,19 @@ import { join } from 'node:path';
 import type { Context } from '../support/context.ts';
 import { hasCode, SkillmountError } from '../support/error.ts';
 import { listIfExists, lstatIfExists, removeTree, unlinkIfExists } from '../support/files.ts';
-import { HOME_FOLDERS } from '../support/home.ts';
 import { isAbandoned, ownedName } from '../support/owner.ts';
+import { HOME_FOLDERS, inHome } from '../support/paths.ts';
 import { createPause } from '../support/wait.ts';
 import { clearTemporaries } from '../support/write.ts';
+import type { Digest } from './digest.ts';
 import { AREAS, type Area, type Cache, cacheOf, listDigests, pathOf, readSetIndex } from './layout.ts';
 import { withRepairMutex } from './repair.ts';
 import { inodeOf } from './verify.ts';
 
 /** What nothing needs any more. */
 export interface Garbage {
-  sets: string[];
-  skills: string[];
+  sets: Digest[];
+  skills: Digest[];
   /** All paths to remove, in an order that never leaves a set without its skills or a tree without its index. */
   paths: string[];
 }
@@ -22,7 +23,7 @@ export interface Garbage {
 /** What dead processes left, and all digests but `roots`, those used since `cutoff`, and the skills of the sets among them. */
 export function findGarbage(cache: Cache, roots: ReadonlySet<string>, cutoff: number): Garbage {
   const temporary = [cache.scratch, cache.claims, cache.mutexes];
-  refuseLinks([cache.root, ...AREAS.map((area) => join(cache.root, area)), ...temporary, cache.covers]);
+  refuseLinks([cache.root, ...AREAS.map((area) => join(cache.root, area)), ...temporary, inHome(cache.home, 'covers')]);
   const abandoned = temporary
     .flatMap((folder) => listIfExists(folder).map((name) => join(folder, name)))
     .filter(isAbandoned);
@@ -37,8 +38,10 @@ export function findGarbage(cache: Cache, roots: ReadonlySet<string>, cutoff: nu
       return !kept.has(digest);
     });
   const [sets, skills, indexes] = [sweep('sets'), sweep('skills'), sweep('index')];
-  const covers = listIfExists(cache.covers).flatMap((set) => (kept.has(set) ? [] : join(cache.covers, set)));
-  const pathsIn = (area: Area, digests: string[]) => digests.map((digest) => pathOf(cache, area, digest));
+  const covers = listIfExists(inHome(cache.home, 'covers')).flatMap((set) =>
+    kept.has(set) ? [] : join(inHome(cache.home, 'covers'), set),
+  );
+  const pathsIn = (area: Area, digests: Digest[]) => digests.map((digest) => pathOf(cache, area, digest));
   return {
     sets,
     skills,
@@ -78,7 +81,7 @@ export function removeGarbage(context: Context, { paths }: Garbage): Promise<voi
       await pause();
     }
     clearTemporaries(context.home);
-    for (const folder of HOME_FOLDERS.map((name) => join(context.home, name))) {
+    for (const folder of Object.values(HOME_FOLDERS).map((name) => join(context.home, name))) {
       if (lstatIfExists(folder)?.isDirectory()) clearTemporaries(folder);
     }
   });
@@ -98,7 +101,7 @@ function removeAtOnce(cache: Cache, tree: string): void {
   removeTree(doomed);
 }
 
-function lastUse(cache: Cache, area: Area, digest: string): number {
+function lastUse(cache: Cache, area: Area, digest: Digest): number {
   return (lstatIfExists(pathOf(cache, 'index', digest)) ?? lstatIfExists(pathOf(cache, area, digest)))?.mtimeMs ?? 0;
 }
 

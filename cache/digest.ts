@@ -1,11 +1,17 @@
 // A skill's index has one line per file, sorted by the path's UTF-8 bytes:   <sha256> <644|755> <bytes> <path>\n
 // A set's index has one line per skill, sorted by name:                      <skill digest> <name>\n
-// A digest is the SHA-256 of an index, so `sha256sum index/<digest>` checks one. In code it is bare hex.
+// A digest is the SHA-256 of an index, so `sha256sum index/<digest>` checks one.
 import { hash } from 'node:crypto';
 import { SkillmountError } from '../support/error.ts';
 import { checkLimit } from '../support/limits.ts';
 import { byName } from '../support/text.ts';
 import { checkPaths, NAME } from './names.ts';
+
+/** 64 hex digits, as paths and URLs have them. Text becomes one only by being hashed or checked. */
+export type Digest = string & { readonly brand: 'Digest' };
+
+/** A digest as the lock, the records and results spell it. */
+export type PrefixedDigest = `sha256:${string}`;
 
 export interface FileEntry {
   path: string;
@@ -16,24 +22,27 @@ export interface FileEntry {
 
 export interface SetEntry {
   name: string;
-  digest: string;
+  digest: Digest;
 }
 
 export const DIGEST = /^[0-9a-f]{64}$/;
 
-export function sha256(content: string | Buffer): string {
-  return hash('sha256', content);
+export function isDigest(text: string): text is Digest {
+  return DIGEST.test(text);
 }
 
-/** A digest as files and results spell it. */
-export function prefixed(digest: string): string {
+export function sha256(content: string | Buffer): Digest {
+  return hash('sha256', content) as Digest;
+}
+
+export function prefixed(digest: Digest): PrefixedDigest {
   return `sha256:${digest}`;
 }
 
 /** A digest as a user gives it, with or without `sha256:`. */
-export function parseDigest(text: string): string {
+export function parseDigest(text: string): Digest {
   const digest = text.replace(/^sha256:/, '');
-  if (DIGEST.test(digest)) return digest;
+  if (isDigest(digest)) return digest;
   throw new SkillmountError(
     'usage',
     `${text} is not a digest`,
@@ -41,11 +50,11 @@ export function parseDigest(text: string): string {
   );
 }
 
-export function skillDigest(files: readonly FileEntry[]): string {
+export function skillDigest(files: readonly FileEntry[]): Digest {
   return sha256(formatSkillIndex(files));
 }
 
-export function setDigest(skills: readonly SetEntry[]): string {
+export function setDigest(skills: readonly SetEntry[]): Digest {
   return sha256(formatSetIndex(skills));
 }
 
@@ -84,10 +93,10 @@ export function parseSkillIndex(index: string, skill: string): FileEntry[] {
   return files;
 }
 
-export function parseSetIndex(index: string, set: string): SetEntry[] {
+export function parseSetIndex(index: string, set: Digest): SetEntry[] {
   const skills = Array.from(index.matchAll(/([0-9a-f]{64}) (\S+)\n/gy), ([, digest = '', name = '']) => ({
     name,
-    digest,
+    digest: digest as Digest,
   }));
   const sound = skills.every(({ name }, at) => NAME.test(name) && name !== skills[at - 1]?.name);
   if (!sound || skills.length === 0 || formatSetIndex(skills) !== index) throw malformed(set, 'set');

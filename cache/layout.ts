@@ -4,9 +4,9 @@ import { ignoring, MISSING, UNWRITABLE } from '../support/error.ts';
 import { listIfExists, readIfExists, removeTree } from '../support/files.ts';
 import { makeFolder, prepareHome } from '../support/home.ts';
 import { keepAlive, ownedName } from '../support/owner.ts';
-import { DIGEST, type FileEntry, parseSetIndex, parseSkillIndex, type SetEntry, sha256 } from './digest.ts';
-
-export { makeFolder };
+import { inHome } from '../support/paths.ts';
+import type { Digest } from './digest.ts';
+import { type FileEntry, isDigest, parseSetIndex, parseSkillIndex, type SetEntry, sha256 } from './digest.ts';
 
 export const AREAS = ['index', 'sets', 'skills'] as const;
 export type Area = (typeof AREAS)[number];
@@ -24,20 +24,17 @@ export interface Cache extends CacheView {
   claims: string;
   /** What a repair took out of the cache, since it may be somebody's edit. */
   setAside: string;
-  /** For each set, the folders that a container is shown in place of the home and the mount point. */
-  covers: string;
 }
 
 export function cacheOf(home: string): Cache {
-  const at = (name: string) => join(home, 'store', name);
+  const at = (what: 'published' | 'scratch' | 'mutexes' | 'claims' | 'setAside') => inHome(home, what);
   return {
     home,
-    root: at('v1'),
-    scratch: at('tmp'),
+    root: at('published'),
+    scratch: at('scratch'),
     mutexes: at('mutexes'),
     claims: at('claims'),
-    setAside: at('set-aside'),
-    covers: at('covers'),
+    setAside: at('setAside'),
   };
 }
 
@@ -49,38 +46,38 @@ export function initCache(cache: Cache): void {
   for (const folder of folders) makeFolder(folder, 0o755);
 }
 
-export function pathOf(view: CacheView, area: Area, digest: string): string {
+export function pathOf(view: CacheView, area: Area, digest: Digest): string {
   return join(view.root, area, digest);
 }
 
-export function has(view: CacheView, area: Area, digest: string): boolean {
+export function has(view: CacheView, area: Area, digest: Digest): boolean {
   return existsSync(pathOf(view, area, digest));
 }
 
-export function listDigests(view: CacheView, area: Area): string[] {
-  return listIfExists(join(view.root, area)).filter((name) => DIGEST.test(name));
+export function listDigests(view: CacheView, area: Area): Digest[] {
+  return listIfExists(join(view.root, area)).filter(isDigest);
 }
 
 /** An index's text. One that does not hash to its digest counts as missing. */
-export function readIndex(view: CacheView, digest: string): string | undefined {
+export function readIndex(view: CacheView, digest: Digest): string | undefined {
   const bytes = ignoring(['EISDIR'], () => readIfExists(pathOf(view, 'index', digest)));
   return bytes && sha256(bytes) === digest ? bytes.toString() : undefined;
 }
 
 /** A skill's files. Nothing if the index is missing, damaged or a set's. */
-export function readSkillIndex(view: CacheView, digest: string): FileEntry[] | undefined {
+export function readSkillIndex(view: CacheView, digest: Digest): FileEntry[] | undefined {
   const index = readIndex(view, digest);
   return index === undefined ? undefined : ignoring(['integrity'], () => parseSkillIndex(index, digest));
 }
 
 /** A set's skills. Nothing if the index is missing, damaged or a skill's. */
-export function readSetIndex(view: CacheView, digest: string): SetEntry[] | undefined {
+export function readSetIndex(view: CacheView, digest: Digest): SetEntry[] | undefined {
   const index = readIndex(view, digest);
   return index === undefined ? undefined : ignoring(['integrity'], () => parseSetIndex(index, digest));
 }
 
 /** Notes that a skill or set was placed, fetched or served just now. `gc` reads this back as its index's mtime. */
-export function markUsed(cache: Cache, digest: string): void {
+export function markUsed(cache: Cache, digest: Digest): void {
   const now = new Date();
   ignoring([...MISSING, ...UNWRITABLE], () => utimesSync(pathOf(cache, 'index', digest), now, now));
 }

@@ -1,10 +1,12 @@
 // Loading a parser and reading a lock costs more than re-hashing the skills that it names, and every worktree of a
 // repository reads the same one. So such results are kept, under a hash of their input and of this build.
+
 import { randomUUID } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ignoring, MISSING, UNWRITABLE } from '../support/error.ts';
 import { readIfExists, removeTree } from '../support/files.ts';
+import { inHome } from '../support/paths.ts';
 import { replaceFile } from '../support/write.ts';
 import { sha256 } from './digest.ts';
 
@@ -20,7 +22,7 @@ export async function memoize<T>(
   compute: () => Promise<T>,
   isFinal = (_: T) => true,
 ): Promise<T> {
-  const file = join(memoFolder(home), sha256(JSON.stringify([BUILD, ...key])));
+  const file = join(inHome(home, 'parsed'), sha256(JSON.stringify([BUILD, ...key])));
   const [hash, json = ''] =
     ignoring(UNWRITABLE, () => readIfExists(file))
       ?.toString()
@@ -39,9 +41,5 @@ export async function memoize<T>(
 
 /** Nothing here is needed. What another process writes meanwhile may stay. */
 export function clearMemos(home: string): void {
-  ignoring([...MISSING, 'ENOTEMPTY'], () => removeTree(memoFolder(home)));
-}
-
-function memoFolder(home: string): string {
-  return join(home, 'parsed');
+  ignoring([...MISSING, 'ENOTEMPTY'], () => removeTree(inHome(home, 'parsed')));
 }

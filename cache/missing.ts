@@ -1,50 +1,53 @@
 import type { Context } from '../support/context.ts';
-import type { SetEntry } from './digest.ts';
+import { lstatIfExists } from '../support/files.ts';
+import { createPause } from '../support/wait.ts';
+import type { Digest } from './digest.ts';
+import { type SetEntry, setDigest } from './digest.ts';
 import { cacheOf, has, initCache, pathOf } from './layout.ts';
-import { publishSet } from './publish.ts';
-import { damaged } from './read.ts';
 import { isIntact, repairSetFolder, repairSkills, skillsHurtBy } from './repair.ts';
-import type { Damage } from './verify.ts';
+import { verifySet } from './verify.ts';
 
-/** Puts the skills that the cache lacks, or holds damaged, into it. */
-export type Obtain<T> = (missing: T[]) => Promise<void>;
+export interface MissingSkill extends SetEntry {
+  /** The cache holds damaged copies of it, which need a repair once it has been fetched. */
+  damaged: boolean;
+}
 
-/** Makes a set that the cache lacks, out of skills that are intact. */
-export async function composeSet<T extends SetEntry>(
-  context: Context,
-  skills: readonly T[],
-  obtain: Obtain<T>,
-): Promise<void> {
+/** Re-hashes all that the cache has of a set, and repairs what another copy can. Gives the skills that must be fetched. */
+export async function missingFrom(context: Context, skills: readonly SetEntry[]): Promise<MissingSkill[]> {
+  const isPublished = lstatIfExists(pathOf(cacheOf(context.home), 'sets', setDigest(skills)));
+  const found = await (isPublished ? damagedInSet(context, skills) : notIntact(context, skills));
+  const beyondRepair = new Set(await repairSkills(context, damagedAmong(found)));
+  return found.filter(({ digest, damaged }) => !damaged || beyondRepair.has(digest));
+}
+
+export function damagedAmong(skills: readonly MissingSkill[]): Digest[] {
+  return skills.flatMap(({ digest, damaged }) => (damaged ? digest : []));
+}
+
+async function damagedInSet(context: Context, skills: readonly SetEntry[]): Promise<MissingSkill[]> {
   const cache = cacheOf(context.home);
+  const damage = await verifySet(cache, skills, { signal: context.signal });
+  if (damage.length === 0) return [];
+  context.trace(
+    `cache: the set is damaged at ${damage
+      .map(({ path }) => path || '.')
+      .slice(0, 10)
+      .join(', ')}`,
+  );
   initCache(cache);
-  const wanted = skills.filter(({ digest }) => !isIntact(cache, digest));
-  // A repair reads the index of every set, which a skill that is simply new does not call for.
-  const hurt = wanted.filter(({ digest }) => has(cache, 'index', digest) || has(cache, 'skills', digest));
-  await supply(context, wanted, hurt, obtain);
-  await publishSet(cache, skills);
-}
-
-/** Mends this damage to a set, and the same files in every other set. */
-export async function mendSet<T extends SetEntry>(
-  context: Context,
-  skills: readonly T[],
-  damage: readonly Damage[],
-  obtain: Obtain<T>,
-): Promise<void> {
-  initCache(cacheOf(context.home));
   await repairSetFolder(context, skills);
-  const hurt = skillsHurtBy(skills, damage);
-  await supply(context, hurt, hurt, obtain);
+  return skillsHurtBy(skills, damage).map(({ name, digest }) => ({ name, digest, damaged: true }));
 }
 
-/** Obtains those of `wanted` that cannot be mended from their other copies, and leaves all copies of `hurt` intact. */
-async function supply<T extends SetEntry>(context: Context, wanted: T[], hurt: T[], obtain: Obtain<T>): Promise<void> {
-  const digests = hurt.map(({ digest }) => digest);
-  const lacking = await repairSkills(context, digests);
-  const mended = new Set(digests);
-  for (const digest of lacking) mended.delete(digest);
-  const missing = wanted.filter(({ digest }) => !mended.has(digest));
-  if (missing.length > 0) await obtain(missing);
-  const [lost] = await repairSkills(context, lacking);
-  if (lost) throw damaged(pathOf(cacheOf(context.home), 'skills', lost));
+async function notIntact(context: Context, skills: readonly SetEntry[]): Promise<MissingSkill[]> {
+  const cache = cacheOf(context.home);
+  const pause = createPause(context.signal);
+  const found: MissingSkill[] = [];
+  initCache(cache);
+  for (const { name, digest } of skills) {
+    const damaged = has(cache, 'index', digest) || has(cache, 'skills', digest);
+    if (!damaged || !isIntact(cache, digest)) found.push({ name, digest, damaged });
+    await pause();
+  }
+  return found;
 }

@@ -1,11 +1,13 @@
 // A tree is built under a scratch name and appears by one rename, after its index. Nothing is flushed to disk: that
 // takes ten times as long, and what a power cut truncates is found and repaired by the re-hash before every use.
+
 import { chmodSync, existsSync, linkSync, mkdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { hasCode } from '../support/error.ts';
 import { lstatIfExists } from '../support/files.ts';
 import { ownedName } from '../support/owner.ts';
 import { createFile } from '../support/write.ts';
+import type { Digest } from './digest.ts';
 import { type FileEntry, foldersOf, formatSetIndex, formatSkillIndex, type SetEntry, sha256 } from './digest.ts';
 import type { Draft } from './draft.ts';
 import {
@@ -46,7 +48,7 @@ export async function publishSet(cache: Cache, skills: readonly SetEntry[]): Pro
 }
 
 /** Stores an index under its digest, replacing a damaged one, and gives the digest. */
-export function writeIndex(cache: Cache, index: string): string {
+export function writeIndex(cache: Cache, index: string): Digest {
   const digest = sha256(index);
   if (readIndex(cache, digest) === undefined) {
     const temporary = join(cache.scratch, ownedName());

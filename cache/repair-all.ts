@@ -1,24 +1,27 @@
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Context } from '../support/context.ts';
+import type { Digest } from './digest.ts';
 import { cacheOf, INDEX_MODE, initCache, pathOf } from './layout.ts';
 import { copiesOf, repairSetFolder, repairSkills, withRepairMutex } from './repair.ts';
 import { setAside } from './set-aside.ts';
 import { verifySkill } from './verify.ts';
 import type { CacheReport, PlacedSets } from './verify-all.ts';
 
-/** Mends all that an report found, calling `refetch` for what no copy can mend. Gives the skills that it had to give up. */
-export async function repairCache(
-  context: Context,
-  report: CacheReport,
-  placed: PlacedSets,
-  refetch: (digests: string[]) => Promise<void>,
-): Promise<string[]> {
+/** Repairs all that the cache's own copies can. Gives the skills that must be fetched again. */
+export async function repairCache(context: Context, report: CacheReport): Promise<Digest[]> {
   initCache(cacheOf(context.home));
   await withRepairMutex(context, () => tidyTopLevel(context, report));
   for (const entries of report.sets.values()) if (entries) await repairSetFolder(context, entries);
-  const lacking = await repairSkills(context, [...report.skills]);
-  await refetch(lacking);
+  return repairSkills(context, [...report.skills]);
+}
+
+/** Repairs the copies of skills that have been fetched again. Gives those that could not be, which it sets aside. */
+export async function finishRepair(
+  context: Context,
+  lacking: readonly Digest[],
+  placed: PlacedSets,
+): Promise<Digest[]> {
   const lost = await repairSkills(context, lacking);
   await withRepairMutex(context, () => giveUp(context, lost, placed));
   return lost;
@@ -37,7 +40,7 @@ function tidyTopLevel(context: Context, { findings, sets }: CacheReport): void {
 }
 
 /** Takes every damaged copy out of the share. A set that a worktree links to keeps its other skills; any other goes whole. */
-function giveUp(context: Context, lost: readonly string[], placed: PlacedSets): void {
+function giveUp(context: Context, lost: readonly Digest[], placed: PlacedSets): void {
   const cache = cacheOf(context.home);
   for (const [digest, copies] of copiesOf(cache, lost)) {
     for (const { folder, set } of copies) {

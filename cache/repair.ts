@@ -1,10 +1,12 @@
 // Trees are mended in place, a file at a time, so that links and bind mounts into them stay good.
+
 import { chmodSync, linkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Context } from '../support/context.ts';
 import { lstatIfExists } from '../support/files.ts';
 import { withMutex } from '../support/mutex.ts';
 import { createPause } from '../support/wait.ts';
+import type { Digest } from './digest.ts';
 import { type FileEntry, foldersOf, formatSetIndex, formatSkillIndex, type SetEntry, skillDigest } from './digest.ts';
 import type { Draft } from './draft.ts';
 import {
@@ -31,11 +33,11 @@ import {
 /** A folder that should hold a skill: its own, or one in a set. */
 export interface Copy {
   folder: string;
-  set?: string;
+  set?: Digest;
 }
 
 /** Puts a finished draft in the cache. Where the skill is there but damaged, the draft mends the skill's own folder. */
-export async function acceptDraft(context: Context, draft: Draft): Promise<string> {
+export async function publishDraft(context: Context, draft: Draft): Promise<Digest> {
   const cache = cacheOf(context.home);
   const digest = skillDigest(draft.files);
   if (!publishSkill(cache, draft) && !isIntact(cache, digest)) {
@@ -46,15 +48,15 @@ export async function acceptDraft(context: Context, draft: Draft): Promise<strin
   return digest;
 }
 
-export function isIntact(cache: Cache, digest: string): boolean {
+export function isIntact(cache: Cache, digest: Digest): boolean {
   return verifySkill(cache, digest, pathOf(cache, 'skills', digest)).length === 0 && !!readSkillIndex(cache, digest);
 }
 
 /** Mends every copy of these skills from the others. Gives those, left as they are, with a file that is intact nowhere. */
-export async function repairSkills(context: Context, digests: readonly string[]): Promise<string[]> {
+export async function repairSkills(context: Context, digests: readonly Digest[]): Promise<Digest[]> {
   if (digests.length === 0) return [];
   return withRepairMutex(context, async () => {
-    const lacking: string[] = [];
+    const lacking: Digest[] = [];
     const pause = createPause(context.signal);
     for (const [digest, copies] of copiesOf(cacheOf(context.home), digests)) {
       if (!repairSkill(context, digest, copies)) lacking.push(digest);
@@ -84,9 +86,9 @@ export function skillsHurtBy<T extends SetEntry>(skills: readonly T[], damage: r
   return isWhollyLost(damage) ? [...skills] : skills.filter(({ name }) => names.has(name));
 }
 
-export function copiesOf(cache: Cache, digests: readonly string[]): Map<string, Copy[]> {
+export function copiesOf(cache: Cache, digests: readonly Digest[]): Map<Digest, Copy[]> {
   const copies = new Map(
-    digests.map((digest): [string, Copy[]] => [digest, [{ folder: pathOf(cache, 'skills', digest) }]]),
+    digests.map((digest): [Digest, Copy[]] => [digest, [{ folder: pathOf(cache, 'skills', digest) }]]),
   );
   for (const set of listDigests(cache, 'sets')) {
     const folder = pathOf(cache, 'sets', set);
@@ -104,7 +106,7 @@ export function withRepairMutex<T>(context: Context, action: () => T | Promise<T
   return withMutex(context, join(cacheOf(context.home).mutexes, 'repair'), action);
 }
 
-function repairSkill(context: Context, digest: string, copies: readonly Copy[]): boolean {
+function repairSkill(context: Context, digest: Digest, copies: readonly Copy[]): boolean {
   const cache = cacheOf(context.home);
   const options: VerifyTreeOptions = { hashed: new Map() };
   const files = readSkillIndex(cache, digest) ?? recoverIndex(cache, digest, copies, options);
@@ -125,7 +127,7 @@ function repairSkill(context: Context, digest: string, copies: readonly Copy[]):
 /** An intact copy says what its index was. */
 function recoverIndex(
   cache: Cache,
-  digest: string,
+  digest: Digest,
   copies: readonly Copy[],
   options: VerifyTreeOptions,
 ): FileEntry[] | undefined {

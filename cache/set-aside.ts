@@ -9,7 +9,7 @@ import { type Cache, cacheOf, FOLDER_MODE } from './layout.ts';
 export function setAside(context: Context, path: string): void {
   const cache = cacheOf(context.home);
   const moved = moveAside(cache, path, relative(cache.root, path));
-  if (moved?.isFirst) context.warn(`${path} did not match its digest, and is now ${moved.target}`);
+  if (moved?.isFirst) context.warn('damaged', `${path} did not match its digest, and is now ${moved.target}`);
 }
 
 /** Moves `path`, if it exists, to `name` in a folder under `set-aside`. Nothing that is there already is replaced. */

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { listIfExists, lstatIfExists } from '../support/files.ts';
 import { createPause } from '../support/wait.ts';
-import { DIGEST, type SetEntry, setDigest, skillDigest } from './digest.ts';
+import type { Digest } from './digest.ts';
+import { isDigest, type SetEntry, setDigest, skillDigest } from './digest.ts';
 import { AREAS, type Cache, INDEX_MODE, listDigests, pathOf, readIndex, readSetIndex } from './layout.ts';
 import { isLitter } from './litter.ts';
 import { skillsHurtBy } from './repair.ts';
@@ -12,20 +13,20 @@ export interface Finding {
   path: string;
   kind: Damage['kind'];
   /** The skill that it is a part of. */
-  skill?: string;
+  skill?: Digest;
 }
 
 export interface CacheReport {
   checked: { skills: number; sets: number };
   findings: Finding[];
   /** The skills that are damaged in some copy. */
-  skills: Set<string>;
+  skills: Set<Digest>;
   /** The damaged sets, each with its skills if anything still says what they are. */
-  sets: Map<string, SetEntry[] | undefined>;
+  sets: Map<Digest, SetEntry[] | undefined>;
 }
 
 /** Sets that the cache must hold, with their skills. */
-export type PlacedSets = ReadonlyMap<string, SetEntry[]>;
+export type PlacedSets = ReadonlyMap<Digest, SetEntry[]>;
 
 /** Re-hashes the whole cache. The caller holds a claim on all of it. */
 export async function verifyCache(
@@ -55,7 +56,7 @@ export async function verifyCache(
 async function reportSet(
   report: CacheReport,
   cache: Cache,
-  set: string,
+  set: Digest,
   entries: SetEntry[] | undefined,
   options: VerifyTreeOptions,
 ): Promise<void> {
@@ -69,30 +70,30 @@ async function reportSet(
   report.sets.set(set, entries);
 }
 
-function reportSkill(report: CacheReport, cache: Cache, skill: string, options: VerifyTreeOptions): void {
+function reportSkill(report: CacheReport, cache: Cache, skill: Digest, options: VerifyTreeOptions): void {
   note(report, `index/${skill}`, verifyIndex(cache, skill), skill);
   note(report, `skills/${skill}`, verifySkill(cache, skill, pathOf(cache, 'skills', skill), options), skill);
 }
 
 /** An index is written before its tree and removed after it, so a sound one with no tree is no damage. */
-function reportStrays(report: CacheReport, cache: Cache, trees: ReadonlySet<string>): void {
+function reportStrays(report: CacheReport, cache: Cache, trees: ReadonlySet<Digest>): void {
   for (const area of AREAS) {
     for (const name of listIfExists(join(cache.root, area))) {
-      const belongs = DIGEST.test(name) && (area !== 'index' || trees.has(name) || readIndex(cache, name));
+      const belongs = isDigest(name) && (area !== 'index' || trees.has(name) || readIndex(cache, name));
       if (!belongs && !isLitter(join(cache.root, area, name)))
         report.findings.push({ path: `${area}/${name}`, kind: 'extra' });
     }
   }
 }
 
-function note(report: CacheReport, tree: string, damage: readonly Damage[], skill?: string): void {
+function note(report: CacheReport, tree: string, damage: readonly Damage[], skill?: Digest): void {
   for (const { path, kind } of damage) {
     report.findings.push({ path: path ? `${tree}/${path}` : tree, kind, skill });
     if (skill) report.skills.add(skill);
   }
 }
 
-function verifyIndex(cache: Cache, digest: string): Damage[] {
+function verifyIndex(cache: Cache, digest: Digest): Damage[] {
   const stats = lstatIfExists(pathOf(cache, 'index', digest));
   if (!stats) return [{ path: '', kind: 'missing' }];
   if (!stats.isFile() || !readIndex(cache, digest)) return [{ path: '', kind: 'changed' }];
@@ -100,7 +101,7 @@ function verifyIndex(cache: Cache, digest: string): Damage[] {
 }
 
 /** An intact set says what its index was. */
-function deduceEntries(cache: Cache, set: string, options: VerifyTreeOptions): SetEntry[] | undefined {
+function deduceEntries(cache: Cache, set: Digest, options: VerifyTreeOptions): SetEntry[] | undefined {
   const folder = pathOf(cache, 'sets', set);
   const scans = listIfExists(folder)
     .filter((name) => !isLitter(join(folder, name)))

@@ -5,6 +5,7 @@ import { ignoring, MISSING } from '../support/error.ts';
 import { listIfExists, lstatIfExists } from '../support/files.ts';
 import { isWindows } from '../support/platform.ts';
 import { createPause } from '../support/wait.ts';
+import type { Digest } from './digest.ts';
 import { type FileEntry, foldersOf, type SetEntry, setDigest, sha256, skillDigest } from './digest.ts';
 import { type CacheView, FOLDER_MODE, fileMode, pathOf, readSkillIndex } from './layout.ts';
 import { hasLitterName, isLitter } from './litter.ts';
@@ -61,7 +62,7 @@ export function verifySetFolder(
 /** Re-hashes one copy of a skill. An intact copy proves itself, so the index is read only to name what is wrong. */
 export function verifySkill(
   view: CacheView,
-  digest: string,
+  digest: Digest,
   folder: string,
   options: VerifyTreeOptions = {},
 ): Damage[] {
@@ -72,7 +73,7 @@ export function verifySkill(
 }
 
 /** The files that were found, with or without a file manager's litter, if they make up the skill `digest`. */
-export function filesMatching({ files }: Scan, digest: string): FileEntry[] | undefined {
+export function filesMatching({ files }: Scan, digest: Digest): FileEntry[] | undefined {
   return [files, withoutLitter(files)].find((candidate) => skillDigest(candidate) === digest);
 }
 

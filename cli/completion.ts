@@ -1,10 +1,10 @@
 // The shells' scripts and their protocol are @bomb.sh/tab's. The candidates are read from the commander definitions
 // here, because tab's own adapter completes no path, no -C and no second value of a flag such as --agent.
+
 import { ShellCompDirective, script } from '@bomb.sh/tab';
 import type { Argument, Command, Option } from 'commander';
-import { AGENT_FOLDERS } from '../resolver/agents.ts';
-import { expandTilde } from '../support/context.ts';
-import { SkillmountError } from '../support/error.ts';
+import { list, SkillmountError } from '../library/index.ts';
+import { AGENT_FOLDERS, expandTilde } from '../library/plumbing.ts';
 
 type Candidate = [value: string, description?: string];
 
@@ -101,7 +101,6 @@ function valuesOf(parameter: Argument | Option, valueName: string): Candidate[] 
 
 /** Names alone: a lock's names are checked when it is read, but a description is a stranger's text. */
 async function pinnedSkills(cwd: string | undefined): Promise<Candidate[]> {
-  const { list } = await import('../resolver/list.ts');
   try {
     return (await list({ cwd })).skills.map(({ name }) => [name]);
   } catch (error) {

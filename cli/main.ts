@@ -1,7 +1,9 @@
 #!/usr/bin/env node
+import { subscribe } from 'node:diagnostics_channel';
 import { Command, CommanderError } from 'commander';
+import { SkillmountError } from '../library/index.ts';
+import { hasCode } from '../library/plumbing.ts';
 import manifest from '../package.json' with { type: 'json' };
-import { hasCode, SkillmountError } from '../support/error.ts';
 import { examples, Interrupted } from './action.ts';
 import { defineAdd } from './commands/add.ts';
 import { defineCompletion } from './commands/completion.ts';
@@ -37,6 +39,7 @@ const program = new Command('skillmount')
   .version(manifest.version)
   .option('-C <dir>', 'run as if started in <dir>')
   .option('--json', 'print the result as JSON')
+  .option('--verbose', "show git's calls, requests, waits and the cache's decisions")
   .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
   .configureOutput({
     writeErr: (text) => json || process.stderr.write(text),
@@ -79,6 +82,11 @@ program.parseAsync().catch((error: unknown) => {
     throw error;
   }
 });
+
+// V8 would spend 60 ms optimising undici's WebAssembly parser, and the process would wait for that before it exits.
+subscribe('undici:client:beforeConnect', () =>
+  process.getBuiltinModule('node:v8').setFlagsFromString('--wasm-tiering-budget=2000000000'),
+);
 
 // The reader has gone, as in `skillmount list | head`.
 process.on('uncaughtExceptionMonitor', (error) => hasCode(error, 'EPIPE') && process.exit());

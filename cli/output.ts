@@ -1,5 +1,5 @@
 // Everything that the command prints goes through here, so that text from a skill or a repository stays text.
-import type { ProgressEvent } from '../support/context.ts';
+import type { ProgressEvent } from '../library/index.ts';
 
 /** Control characters, and the invisible ones that reorder or hide text. Tabs stay: a diff needs them. */
 const UNSAFE = /[^\t -~\u00a0-\u{10ffff}]|[\u2028-\u202e\u2066-\u2069\u{e0001}-\u{e007f}]/gu;
@@ -33,7 +33,13 @@ export function printError(error: { code: string; message: string; hint: string 
 
 export function printEvent(event: ProgressEvent, json: boolean): void {
   if (event.type === 'warning') {
-    printLines([json ? JSON.stringify({ warning: event.message }) : `warning: ${event.message}`], process.stderr);
+    printLines(
+      [json ? JSON.stringify({ warning: event.message, code: event.code }) : `warning: ${event.message}`],
+      process.stderr,
+    );
+  } else if (event.type === 'trace') {
+    const ms = Math.round(performance.now());
+    printLines([json ? JSON.stringify({ trace: event.message, ms }) : `[${ms} ms] ${event.message}`], process.stderr);
   } else if (event.type === 'fetch' && process.stderr.isTTY) {
     // git and ssh ask for a password at the cursor, so a line is left unfinished only while data is on its way.
     if (!event.detail) printLines([`Fetching ${event.source}`], process.stderr);

@@ -1,5 +1,5 @@
 import { autocompleteMultiselect, isCancel } from '@clack/prompts';
-import type { OfferedSkill } from '../resolver/add.ts';
+import type { OfferedSkill } from '../library/index.ts';
 import { clearProgress, printable, summary } from './output.ts';
 
 /** Asks which skills to add. Typing narrows the list, by name, or if no name fits by description. */

@@ -1,6 +1,5 @@
 // `exec` stands between a shell or supervisor and the command, and neither should be able to tell.
-import { ignoring } from '../support/error.ts';
-import { statusOf } from '../support/owner.ts';
+import { ignoring, statusOf } from '../library/plumbing.ts';
 
 /** From now on, signals to this process are for the process `pid`. */
 export function relaySignals(pid: number): void {

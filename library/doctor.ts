@@ -17,13 +17,14 @@ import { isUntrusted } from '../resolver/fetch/share/request.ts';
 import { findMissingRules } from '../resolver/project/packers.ts';
 import { findWorktree, reopenWorktree, type Worktree } from '../resolver/repository.ts';
 import { announcedShares } from '../support/address.ts';
-import { type Context, type Options, withContext } from '../support/context.ts';
+import type { Context } from '../support/context.ts';
 import { ignoring, recoverable } from '../support/error.ts';
 import { git } from '../support/git.ts';
 import { refuseHidden } from '../support/hidden.ts';
+import { inHome } from '../support/paths.ts';
 import { isWindows } from '../support/platform.ts';
 import { count, formatBytes, shellQuote } from '../support/text.ts';
-import { readToken, tokenFile } from '../support/token.ts';
+import { readToken } from '../support/token.ts';
 
 export interface Diagnosis {
   /** Whether no check failed. */
@@ -47,56 +48,53 @@ const failure = (message: string, hint: string): Verdict => ({ level: 'failure',
 
 const LOW_SPACE_BYTES = 16 * 1024 * 1024;
 
-/** Checks all that skills depend on, on this machine. What it finds is a result, not an error. */
-export function doctor(options: Options = {}): Promise<Diagnosis> {
-  return withContext(options, async (context) => {
-    refuseHidden(context.home);
-    const findings: DoctorFinding[] = [];
-    const examine = async (check: DoctorFinding['check'], step: () => Promise<Verdict | Verdict[]>) => {
-      for (const verdict of [await step().catch(asFailure)].flat()) findings.push({ check, ...verdict });
-    };
-    await examine('git', () => checkGit(context));
-    await examine('settings', async () => checkWorkspaces(context));
-    await examine('store', () => checkCache(context));
-    await examine('server', () => checkServer(context));
-    await examine('mount', () => checkMount(context));
-    const worktrees: Worktree[] = [];
-    for (const file of listRecordFiles(context)) {
-      await examine('worktree', async () => {
-        const [record] = listRecords(context, [file]);
-        if (!record) return [];
-        const { root, gitDir } = record.worktree;
-        const worktree = existsSync(join(gitDir, 'HEAD')) ? record.worktree : await reopenWorktree(context, root);
-        if (!worktree) {
-          const hint = 'if it has moved, run there: git worktree repair && skillmount place --all';
-          return failure(`${root}: its repository is no longer at ${record.worktree.commonDir}`, hint);
-        }
-        if (worktrees.some((checked) => checked.root === root)) return [];
-        const verdicts = await checkWorktree(context, worktree);
-        worktrees.push(worktree);
-        return verdicts;
-      });
-    }
-    for (const worktree of worktrees) await examine('ignore', () => checkIgnoreRules(context, worktree));
-    const here = await findWorktree(context).catch(() => undefined);
-    for (const worktree of new Map([...worktrees, ...(here ? [here] : [])].map((one) => [one.root, one])).values()) {
-      await examine('hooks', async () => {
-        const problem = await inspectHooks(context, worktree);
-        return problem ? failure(problem.message, problem.hint) : [];
-      });
-    }
-    const isMountSound = !findings.some(({ check, level }) => check === 'mount' && level === 'failure');
-    for (const [check, summary] of [
-      [
-        'worktree',
-        `${count(worktrees.length, 'worktree')} placed${isMountSound ? ' and intact' : '; mend the mount, then check again'}`,
-      ],
-      ['ignore', 'nothing that is placed would be published'],
-    ] as const) {
-      if (!findings.some((finding) => finding.check === check)) findings.push({ check, ...fine(summary) });
-    }
-    return { ok: findings.every(({ level }) => level !== 'failure'), findings };
-  });
+export async function doctor(context: Context): Promise<Diagnosis> {
+  refuseHidden(context.home);
+  const findings: DoctorFinding[] = [];
+  const examine = async (check: DoctorFinding['check'], step: () => Promise<Verdict | Verdict[]>) => {
+    for (const verdict of [await step().catch(asFailure)].flat()) findings.push({ check, ...verdict });
+  };
+  await examine('git', () => checkGit(context));
+  await examine('settings', async () => checkWorkspaces(context));
+  await examine('store', () => checkCache(context));
+  await examine('server', () => checkServer(context));
+  await examine('mount', () => checkMount(context));
+  const worktrees: Worktree[] = [];
+  for (const file of listRecordFiles(context)) {
+    await examine('worktree', async () => {
+      const [record] = listRecords(context, [file]);
+      if (!record) return [];
+      const { root, gitDir } = record.worktree;
+      const worktree = existsSync(join(gitDir, 'HEAD')) ? record.worktree : await reopenWorktree(context, root);
+      if (!worktree) {
+        const hint = 'if it has moved, run there: git worktree repair && skillmount place --all';
+        return failure(`${root}: its repository is no longer at ${record.worktree.commonDir}`, hint);
+      }
+      if (worktrees.some((checked) => checked.root === root)) return [];
+      const verdicts = await checkWorktree(context, worktree);
+      worktrees.push(worktree);
+      return verdicts;
+    });
+  }
+  for (const worktree of worktrees) await examine('ignore', () => checkIgnoreRules(context, worktree));
+  const here = await findWorktree(context).catch(() => undefined);
+  for (const worktree of new Map([...worktrees, ...(here ? [here] : [])].map((one) => [one.root, one])).values()) {
+    await examine('hooks', async () => {
+      const problem = await inspectHooks(context, worktree);
+      return problem ? failure(problem.message, problem.hint) : [];
+    });
+  }
+  const isMountSound = !findings.some(({ check, level }) => check === 'mount' && level === 'failure');
+  for (const [check, summary] of [
+    [
+      'worktree',
+      `${count(worktrees.length, 'worktree')} placed${isMountSound ? ' and intact' : '; mend the mount, then check again'}`,
+    ],
+    ['ignore', 'nothing that is placed would be published'],
+  ] as const) {
+    if (!findings.some((finding) => finding.check === check)) findings.push({ check, ...fine(summary) });
+  }
+  return { ok: findings.every(({ level }) => level !== 'failure'), findings };
 }
 
 /** One check that cannot be made must not keep the others from running. */
@@ -147,9 +145,9 @@ async function checkCache(context: Context): Promise<Verdict[]> {
 
 async function checkServer(context: Context): Promise<Verdict | Verdict[]> {
   const { home } = context;
-  if (existsSync(tokenFile(home)) && !ignoring(['EACCES'], () => [readToken(home)])) {
+  if (existsSync(inHome(home, 'token')) && !ignoring(['EACCES'], () => [readToken(home)])) {
     return failure(
-      `you cannot read ${tokenFile(home)}`,
+      `you cannot read ${inHome(home, 'token')}`,
       'make it yours with mode 600, or run: skillmount token --rotate',
     );
   }

@@ -4,6 +4,7 @@ import type { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { type ArchiveEntry, packTar } from '../cache/archive.ts';
 import { withClaim } from '../cache/claims.ts';
+import type { Digest, PrefixedDigest } from '../cache/digest.ts';
 import { prefixed, type SetEntry, setDigest } from '../cache/digest.ts';
 import { gzip } from '../cache/export/gzip.ts';
 import { writeImage } from '../cache/export/oci.ts';
@@ -13,10 +14,10 @@ import { type CacheView, cacheOf } from '../cache/layout.ts';
 import { openPlacedSet, shownCache } from '../placer/placed-set.ts';
 import { entriesOf } from '../placer/wanted.ts';
 import { openWorktree } from '../resolver/repository.ts';
-import { type Context, withContext } from '../support/context.ts';
+import type { Context } from '../support/context.ts';
 import { hasCode, SkillmountError, UNWRITABLE } from '../support/error.ts';
 import { isWithin, realPath } from '../support/files.ts';
-import { type FetchOptions, fetchSet } from './fetch.ts';
+import { type FetchOptions, fetch } from './fetch.ts';
 
 export interface ExportOptions extends FetchOptions {
   format: 'dir' | 'tar' | 'oci';
@@ -27,13 +28,13 @@ export interface ExportOptions extends FetchOptions {
 }
 
 export interface Exported {
-  set: string;
+  set: PrefixedDigest;
   format: ExportOptions['format'];
   /** Null for a stream. */
   target: string | null;
   /** The digest of the image's manifest, for `oci`. */
   image: string | null;
-  skills: { name: string; digest: string }[];
+  skills: { name: string; digest: PrefixedDigest }[];
 }
 
 /** Go's names, which OCI uses. */
@@ -41,28 +42,25 @@ const ARCHITECTURES = 'amd64 arm64 arm 386 ppc64 ppc64le s390x riscv64 loong64 m
   ' ',
 );
 
-/** Writes out the set that the options name, else the pins placed in this worktree, else the base's. */
-export function exportSet(options: ExportOptions): Promise<Exported> {
-  return withContext(options, async (context) => {
-    const target = checkTarget(context, options);
-    const { view, within, skills } = await chooseSet(context, options);
-    if (skills.length === 0) {
-      throw new SkillmountError('not-found', 'there are no skills to export', 'pin one with: skillmount add <source>');
-    }
-    const set = setDigest(skills);
-    const image = await withClaim(context, [within, ...skills.map(({ digest }) => digest)], () =>
-      write(entriesOfSet(view, within, skills), set, { ...options, target }).catch((cause) =>
-        Promise.reject(blameTarget(cause, target)),
-      ),
-    );
-    return {
-      set: prefixed(set),
-      format: options.format,
-      target: typeof target === 'string' ? target : null,
-      image: image ?? null,
-      skills: skills.map(({ name, digest }) => ({ name, digest: prefixed(digest) })),
-    };
-  });
+export async function exportSet(context: Context, options: ExportOptions): Promise<Exported> {
+  const target = checkTarget(context, options);
+  const { view, within, skills } = await chooseSet(context, options);
+  if (skills.length === 0) {
+    throw new SkillmountError('not-found', 'there are no skills to export', 'pin one with: skillmount add <source>');
+  }
+  const set = setDigest(skills);
+  const image = await withClaim(context, [within, ...skills.map(({ digest }) => digest)], () =>
+    write(entriesOfSet(view, within, skills), set, { ...options, target }).catch((cause) =>
+      Promise.reject(blameTarget(cause, target)),
+    ),
+  );
+  return {
+    set: prefixed(set),
+    format: options.format,
+    target: typeof target === 'string' ? target : null,
+    image: image ?? null,
+    skills: skills.map(({ name, digest }) => ({ name, digest: prefixed(digest) })),
+  };
 }
 
 function checkTarget({ cwd, home, mountPoint }: Context, { format, target, arch }: ExportOptions): string | Writable {
@@ -92,7 +90,7 @@ function checkTarget({ cwd, home, mountPoint }: Context, { format, target, arch 
 interface Chosen {
   view: CacheView;
   /** The set that holds the skills, and perhaps more. */
-  within: string;
+  within: Digest;
   skills: SetEntry[];
 }
 
@@ -100,14 +98,17 @@ async function chooseSet(context: Context, options: ExportOptions): Promise<Chos
   const named = options.preview || (options.set ?? options.lock ?? options.base) !== undefined;
   const placed = !named && (await openPlacedSet(context, await openWorktree(context)));
   if (!placed) {
-    const skills = entriesOf((await fetchSet(context, options)).skills);
+    const skills = entriesOf((await fetch(context, options)).skills);
     return { view: cacheOf(context.home), within: setDigest(skills), skills };
   }
   const within = setDigest(entriesOf(placed));
   // An export is made to leave the machine, and a layer is somebody's own and has passed no review.
   const personal = placed.filter(({ origin }) => origin === 'layer').map(({ name }) => name);
   if (personal.length > 0)
-    context.warn(`left out the layers' skills (${personal.join(', ')}); to take them, pass --set ${prefixed(within)}`);
+    context.warn(
+      'skipped',
+      `left out the layers' skills (${personal.join(', ')}); to take them, pass --set ${prefixed(within)}`,
+    );
   return {
     view: await shownCache(context),
     within,
@@ -118,7 +119,7 @@ async function chooseSet(context: Context, options: ExportOptions): Promise<Chos
 /** Gives the digest of an image. */
 async function write(
   entries: Iterable<ArchiveEntry>,
-  set: string,
+  set: Digest,
   options: ExportOptions,
 ): Promise<string | undefined> {
   const { format, target, arch = 'amd64', signal } = options;

@@ -1,14 +1,18 @@
 import { basename, dirname, resolve } from 'node:path';
 import { withClaim } from '../cache/claims.ts';
+import type { Digest, PrefixedDigest } from '../cache/digest.ts';
 import { parseDigest, prefixed, type SetEntry, setDigest } from '../cache/digest.ts';
 import { cacheOf, readSetIndex } from '../cache/layout.ts';
 import { readRecord } from '../placer/records/files.ts';
-import { ensureSet, type FromOptions, type Obtain, obtainPins, shareLacks, shareOf } from '../resolver/fetch/set.ts';
+import type { WantedSet } from '../resolver/fetch/set.ts';
+import { fetchSet } from '../resolver/fetch/set.ts';
+import type { FromOptions } from '../resolver/fetch/suppliers.ts';
+import { shareOf, suppliersOf } from '../resolver/fetch/suppliers.ts';
 import { type Base, type BaseOptions, readBaseProject } from '../resolver/project/base.ts';
 import { FOLDERS, type Pin } from '../resolver/project/project.ts';
 import { readProjectFile } from '../resolver/project/read.ts';
 import { locationOf, openWorktree, type ProjectLocation } from '../resolver/repository.ts';
-import { type Context, type Options, withContext } from '../support/context.ts';
+import type { Context, Options } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
 import { realPath } from '../support/files.ts';
 
@@ -21,24 +25,18 @@ export interface FetchOptions extends Options, BaseOptions, FromOptions {
 
 export interface Fetched {
   /** Null when the lock has no skills. */
-  set: string | null;
+  set: PrefixedDigest | null;
   base: Base | null;
   /** `fetched` is false for a skill that the cache had already. */
-  skills: { name: string; digest: string; commit: string | null; fetched: boolean }[];
+  skills: { name: string; digest: PrefixedDigest; commit: string | null; fetched: boolean }[];
 }
 
-interface Wanted {
+interface Wanted extends WantedSet {
   base?: Base;
-  entries: (SetEntry & { commit?: string })[];
-  obtain: Obtain<SetEntry>;
+  entries: readonly (SetEntry & { commit?: string })[];
 }
 
-/** Puts a lock's skills, and their set, in the cache. It touches no worktree. */
-export function fetch(options: FetchOptions = {}): Promise<Fetched> {
-  return withContext(options, (context) => fetchSet(context, options));
-}
-
-export async function fetchSet(context: Context, options: FetchOptions): Promise<Fetched> {
+export async function fetch(context: Context, options: FetchOptions): Promise<Fetched> {
   if ([options.lock, options.set, options.base, options.preview].filter(Boolean).length > 1) {
     throw new SkillmountError(
       'usage',
@@ -46,22 +44,16 @@ export async function fetchSet(context: Context, options: FetchOptions): Promise
       'pass one of them',
     );
   }
-  const {
-    base = null,
-    entries,
-    obtain,
-  } = options.set === undefined
-    ? await byLock(context, options)
-    : await bySet(context, parseDigest(options.set), options);
+  const wanted = await (options.set === undefined
+    ? byLock(context, options)
+    : bySet(context, parseDigest(options.set), options));
+  const { base = null, entries } = wanted;
   if (entries.length === 0) return { set: null, base, skills: [] };
   const set = setDigest(entries);
-  const fetched = new Set<string>();
-  await withClaim(context, [set, ...entries.map(({ digest }) => digest)], () =>
-    ensureSet(context, entries, (missing) => {
-      for (const { name } of missing) fetched.add(name);
-      return obtain(missing);
-    }),
+  const missing = await withClaim(context, [set, ...entries.map(({ digest }) => digest)], () =>
+    fetchSet(context, wanted),
   );
+  const fetched = new Set(missing.map(({ name }) => name));
   return {
     set: prefixed(set),
     base,
@@ -79,17 +71,7 @@ async function byLock(context: Context, options: FetchOptions): Promise<Wanted> 
     options.lock === undefined
       ? await readBase(context, options)
       : await readLockFile(resolve(context.cwd, options.lock));
-  const obtain = (missing: SetEntry[]) => {
-    const names = new Set(missing.map(({ name }) => name));
-    return obtainPins(
-      context,
-      location,
-      pins.filter(({ name }) => names.has(name)),
-      pins,
-      options,
-    );
-  };
-  return { base, entries: pins, obtain };
+  return { base, entries: pins, suppliers: suppliersOf(context, pins, location, options) };
 }
 
 async function readBase(
@@ -124,21 +106,15 @@ async function readLockFile(file: string): Promise<{ base?: Base; pins: Pin[]; l
   };
 }
 
-async function bySet(context: Context, set: string, options: FetchOptions): Promise<Wanted> {
-  const { downloadSetIndex, downloadSkills } = await import('../resolver/fetch/share/download.ts');
-  const share = (): string => {
-    const from = shareOf(context, options);
-    if (from) return from;
-    throw new SkillmountError(
-      'not-found',
-      `the cache lacks the set ${set}, or part of it`,
-      'a digest does not say where its skills come from: name a share with --from <url>',
-    );
-  };
-  const entries = readSetIndex(cacheOf(context.home), set) ?? (await downloadSetIndex(context, share(), set));
-  const obtain = async (missing: SetEntry[]) => {
-    const lacking = await downloadSkills(context, share(), missing, entries);
-    if (lacking.length > 0) throw shareLacks(lacking);
-  };
-  return { entries, obtain };
+async function bySet(context: Context, set: Digest, options: FetchOptions): Promise<Wanted> {
+  const url = shareOf(context, options);
+  const download = async (from: string) =>
+    (await import('../resolver/fetch/share/download.ts')).downloadSetIndex(context, from, set);
+  const entries = readSetIndex(cacheOf(context.home), set) ?? (url && (await download(url)));
+  if (entries) return { entries, suppliers: url ? [{ kind: 'share', skills: entries, url }] : [] };
+  throw new SkillmountError(
+    'not-found',
+    `the cache lacks the set ${set}`,
+    'a digest does not say where its skills come from: name a share with --from <url>',
+  );
 }

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { collectorMutex, readClaims } from '../cache/claims.ts';
 import { findGarbage, measure, removeGarbage } from '../cache/collect.ts';
+import type { PrefixedDigest } from '../cache/digest.ts';
 import { prefixed } from '../cache/digest.ts';
 import { cacheOf, has, initCache } from '../cache/layout.ts';
 import { clearMemos } from '../cache/memo.ts';
@@ -13,10 +13,11 @@ import type { PlacementRecord } from '../placer/records/format.ts';
 import { readRoots } from '../placer/records/roots.ts';
 import { entriesOf } from '../placer/wanted.ts';
 import { readOrigins } from '../resolver/fetch/origins.ts';
-import { type Context, type Options, withContext } from '../support/context.ts';
+import type { Context, Options } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
 import { lstatIfExists, unlinkIfExists } from '../support/files.ts';
 import { withMutex } from '../support/mutex.ts';
+import { inHome } from '../support/paths.ts';
 import { groupBy } from '../support/text.ts';
 
 export interface GcOptions extends Options {
@@ -27,21 +28,18 @@ export interface GcOptions extends Options {
 
 export interface Collected {
   dryRun: boolean;
-  sets: string[];
-  skills: string[];
+  sets: PrefixedDigest[];
+  skills: PrefixedDigest[];
   /** Removed worktrees that were forgotten. */
   worktrees: string[];
   bytes: number;
 }
 
-/** Removes from the cache what no worktree links to, nothing has claimed, and nobody has used lately. */
-export function gc(options: GcOptions = {}): Promise<Collected> {
-  return withContext(options, (context) => {
-    const age = parseDuration(options.olderThan ?? '30d');
-    const cache = cacheOf(context.home);
-    initCache(cache);
-    return withMutex(context, collectorMutex(cache), () => collect(context, age, options.dryRun ?? false));
-  });
+export async function gc(context: Context, options: GcOptions): Promise<Collected> {
+  const age = parseDuration(options.olderThan ?? '30d');
+  const cache = cacheOf(context.home);
+  initCache(cache);
+  return withMutex(context, collectorMutex(cache), () => collect(context, age, options.dryRun ?? false));
 }
 
 async function collect(context: Context, age: number, dryRun: boolean): Promise<Collected> {
@@ -53,6 +51,7 @@ async function collect(context: Context, age: number, dryRun: boolean): Promise<
   const busy = claimed.has('all');
   if (busy)
     context.warn(
+      'skipped',
       'an add, update, import, verify or doctor is running, so every skill and set stays; run gc again after it',
     );
   // A file's time can be a moment ahead of the clock, so an age of 0 does not go by either.
@@ -93,7 +92,7 @@ async function forgetWorktrees(context: Context, gone: Map<string, PlacementReco
 
 function forgetOrigins(context: Context): void {
   const cache = cacheOf(context.home);
-  if (lstatIfExists(join(context.home, 'origins'))?.isSymbolicLink()) return;
+  if (lstatIfExists(inHome(context.home, 'origins'))?.isSymbolicLink()) return;
   for (const { file, pins } of readOrigins(context)) {
     if (!pins.some(({ digest }) => has(cache, 'index', digest))) unlinkIfExists(file);
   }

@@ -1,77 +1,61 @@
+import type { Digest, SetEntry } from '../cache/digest.ts';
 import { parseDigest } from '../cache/digest.ts';
 import { cacheOf } from '../cache/layout.ts';
 import { isIntact } from '../cache/repair.ts';
 import type { PlacementRecord } from '../placer/records/format.ts';
+import { entriesOf } from '../placer/wanted.ts';
 import { type Origins, readOrigins } from '../resolver/fetch/origins.ts';
-import { obtainPins } from '../resolver/fetch/set.ts';
-import { readLayers, snapshotSkills } from '../resolver/layers.ts';
+import { fetchSkills } from '../resolver/fetch/set.ts';
+import type { Supplier } from '../resolver/fetch/suppliers.ts';
+import { suppliersOf } from '../resolver/fetch/suppliers.ts';
+import { readLayers } from '../resolver/layer/layers.ts';
 import type { Pin } from '../resolver/project/project.ts';
 import { locationOf } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
-import { SkillmountError } from '../support/error.ts';
+import { recoverable } from '../support/error.ts';
 import { groupBy } from '../support/text.ts';
 
-/** One way to get some skills again. */
-interface Supplier {
-  /** The same for two that would read the same place. */
-  key: string;
-  digests: string[];
-  fetch(wanted: ReadonlySet<string>): Promise<void>;
-}
-
-/** Gets skills again from wherever this machine knows them to be. A source that fails is a warning. */
-export async function refetch(
+/** Fetches skills from wherever this machine knows them to be. A source that fails is a warning. */
+export async function fetchAgain(
   context: Context,
-  digests: readonly string[],
+  digests: readonly Digest[],
   known: readonly Origins[],
   records: readonly PlacementRecord[],
 ): Promise<void> {
   const left = new Set(digests);
   const tried = new Set<string>();
-  const suppliers = [
-    ...[...known, ...readOrigins(context), ...records.map(originsOf)].flatMap((from) => fromSources(context, from)),
-    ...records.flatMap((record) => fromLayers(context, record)),
-  ];
-  for (const { key, digests: offered, fetch } of suppliers) {
-    const wanted = new Set(offered.filter((digest) => left.has(digest) && !tried.has(key + digest)));
-    if (wanted.size === 0) continue;
-    await fetch(wanted).catch((error) => {
-      if (!(error instanceof SkillmountError)) throw error;
-      context.warn(error.message);
-    });
-    for (const digest of wanted) {
-      tried.add(key + digest);
+  const warn = (cause: unknown) => context.warn('source', recoverable(cause).message);
+  /** `place` is the same for two attempts that would read the same thing. */
+  const attempt = async (place: string, skills: readonly SetEntry[], suppliers: () => Promise<Supplier[]>) => {
+    const wanted = skills.filter(({ digest }) => left.has(digest) && !tried.has(place + digest));
+    if (wanted.length === 0) return;
+    await suppliers()
+      .then((found) => fetchSkills(context, wanted, found))
+      .catch(warn);
+    for (const { digest } of wanted) {
+      tried.add(place + digest);
       if (isIntact(cacheOf(context.home), digest)) left.delete(digest);
     }
+  };
+
+  for (const { location, pins } of [...known, ...readOrigins(context), ...records.map(originsOf)]) {
+    // A commit gives all its skills or none. In a folder, one may have changed and the next not.
+    const revision = ({ source, commit, digest }: Pin) =>
+      `${location.root} ${source} ${commit ?? location.commit + digest}`;
+    for (const [key, group] of groupBy(pins, revision)) {
+      await attempt(key, group, async () => suppliersOf(context, group, location, {}));
+    }
   }
-}
-
-/** A commit gives all its skills or none. In a folder, one may have changed and the next not. */
-function fromSources(context: Context, { location, pins }: Origins): Supplier[] {
-  const groups = groupBy(pins, ({ source, commit, digest }) => `${source} ${commit ?? `${location.commit} ${digest}`}`);
-  return Array.from(groups, ([key, group]) => ({
-    key: `${location.root} ${key}`,
-    digests: group.map(({ digest }) => digest),
-    fetch(wanted) {
-      const lacking = group.filter(({ digest }) => wanted.has(digest));
-      return obtainPins(context, location, lacking, pins, {});
-    },
-  }));
-}
-
-function fromLayers(context: Context, { worktree, skills }: PlacementRecord): Supplier[] {
-  const local = skills.filter((skill) => skill.origin === 'layer');
-  return Array.from(
-    groupBy(local, ({ layer }) => layer),
-    ([layer, group]) => ({
-      key: layer,
-      digests: group.map(({ digest }) => parseDigest(digest)),
-      async fetch(wanted) {
-        const unchanged = (await readLayers(context, worktree, [layer])).filter(({ digest }) => wanted.has(digest));
-        await snapshotSkills(context, unchanged);
-      },
-    }),
-  );
+  for (const { worktree, skills } of records) {
+    for (const [layer, group] of groupBy(
+      skills.filter((skill) => skill.origin === 'layer'),
+      ({ layer }) => layer,
+    )) {
+      await attempt(layer, entriesOf(group), async () => [
+        { kind: 'layer', skills: await readLayers(context, worktree, [layer]) },
+      ]);
+    }
+  }
 }
 
 /** A skill that was copied from a share has no origin on file, but its placement names the source. */

@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { withClaim } from '../cache/claims.ts';
+import type { Digest, PrefixedDigest } from '../cache/digest.ts';
 import { prefixed } from '../cache/digest.ts';
 import { cacheOf, has } from '../cache/layout.ts';
-import { repairCache } from '../cache/repair-all.ts';
+import { finishRepair, repairCache } from '../cache/repair-all.ts';
 import { type CacheReport, type Finding, type PlacedSets, verifyCache } from '../cache/verify-all.ts';
 import type { PlacementRecord } from '../placer/records/format.ts';
 import { readRoots } from '../placer/records/roots.ts';
@@ -12,10 +13,10 @@ import { findEditedPins } from '../resolver/fetch/sources.ts';
 import { readWorkingProject } from '../resolver/project/edit.ts';
 import { type Disagreement, disagreements, type Project } from '../resolver/project/project.ts';
 import { findWorktree, locationOf, type Worktree } from '../resolver/repository.ts';
-import { type Context, type Options, withContext } from '../support/context.ts';
+import type { Context, Options } from '../support/context.ts';
 import { recoverable } from '../support/error.ts';
 import { refuseHidden } from '../support/hidden.ts';
-import { refetch } from './repair.ts';
+import { fetchAgain } from './repair.ts';
 
 export interface VerifyOptions extends Options {
   /** Mend what is damaged, fetching it again if need be. */
@@ -28,35 +29,34 @@ export interface Verified {
   checked: { skills: number; sets: number };
   damage: (Omit<Finding, 'skill'> & { repaired: boolean })[];
   /** Skills that could not be fetched again. What was left of them is in the cache's `set-aside` folder. */
-  lost: string[];
+  lost: PrefixedDigest[];
   /** Between the working copy's lock, and its manifest or the skills in its own folders. */
   disagreements: Disagreement[];
 }
 
-/** Re-hashes the cache, and in a project checks that manifest and lock agree. */
-export function verify(options: VerifyOptions = {}): Promise<Verified> {
-  return withContext(options, async (context) => {
-    refuseHidden(context.home);
-    const worktree = await findWorktree(context);
-    const project = worktree && (await readWorkingProject(context, worktree));
-    const differences = project ? await checkProject(context, worktree, project) : [];
-    const here = project ? [{ location: locationOf(worktree), pins: project.pins }] : [];
+export async function verify(context: Context, options: VerifyOptions): Promise<Verified> {
+  refuseHidden(context.home);
+  const worktree = await findWorktree(context);
+  const project = worktree && (await readWorkingProject(context, worktree));
+  const differences = project ? await checkProject(context, worktree, project) : [];
+  const here = project ? [{ location: locationOf(worktree), pins: project.pins }] : [];
 
-    return withClaim(context, 'all', async () => {
-      const { live } = readRoots(context, ({ message }) => context.warn(message));
-      const placed = placedSets(context, live);
-      const report = () => verifyCache(cacheOf(context.home), placed, context.signal);
-      const before = await report();
-      if (!options.repair || before.findings.length === 0) return summarize(before, before, [], differences);
-      const lost = await repairCache(context, before, placed, (digests) => refetch(context, digests, here, live));
-      return summarize(before, await report(), lost, differences);
-    });
+  return withClaim(context, 'all', async () => {
+    const { live } = readRoots(context, ({ message }) => context.warn('damaged', message));
+    const placed = placedSets(context, live);
+    const report = () => verifyCache(cacheOf(context.home), placed, context.signal);
+    const before = await report();
+    if (!options.repair || before.findings.length === 0) return summarize(before, before, [], differences);
+    const lacking = await repairCache(context, before);
+    await fetchAgain(context, lacking, here, live);
+    const lost = await finishRepair(context, lacking, placed);
+    return summarize(before, await report(), lost, differences);
   });
 }
 
 async function checkProject(context: Context, worktree: Worktree, project: Project): Promise<Disagreement[]> {
   const edited = await findEditedPins(context, locationOf(worktree), project.pins).catch((cause) => {
-    context.warn(`cannot check the skills of this repository's own folders: ${recoverable(cause).message}`);
+    context.warn('source', `cannot check the skills of this repository's own folders: ${recoverable(cause).message}`);
     return [];
   });
   return [
@@ -67,7 +67,7 @@ async function checkProject(context: Context, worktree: Worktree, project: Proje
 
 /** The sets that worktrees link to, but for those that a mount of another cache provides. */
 function placedSets(context: Context, records: readonly PlacementRecord[]): PlacedSets {
-  const isOurs = (set: string, mountPoint: string) =>
+  const isOurs = (set: Digest, mountPoint: string) =>
     has(cacheOf(context.home), 'sets', set) || !existsSync(join(mountPoint, 'sets', set));
   return new Map(
     records.flatMap(({ set, skills, mountPoint }) =>
@@ -76,7 +76,7 @@ function placedSets(context: Context, records: readonly PlacementRecord[]): Plac
   );
 }
 
-function summarize(before: CacheReport, after: CacheReport, lost: string[], differences: Disagreement[]): Verified {
+function summarize(before: CacheReport, after: CacheReport, lost: Digest[], differences: Disagreement[]): Verified {
   const left = new Set([...after.findings.map(({ path }) => path), ...lost]);
   return {
     ok: left.size + differences.length === 0,

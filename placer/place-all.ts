@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { openRepository, reopenWorktree, type Worktree } from '../resolver/repository.ts';
-import { type Context, withContext } from '../support/context.ts';
+import type { Context } from '../support/context.ts';
 import { type ErrorCode, recoverable } from '../support/error.ts';
 import { mapParallel } from '../support/parallel.ts';
 import { compare } from '../support/text.ts';
@@ -13,21 +13,18 @@ export interface Placements {
   failures: { worktree: string; code: ErrorCode; message: string; hint: string }[];
 }
 
-/** Places again every worktree of this repository that has been placed, each with the options that it remembers. */
-export function placeAll(options: PlaceOptions = {}): Promise<Placements> {
-  return withContext(options, async (context) => {
-    const worktrees = await placedWorktrees(context, await openRepository(context));
-    const failures: Placements['failures'] = [];
-    const records = await mapParallel(
-      worktrees.sort((a, b) => compare(a.root, b.root)),
-      (worktree) =>
-        placeWorktree(context, worktree, options).catch((cause) => {
-          const { code, message, hint } = recoverable(cause);
-          failures.push({ worktree: worktree.root, code, message, hint });
-        }),
-    );
-    return { placements: records.flatMap((record) => (record ? showPlacement(record) : [])), failures };
-  });
+export async function placeAll(context: Context, options: PlaceOptions): Promise<Placements> {
+  const worktrees = await placedWorktrees(context, await openRepository(context));
+  const failures: Placements['failures'] = [];
+  const records = await mapParallel(
+    worktrees.sort((a, b) => compare(a.root, b.root)),
+    (worktree) =>
+      placeWorktree(context, worktree, options).catch((cause) => {
+        const { code, message, hint } = recoverable(cause);
+        failures.push({ worktree: worktree.root, code, message, hint });
+      }),
+  );
+  return { placements: records.flatMap((record) => (record ? showPlacement(record) : [])), failures };
 }
 
 async function placedWorktrees(context: Context, repository: Worktree): Promise<Worktree[]> {
@@ -41,7 +38,11 @@ async function placedWorktrees(context: Context, repository: Worktree): Promise<
     if (readRecord(context, expected)?.record.home !== context.home) continue;
     const actual = await reopenWorktree(context, expected.root);
     if (actual?.gitDir === gitDir) found.push(actual);
-    else context.warn(`skipped ${expected.root}, which does not lead here; if it has moved, run: git worktree repair`);
+    else
+      context.warn(
+        'skipped',
+        `skipped ${expected.root}, which does not lead here; if it has moved, run: git worktree repair`,
+      );
   }
   return found;
 }

@@ -1,10 +1,11 @@
 import { withClaim } from '../cache/claims.ts';
+import type { PrefixedDigest } from '../cache/digest.ts';
 import { prefixed } from '../cache/digest.ts';
 import { setPath } from '../machine/mount/mount-point.ts';
 import { type Base, hashLock } from '../resolver/project/base.ts';
 import { readWorkingFiles } from '../resolver/project/read.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
-import { type Context, withContext } from '../support/context.ts';
+import type { Context } from '../support/context.ts';
 import { ignoring, SkillmountError } from '../support/error.ts';
 import { shellQuote } from '../support/text.ts';
 import { applyPlan } from './apply.ts';
@@ -21,7 +22,7 @@ export type { PlaceOptions };
 export interface Placement {
   worktree: string;
   /** Null when there are no skills. */
-  set: string | null;
+  set: PrefixedDigest | null;
   /** Null for a preview, and in a repository that has no base. */
   base: Base | null;
   preview: boolean;
@@ -30,24 +31,22 @@ export interface Placement {
   skills: PlacedSkill[];
 }
 
-/** Links the worktree to the skills that its base pins, fetching what the cache lacks. */
-export function place(options: PlaceOptions = {}): Promise<Placement> {
-  return withContext(options, async (context) => {
-    const record = await placeWorktree(context, await openWorktree(context), options);
-    if (record?.base && differsFromWorkingCopy(record)) {
-      const { ref, commit } = record.base;
-      const mend = ref === commit ? 'name another --base' : `bring ${ref} up to date`;
-      context.warn(
-        `placed the lock of ${ref}, not the working copy's, which differs; to use that, ${mend} or pass --preview`,
-      );
-    }
-    if (record) return showPlacement(record);
-    throw new SkillmountError(
-      'not-found',
-      'there is nothing to place: the base has no .skillmount.yaml, and no layer is set',
-      'pin a skill with skillmount add <source> and commit it, or pass --skills-from <dir>',
+export async function place(context: Context, options: PlaceOptions): Promise<Placement> {
+  const record = await placeWorktree(context, await openWorktree(context), options);
+  if (record?.base && differsFromWorkingCopy(record)) {
+    const { ref, commit } = record.base;
+    const mend = ref === commit ? 'name another --base' : `bring ${ref} up to date`;
+    context.warn(
+      'base',
+      `placed the lock of ${ref}, not the working copy's, which differs; to use that, ${mend} or pass --preview`,
     );
-  });
+  }
+  if (record) return showPlacement(record);
+  throw new SkillmountError(
+    'not-found',
+    'there is nothing to place: the base has no .skillmount.yaml, and no layer is set',
+    'pin a skill with skillmount add <source> and commit it, or pass --skills-from <dir>',
+  );
 }
 
 /** Does nothing, and gives nothing, where the repository has no manifest, no layer and no earlier placement. */
@@ -88,8 +87,10 @@ function adviseAddDir(context: Context, agents: readonly string[], { set, owned 
   const flag = () => `--add-dir ${shellQuote(setPath(context, set))}`;
   if (wantsGrant(context, agents) && owned.grants.length === 0) {
     context.warn(
+      'agent',
       `left .claude/${SETTINGS_FILE} alone, as it is tracked, un-ignored, a link or malformed; to let Claude Code read the skills' files, start it with ${flag()}`,
     );
   }
-  if (agents.includes('github-copilot')) context.warn(`to let Copilot read the skills' files, start it with ${flag()}`);
+  if (agents.includes('github-copilot'))
+    context.warn('agent', `to let Copilot read the skills' files, start it with ${flag()}`);
 }

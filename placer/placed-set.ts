@@ -1,10 +1,8 @@
 import { dirname, join } from 'node:path';
-import type { SetEntry } from '../cache/digest.ts';
 import { type CacheView, cacheOf } from '../cache/layout.ts';
 import { readMountState } from '../machine/mount/state.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
-import { SkillmountError } from '../support/error.ts';
 import { realPath } from '../support/files.ts';
 import { readRecord, recordFile } from './records/files.ts';
 import type { PlacedSkill, PlacementRecord } from './records/format.ts';
@@ -23,11 +21,7 @@ export async function openPlacedSet(context: Context, worktree: Worktree): Promi
   if (!previous) return undefined;
   const { skills } = (!previous.guest && readOwnRecord(context, worktree)) || previous.record;
   const entries = entriesOf(skills);
-  const obtain = async (missing: SetEntry[]) => {
-    const message = `the placed skill ${missing[0]?.name} is damaged, or no longer in the cache`;
-    throw new SkillmountError('integrity', message, 'run: skillmount place');
-  };
-  if (entries.length > 0) await showSet(context, { skills, entries, obtain });
+  if (entries.length > 0) await showSet(context, { entries, suppliers: [] });
   return skills;
 }
 

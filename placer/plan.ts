@@ -1,13 +1,15 @@
 // What a placement will do. Planning only reads, so whatever it refuses leaves the worktree as it was.
 
 import { posix, resolve } from 'node:path';
+import type { Digest } from '../cache/digest.ts';
 import { setDigest } from '../cache/digest.ts';
 import { setPath } from '../machine/mount/mount-point.ts';
 import { agentFolder, DEFAULT_AGENTS } from '../resolver/agents.ts';
-import type { FromOptions } from '../resolver/fetch/set.ts';
+import type { FromOptions } from '../resolver/fetch/suppliers.ts';
 import { type BaseOptions, readBaseProject } from '../resolver/project/base.ts';
 import type { Worktree } from '../resolver/repository.ts';
-import { type Context, expandTilde, type Options } from '../support/context.ts';
+import type { Context, Options } from '../support/context.ts';
+import { expandTilde } from '../support/env.ts';
 import { SkillmountError } from '../support/error.ts';
 import { foldersToGrant } from './claude/grant.ts';
 import { SETTINGS_FILE } from './claude/settings-file.ts';
@@ -16,7 +18,7 @@ import { candidateFiles, planIgnores } from './hiding/rules.ts';
 import { listTracked, locateFolder, planLinks } from './links.ts';
 import { type Previous, readRecord } from './records/files.ts';
 import type { Ignores, Link, PlacedSkill, PlacementRecord, Remembered } from './records/format.ts';
-import { layersOf, readWantedSet, type WantedSet } from './wanted.ts';
+import { layersOf, readWorktreeSet, type WorktreeSet } from './wanted.ts';
 
 export interface PlaceOptions extends Options, BaseOptions, FromOptions {
   /** Agent ids, in place of the manifest's. Remembered. */
@@ -32,7 +34,7 @@ export interface Plan {
   /** Whether we see the worktree from inside a container that somebody else placed it for. */
   guest: boolean;
   agents: readonly string[];
-  wanted: WantedSet;
+  wanted: WorktreeSet;
   previous: PlacementRecord | undefined;
   /** The rules that hide the links, and with them these files. */
   ignores(files: readonly string[]): Ignores;
@@ -57,7 +59,7 @@ export async function planPlacement(
   const layers = layersOf(context, worktree, remembered);
   if (!project && layers.length === 0 && !previous) return undefined;
 
-  const wanted = await readWantedSet(context, worktree, source, layers, previous, options);
+  const wanted = await readWorktreeSet(context, worktree, source, layers, previous, options);
   const { skills, entries } = wanted;
   const set = skills.length > 0 ? setDigest(entries) : null;
   const agents = remembered.agents ?? project?.agents ?? DEFAULT_AGENTS;
@@ -96,7 +98,7 @@ async function planPaths(
   worktree: Worktree,
   agents: readonly string[],
   skills: PlacedSkill[],
-  set: string | null,
+  set: Digest | null,
 ): Promise<{ links: Link[]; ignores: Plan['ignores']; settingsFile?: string }> {
   const named = agents.map(agentFolder);
   if (!set || named.length === 0) return { links: [], ignores: () => ({}) };
@@ -120,7 +122,7 @@ export function wantsGrant({ settings }: Context, agents: readonly string[]): bo
   return agents.includes('claude-code') && settings.claude_grant !== false;
 }
 
-function grantedFolders(context: Context, previous: Previous | undefined, set: string): string[] {
+function grantedFolders(context: Context, previous: Previous | undefined, set: Digest): string[] {
   const host = previous?.guest ? previous.record : undefined;
   const standing = host?.set === set ? host.owned.grants[0]?.folders : undefined;
   return standing ?? foldersToGrant(host?.home ?? context.home, context.mountPoint, set);

@@ -3,25 +3,26 @@ import { cacheOf } from '../cache/layout.ts';
 import { type Damage, describeDamage, verifySet } from '../cache/verify.ts';
 import { hideMountPoint, prepareMountPoint, setPath } from '../machine/mount/mount-point.ts';
 import { type MountState, repairMountPoint } from '../machine/mount/state.ts';
-import { ensureSet } from '../resolver/fetch/set.ts';
+import type { WantedSet } from '../resolver/fetch/set.ts';
+import { fetchSet } from '../resolver/fetch/set.ts';
 import type { Context } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
 import { isHidden } from '../support/hidden.ts';
 import { waitUntil } from '../support/wait.ts';
-import type { WantedSet } from './wanted.ts';
 
 /** A WebDAV client notices a new folder within a second or two. */
 const PATIENCE_MS = 10_000;
 
 /** Makes the set readable, and intact, at the path that links point to. The caller holds a claim on it. */
-export async function showSet(context: Context, { entries, obtain }: WantedSet): Promise<void> {
+export async function showSet(context: Context, wanted: WantedSet): Promise<void> {
+  const { entries } = wanted;
   const attachment = await repairMountPoint(context);
   if (attachment.problem) throw new SkillmountError('mount', attachment.problem.message, attachment.problem.hint);
   const path = setPath(context, setDigest(entries));
   const own = attachment.local;
   if (own) {
     // First, since a mount remembers for a while that a name was missing.
-    await ensureSet(context, entries, obtain);
+    await fetchSet(context, wanted);
     if (attachment.method === 'none') prepareMountPoint(context);
     else hideMountPoint(context);
   }

@@ -5,7 +5,7 @@ import { type MountState, readMountState } from '../machine/mount/state.ts';
 import { type Base, baseInSettings, hashLock, resolveBase } from '../resolver/project/base.ts';
 import { readCommittedFiles } from '../resolver/project/read.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
-import { type Context, type Options, withContext } from '../support/context.ts';
+import type { Context } from '../support/context.ts';
 import { hasCode } from '../support/error.ts';
 import { hasRealParent, lstatIfExists, realPath } from '../support/files.ts';
 import { shellQuote } from '../support/text.ts';
@@ -46,13 +46,10 @@ const PLACE = 'run: skillmount place';
 export const OLD_HIDING =
   'skillmount 0.1.0 has left includes in the git config, with a stale copy of your ignore rules';
 
-/** What is placed in a worktree, and whether all of it is intact. A problem is a result, not an error. */
-export function status(options: Options = {}): Promise<Status> {
-  return withContext(options, async (context) => {
-    const worktree = await openWorktree(context);
-    if (needsUpgrade(worktree)) context.warn(`${OLD_HIDING}; ${PLACE}`);
-    return inspectWorktree(context, worktree);
-  });
+export async function status(context: Context): Promise<Status> {
+  const worktree = await openWorktree(context);
+  if (needsUpgrade(worktree)) context.warn('migrated', `${OLD_HIDING}; ${PLACE}`);
+  return inspectWorktree(context, worktree);
 }
 
 /** It takes no mutex, so a placement that is slow or suspended never holds it up. */
@@ -171,7 +168,7 @@ async function checkBase(
   const ref = remembered.base ?? baseInSettings(context, worktree) ?? base.ref;
   const now = await resolveBase(context, worktree, ref).catch((error) => {
     if (!hasCode(error, 'not-found')) throw error;
-    context.warn(`the base ${ref} does not exist`);
+    context.warn('base', `the base ${ref} does not exist`);
   });
   if (!now || now.commit === base.commit) return null;
   return {

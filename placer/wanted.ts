@@ -1,8 +1,11 @@
 // What a worktree's set is made of: the base's pins, and the skills of the local layers.
 
+import type { PrefixedDigest } from '../cache/digest.ts';
 import { parseDigest, prefixed, type SetEntry, setDigest } from '../cache/digest.ts';
-import { type FromOptions, type Obtain, obtainPins } from '../resolver/fetch/set.ts';
-import type { LayerSkill } from '../resolver/layers.ts';
+import type { WantedSet } from '../resolver/fetch/set.ts';
+import type { FromOptions } from '../resolver/fetch/suppliers.ts';
+import { suppliersOf } from '../resolver/fetch/suppliers.ts';
+import type { LayerSkill } from '../resolver/layer/layers.ts';
 import type { BaseProject } from '../resolver/project/base.ts';
 import { showPin } from '../resolver/project/project.ts';
 import { locationOf, type Worktree, workspacesOf } from '../resolver/repository.ts';
@@ -12,10 +15,8 @@ import { byName } from '../support/text.ts';
 import type { Previous } from './records/files.ts';
 import type { PlacedSkill, PlacementRecord, Remembered } from './records/format.ts';
 
-export interface WantedSet {
+export interface WorktreeSet extends WantedSet {
   skills: PlacedSkill[];
-  entries: SetEntry[];
-  obtain: Obtain<SetEntry>;
 }
 
 /** Earliest first. A repository's own files can never name one. */
@@ -28,21 +29,21 @@ export function layersOf(context: Context, worktree: Worktree, { skillsFrom = []
   return all.filter((layer, at) => all.lastIndexOf(layer) === at);
 }
 
-export async function readWantedSet(
+export async function readWorktreeSet(
   context: Context,
   worktree: Worktree,
   { base, project }: BaseProject,
   layers: string[],
   previous: Previous | undefined,
   options: FromOptions,
-): Promise<WantedSet> {
+): Promise<WorktreeSet> {
   const pins = project?.pins ?? [];
   // A guest cannot see the host's layers, so their skills stay as the host placed them.
   const carried = previous?.guest ? previous.record.skills.filter(({ origin }) => origin === 'layer') : undefined;
   const fresh =
     carried || layers.length === 0
       ? []
-      : await (await import('../resolver/layers.ts')).readLayers(context, worktree, layers);
+      : await (await import('../resolver/layer/layers.ts')).readLayers(context, worktree, layers);
   const local = carried ?? fresh.map(showLayerSkill);
 
   const locked = new Map(pins.map((pin) => [pin.name, pin]));
@@ -56,19 +57,8 @@ export async function readWantedSet(
       );
   }
   const skills = [...pins.map((pin): PlacedSkill => ({ ...showPin(pin), origin: 'lock' })), ...local].sort(byName);
-  const entries = entriesOf(skills);
-
-  const obtain = async (missing: SetEntry[]) => {
-    const names = new Set(missing.map(({ name }) => name));
-    const [lackingPins, lackingLocal] = [
-      pins.filter(({ name }) => names.has(name)),
-      fresh.filter(({ name }) => names.has(name)),
-    ];
-    if (lackingLocal.length > 0) await (await import('../resolver/layers.ts')).snapshotSkills(context, lackingLocal);
-    if (lackingPins.length > 0)
-      await obtainPins(context, locationOf(worktree, base?.commit), lackingPins, entries, options);
-  };
-  return { skills, entries, obtain };
+  const pinned = suppliersOf(context, pins, locationOf(worktree, base?.commit), options);
+  return { skills, entries: entriesOf(skills), suppliers: [...pinned, { kind: 'layer', skills: fresh }] };
 }
 
 /** A layer that can no longer be read has changed too, and a warning says why. */
@@ -77,12 +67,14 @@ export async function haveLayersChanged(context: Context, record: PlacementRecor
   const placed = entriesOf(skills.filter(({ origin }) => origin === 'layer'));
   const layers = layersOf(context, worktree, remembered);
   if (layers.length === 0) return placed.length > 0;
-  const { readLayers } = await import('../resolver/layers.ts');
-  const now = await readLayers(context, worktree, layers).catch((cause) => context.warn(recoverable(cause).message));
+  const { readLayers } = await import('../resolver/layer/layers.ts');
+  const now = await readLayers(context, worktree, layers).catch((cause) =>
+    context.warn('source', recoverable(cause).message),
+  );
   return !now || setDigest(now) !== setDigest(placed);
 }
 
-export function entriesOf(skills: readonly { name: string; digest: string }[]): SetEntry[] {
+export function entriesOf(skills: readonly { name: string; digest: PrefixedDigest }[]): SetEntry[] {
   return skills.map(({ name, digest }) => ({ name, digest: parseDigest(digest) }));
 }
 

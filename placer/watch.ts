@@ -3,11 +3,11 @@ import { existsSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { watch as watchFiles } from 'chokidar';
-import { walkLayers } from '../resolver/layers.ts';
+import { walkLayers } from '../resolver/layer/layers.ts';
 import { FOLDERS, LOCK, MANIFEST } from '../resolver/project/project.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import { LITTER } from '../resolver/source/folder.ts';
-import { type Context, withContext } from '../support/context.ts';
+import type { Context } from '../support/context.ts';
 import { hasCode, recoverable, SkillmountError } from '../support/error.ts';
 import { isWithin } from '../support/files.ts';
 import { type Placement, type PlaceOptions, place, placeWorktree, showPlacement } from './place.ts';
@@ -26,64 +26,58 @@ export interface WatchOptions extends PlaceOptions {
   onError?(error: SkillmountError): void;
 }
 
-/** Places, and again whenever a layer is edited or the base moves, until the signal aborts or the worktree is unplaced. */
-export function watch(options: WatchOptions): Promise<void> {
+export async function watch(context: Context, options: WatchOptions): Promise<void> {
   const { signal } = options;
-  return withContext(options, async (context) => {
-    const { onPlaced = () => {}, onError = ({ message }) => context.warn(message) } = options;
-    let last = await place(options);
-    const worktree = await openWorktree(context);
-    const layers = layersOf(context, worktree, readRecord(context, worktree)?.record.remembered ?? {});
-    const changes = new EventEmitter();
-    // Whatever happened before the watcher was ready counts as a change.
-    let changedAt = 1;
-    const noteChange = () => {
-      changedAt = Date.now();
-      changes.emit('change');
-    };
-    let failure: { message: string; wait: number; retry?: NodeJS.Timeout } | undefined;
-    let unwatched = await leftOutFolders(context, worktree, layers);
-    const watcher = watchPaths(worktree, layers, options.preview ?? false, (path) => unwatched.includes(path))
-      .on('error', (error) => context.warn(`cannot watch for changes: ${error}`))
-      .on('all', noteChange);
-    try {
-      await new Promise<void>((ready) => watcher.once('ready', ready));
-      onPlaced(last);
-      for (;;) {
-        if (changedAt === 0) await once(changes, 'change', { signal });
-        while (Date.now() - changedAt < QUIET_MS)
-          await sleep(QUIET_MS - (Date.now() - changedAt), undefined, { signal });
-        changedAt = 0;
-        clearTimeout(failure?.retry);
-        if (!existsSync(stateFolder(worktree)))
-          return context.warn(`stopped watching: ${worktree.root} is no longer placed`);
-        try {
-          checkNoneHalfSaved(last);
-          const before = unwatched;
-          unwatched = await leftOutFolders(context, worktree, layers);
-          for (const path of before) if (!unwatched.includes(path)) watcher.add(path);
-          // The worktree remembers the rest, and HEAD as the commit that it was.
-          const record = await placeWorktree(context, worktree, { ...options, base: undefined, reset: false });
-          const placement = record ? showPlacement(record) : last;
-          if (JSON.stringify(placement) !== JSON.stringify(last)) onPlaced(placement);
-          last = placement;
-          failure = undefined;
-        } catch (cause) {
-          const error = recoverable(cause);
-          if (error.message !== failure?.message) onError(error);
-          const wait = failure ? Math.min(2 * failure.wait, RETRY_MS.longest) : RETRY_MS.first;
-          // Content that was refused would be downloaded and refused again.
-          const isFinal = hasCode(error, 'integrity', 'limit', 'invalid-skill');
-          failure = { message: error.message, wait, retry: isFinal ? undefined : setTimeout(noteChange, wait) };
-        }
-      }
-    } finally {
+  const { onPlaced = () => {}, onError = ({ message }) => context.warn('watch', message) } = options;
+  let last = await place(context, options);
+  const worktree = await openWorktree(context);
+  const layers = layersOf(context, worktree, readRecord(context, worktree)?.record.remembered ?? {});
+  const changes = new EventEmitter();
+  // Whatever happened before the watcher was ready counts as a change.
+  let changedAt = 1;
+  const noteChange = () => {
+    changedAt = Date.now();
+    changes.emit('change');
+  };
+  let failure: { message: string; wait: number; retry?: NodeJS.Timeout } | undefined;
+  let unwatched = await leftOutFolders(context, worktree, layers);
+  const watcher = watchPaths(worktree, layers, options.preview ?? false, (path) => unwatched.includes(path))
+    .on('error', (error) => context.warn('watch', `cannot watch for changes: ${error}`))
+    .on('all', noteChange);
+  try {
+    await new Promise<void>((ready) => watcher.once('ready', ready));
+    onPlaced(last);
+    for (;;) {
+      if (changedAt === 0) await once(changes, 'change', { signal });
+      while (Date.now() - changedAt < QUIET_MS) await sleep(QUIET_MS - (Date.now() - changedAt), undefined, { signal });
+      changedAt = 0;
       clearTimeout(failure?.retry);
-      await watcher.close();
+      if (!existsSync(stateFolder(worktree)))
+        return context.warn('watch', `stopped watching: ${worktree.root} is no longer placed`);
+      try {
+        checkNoneHalfSaved(last);
+        const before = unwatched;
+        unwatched = await leftOutFolders(context, worktree, layers);
+        for (const path of before) if (!unwatched.includes(path)) watcher.add(path);
+        // The worktree remembers the rest, and HEAD as the commit that it was.
+        const record = await placeWorktree(context, worktree, { ...options, base: undefined, reset: false });
+        const placement = record ? showPlacement(record) : last;
+        if (JSON.stringify(placement) !== JSON.stringify(last)) onPlaced(placement);
+        last = placement;
+        failure = undefined;
+      } catch (cause) {
+        const error = recoverable(cause);
+        if (error.message !== failure?.message) onError(error);
+        const wait = failure ? Math.min(2 * failure.wait, RETRY_MS.longest) : RETRY_MS.first;
+        // Content that was refused would be downloaded and refused again.
+        const isFinal = hasCode(error, 'integrity', 'limit', 'invalid-skill');
+        failure = { message: error.message, wait, retry: isFinal ? undefined : setTimeout(noteChange, wait) };
+      }
     }
-  }).catch((error) => {
-    if (!signal?.aborted) throw error;
-  });
+  } finally {
+    clearTimeout(failure?.retry);
+    await watcher.close();
+  }
 }
 
 /** A `.venv` alone could use up the system's watches. A file stays watched, as a new mode can bring it in. */

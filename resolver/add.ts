@@ -1,5 +1,5 @@
 import { withClaim } from '../cache/claims.ts';
-import { type Context, type Options, withContext } from '../support/context.ts';
+import type { Context, Options } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
 import { byName, groupBy, shellQuote } from '../support/text.ts';
 import { trustPath } from './fetch/origins.ts';
@@ -17,7 +17,8 @@ import {
   selectionOf,
   showPin,
 } from './project/project.ts';
-import { findWorktree, locationOf, openWorktree } from './repository.ts';
+import type { Worktree } from './repository.ts';
+import { findWorktree, locationOf } from './repository.ts';
 import type { Order } from './skills/build.ts';
 import type { Skill } from './skills/discover.ts';
 import { checkName, normalizeName } from './skills/name.ts';
@@ -67,57 +68,50 @@ export interface Added {
   excludedIn: string[];
 }
 
-/** Pins skills in the working copy's manifest and lock, and caches them. */
-export function add(options: AddOptions): Promise<Added> {
-  return withContext(options, async (context) => {
-    const spec = specOf(options);
-    const names = [
-      ...(options.skills ?? []).flatMap((word) => word.split(',').filter(Boolean)),
-      ...(spec.skill ? [spec.skill] : []),
-    ];
-    if (options.all && names.length > 0)
-      throw new SkillmountError('usage', '--all and named skills exclude each other', 'pass one of them');
-    if (options.as !== undefined) checkName(options.as);
-    const worktree = await openWorktree(context);
-    const location = locationOf(worktree);
-    if (!spec.url) spec.source = storedPath(context, worktree, spec.source);
-    const project = await readWorkingProject(context, worktree);
+export async function add(context: Context, options: AddOptions, worktree: Worktree): Promise<Added> {
+  const spec = specOf(options);
+  const names = [
+    ...(options.skills ?? []).flatMap((word) => word.split(',').filter(Boolean)),
+    ...(spec.skill ? [spec.skill] : []),
+  ];
+  if (options.all && names.length > 0)
+    throw new SkillmountError('usage', '--all and named skills exclude each other', 'pass one of them');
+  if (options.as !== undefined) checkName(options.as);
+  const location = locationOf(worktree);
+  if (!spec.url) spec.source = storedPath(context, worktree, spec.source);
+  const project = await readWorkingProject(context, worktree);
 
-    const pinFrom = async (opened: OpenSource): Promise<Added> => {
-      const chosen = await choose(context, opened, names, options);
-      const orders = chosen.map((skill) => orderFor(skill, options.as ?? nameInUse(project, opened, skill)));
-      checkNamesFree(project, { ...opened, ref: spec.ref || spec.refAndPath ? opened.ref : undefined }, orders);
-      const kept = alreadyPinned(project, opened, orders, Boolean(spec.ref ?? spec.refAndPath));
-      const fresh = orders.filter(({ name }) => !kept.has(name));
-      const skipInvalid = options.all && orders.length > 1;
-      const pinned = await pinSkills(context, location, opened, fresh, { ...options, skipInvalid });
-      const pins = pinned.map(({ pin }) => pin).sort(byName);
-      if (pins.length + kept.size === 0) throw nothingToPin(spec.source);
+  const pinFrom = async (opened: OpenSource): Promise<Added> => {
+    const chosen = await choose(context, opened, names, options);
+    const orders = chosen.map((skill) => orderFor(skill, options.as ?? nameInUse(project, opened, skill)));
+    checkNamesFree(project, { ...opened, ref: spec.ref || spec.refAndPath ? opened.ref : undefined }, orders);
+    const kept = alreadyPinned(project, opened, orders, Boolean(spec.ref ?? spec.refAndPath));
+    const fresh = orders.filter(({ name }) => !kept.has(name));
+    const skipInvalid = options.all && orders.length > 1;
+    const pinned = await pinSkills(context, location, opened, fresh, { ...options, skipInvalid });
+    const pins = pinned.map(({ pin }) => pin).sort(byName);
+    if (pins.length + kept.size === 0) throw nothingToPin(spec.source);
 
-      if (!spec.url) trustPath(context, localFolder(context, location, spec.source));
-      const record = (current: Project) => addPins(current, pins, opened.path === '.' ? undefined : opened.path);
-      const displaced = pins.length > 0 ? await editProject(context, worktree, record) : [];
-      const excludedIn = await excludeFromPackages(context, worktree);
-      return { skills: pins.map(showPin), kept: [...kept.values()].map(showPin), displaced, excludedIn };
-    };
-    return withClaim(context, 'all', () =>
-      withSource(context, location, { ...spec, ...pinToRename(project, spec, names, options) }, pinFrom),
-    );
-  });
+    if (!spec.url) trustPath(context, localFolder(context, location, spec.source));
+    const record = (current: Project) => addPins(current, pins, opened.path === '.' ? undefined : opened.path);
+    const displaced = pins.length > 0 ? await editProject(context, worktree, record) : [];
+    const excludedIn = await excludeFromPackages(context, worktree);
+    return { skills: pins.map(showPin), kept: [...kept.values()].map(showPin), displaced, excludedIn };
+  };
+  return withClaim(context, 'all', () =>
+    withSource(context, location, { ...spec, ...pinToRename(project, spec, names, options) }, pinFrom),
+  );
 }
 
-/** The skills that a source offers. It changes nothing, and needs no project. */
-export function listSource(options: SourceOptions): Promise<Offer> {
-  return withContext(options, async (context) => {
-    const spec = specOf(options);
-    // A folder of this repository is read as `add` would read it.
-    const worktree = spec.url ? undefined : await findWorktree(context);
-    if (worktree) spec.source = storedPath(context, worktree, spec.source);
-    return withSource(context, worktree ? locationOf(worktree) : { root: context.cwd }, spec, async (opened) => {
-      const found = await survey(opened);
-      const skills = offer(found, await selectAll(context, found));
-      return { source: opened.source, ref: opened.ref ?? null, commit: opened.commit ?? null, skills };
-    });
+export async function listSource(context: Context, options: SourceOptions): Promise<Offer> {
+  const spec = specOf(options);
+  // A folder of this repository is read as `add` would read it.
+  const worktree = spec.url ? undefined : await findWorktree(context);
+  if (worktree) spec.source = storedPath(context, worktree, spec.source);
+  return withSource(context, worktree ? locationOf(worktree) : { root: context.cwd }, spec, async (opened) => {
+    const found = await survey(opened);
+    const skills = offer(found, await selectAll(context, found));
+    return { source: opened.source, ref: opened.ref ?? null, commit: opened.commit ?? null, skills };
   });
 }
 

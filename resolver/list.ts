@@ -1,6 +1,6 @@
 import { cacheOf, has } from '../cache/layout.ts';
 import { memoize } from '../cache/memo.ts';
-import { type Context, type Options, withContext } from '../support/context.ts';
+import type { Context } from '../support/context.ts';
 import { readWorkingProject } from './project/edit.ts';
 import { disagreements, type Pin, type PinnedSkill, showPin } from './project/project.ts';
 import { openWorktree } from './repository.ts';
@@ -10,15 +10,12 @@ export interface ListedSkill extends PinnedSkill {
   description: string | null;
 }
 
-/** The working copy's pins. */
-export function list(options: Options = {}): Promise<{ skills: ListedSkill[] }> {
-  return withContext(options, async (context) => {
-    const project = await readWorkingProject(context, await openWorktree(context));
-    for (const { name = '', message } of disagreements(project))
-      context.warn(`${message}; run: skillmount update ${name}`.trim());
-    const descriptions = await describeCached(context, project.pins);
-    return { skills: project.pins.map((pin) => ({ ...showPin(pin), description: descriptions[pin.digest] ?? null })) };
-  });
+export async function list(context: Context): Promise<{ skills: ListedSkill[] }> {
+  const project = await readWorkingProject(context, await openWorktree(context));
+  for (const { name = '', message } of disagreements(project))
+    context.warn('out-of-date', `${message}; run: skillmount update ${name}`.trim());
+  const descriptions = await describeCached(context, project.pins);
+  return { skills: project.pins.map((pin) => ({ ...showPin(pin), description: descriptions[pin.digest] ?? null })) };
 }
 
 async function describeCached({ home }: Context, pins: readonly Pin[]): Promise<Record<string, string | undefined>> {

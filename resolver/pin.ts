@@ -1,7 +1,7 @@
 import { skillDigest } from '../cache/digest.ts';
 import type { Draft } from '../cache/draft.ts';
 import { cacheOf, readSkillIndex } from '../cache/layout.ts';
-import { acceptDraft } from '../cache/repair.ts';
+import { publishDraft } from '../cache/repair.ts';
 import type { Context } from '../support/context.ts';
 import { recordOrigins } from './fetch/origins.ts';
 import type { Pin } from './project/project.ts';
@@ -38,7 +38,7 @@ export async function pinSkills(
   const pinned = [];
   for (const { order, draft, files } of built) {
     const { name, folder, renamedFrom } = order;
-    const digest = await acceptDraft(context, draft);
+    const digest = await publishDraft(context, draft);
     pinned.push({ pin: { name, source, ref, commit, path: folder || '.', renamedFrom, digest }, files });
   }
   const pins = pinned.map(({ pin }) => pin);

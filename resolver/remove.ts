@@ -1,15 +1,16 @@
-import { type Options, withContext } from '../support/context.ts';
+import type { Context, Options } from '../support/context.ts';
 import { dropSkills, knownNames } from './project/change.ts';
 import { editProject } from './project/edit.ts';
-import { openWorktree } from './repository.ts';
+import type { Worktree } from './repository.ts';
 
-/** Takes skills out of the working copy's manifest and lock. If one name is unknown, nothing changes. */
-export function remove(options: Options & { names: string[] }): Promise<{ removed: string[] }> {
-  return withContext(options, async (context) =>
-    editProject(context, await openWorktree(context), (project) => {
-      const names = knownNames(project, options.names);
-      dropSkills(project, names);
-      return { removed: [...names] };
-    }),
-  );
+export interface RemoveOptions extends Options {
+  names: string[];
+}
+
+export function remove(context: Context, { names }: RemoveOptions, worktree: Worktree): Promise<{ removed: string[] }> {
+  return editProject(context, worktree, (project) => {
+    const known = knownNames(project, names);
+    dropSkills(project, known);
+    return { removed: [...known] };
+  });
 }

@@ -1,15 +1,17 @@
 import { join, relative } from 'node:path';
+import type { Digest, PrefixedDigest } from '../cache/digest.ts';
 import { prefixed, setDigest } from '../cache/digest.ts';
-import { AREAS, cacheOf, pathOf } from '../cache/layout.ts';
+import { AREAS, pathOf } from '../cache/layout.ts';
 import { hasLitterName } from '../cache/litter.ts';
 import { setPath } from '../machine/mount/mount-point.ts';
 import { openPlacedSet, shownCache } from '../placer/placed-set.ts';
 import { entriesOf } from '../placer/wanted.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
-import { type Context, type Options, withContext } from '../support/context.ts';
+import type { Context, Options } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
 import { isWithin, listIfExists, realPath } from '../support/files.ts';
-import { HOME_NAMES, makeFolder } from '../support/home.ts';
+import { makeFolder } from '../support/home.ts';
+import { HOME_NAMES, inHome } from '../support/paths.ts';
 import { isWindows } from '../support/platform.ts';
 import { replaceFile } from '../support/write.ts';
 
@@ -25,7 +27,7 @@ export interface ContainerMount {
 }
 
 export interface ContainerArgs {
-  set: string;
+  set: PrefixedDigest;
   /** For `docker run` or `podman run`, before the image's name. */
   args: string[];
   /** The same in parts, for a Compose file or an engine's API. */
@@ -34,41 +36,41 @@ export interface ContainerArgs {
   workdir: string;
 }
 
-/** What a container needs to see this worktree with its skills, read-only, under any uid. */
-export function containerArgs(options: ContainerOptions = {}): Promise<ContainerArgs> {
-  return withContext(options, async (context) => {
-    if (isWindows) {
-      throw new SkillmountError(
-        'unsupported',
-        "a container cannot have Windows's paths, so the link would dangle in it",
-        'run skillmount in WSL, or in the container: skillmount place --from <url>',
-      );
-    }
-    const worktree = await openWorktree(context);
-    const skills = await openPlacedSet(context, worktree);
-    if (!skills?.length) {
-      throw new SkillmountError('not-found', 'no skills are placed in this worktree', 'run: skillmount place');
-    }
-    const set = setDigest(entriesOf(skills));
-    const project = projectMounts(worktree);
-    const mounts = [...project, ...covers(context, project, set, options), await skillsMount(context, set, options)];
-    const env = {
-      SKILLMOUNT_MOUNT_POINT: context.mountPoint,
-      // git refuses a repository that another uid owns.
-      GIT_CONFIG_COUNT: '1',
-      GIT_CONFIG_KEY_0: 'safe.directory',
-      GIT_CONFIG_VALUE_0: worktree.root,
-    };
-    if (isWithin('/root', context.mountPoint)) {
-      context.warn('in most images only root can enter /root; for another uid, move mount_point in the settings');
-    }
-    const args = [
-      ...mounts.flatMap((mount) => ['--mount', formatMount(mount)]),
-      ...Object.entries(env).flatMap(([name, value]) => ['--env', `${name}=${value}`]),
-      ...['--workdir', worktree.root],
-    ];
-    return { set: prefixed(set), args, mounts, env, workdir: worktree.root };
-  });
+export async function containerArgs(context: Context, options: ContainerOptions): Promise<ContainerArgs> {
+  if (isWindows) {
+    throw new SkillmountError(
+      'unsupported',
+      "a container cannot have Windows's paths, so the link would dangle in it",
+      'run skillmount in WSL, or in the container: skillmount place --from <url>',
+    );
+  }
+  const worktree = await openWorktree(context);
+  const skills = await openPlacedSet(context, worktree);
+  if (!skills?.length) {
+    throw new SkillmountError('not-found', 'no skills are placed in this worktree', 'run: skillmount place');
+  }
+  const set = setDigest(entriesOf(skills));
+  const project = projectMounts(worktree);
+  const mounts = [...project, ...covers(context, project, set, options), await skillsMount(context, set, options)];
+  const env = {
+    SKILLMOUNT_MOUNT_POINT: context.mountPoint,
+    // git refuses a repository that another uid owns.
+    GIT_CONFIG_COUNT: '1',
+    GIT_CONFIG_KEY_0: 'safe.directory',
+    GIT_CONFIG_VALUE_0: worktree.root,
+  };
+  if (isWithin('/root', context.mountPoint)) {
+    context.warn(
+      'sandbox',
+      'in most images only root can enter /root; for another uid, move mount_point in the settings',
+    );
+  }
+  const args = [
+    ...mounts.flatMap((mount) => ['--mount', formatMount(mount)]),
+    ...Object.entries(env).flatMap(([name, value]) => ['--env', `${name}=${value}`]),
+    ...['--workdir', worktree.root],
+  ];
+  return { set: prefixed(set), args, mounts, env, workdir: worktree.root };
 }
 
 /** At the host's paths, since a linked worktree and its git folder name each other by them. */
@@ -78,7 +80,7 @@ function projectMounts({ root, commonDir }: Worktree): ContainerMount[] {
 }
 
 /** A CI cache often lies in the checkout, which would bring in the token, every set and a writable cache. */
-function covers(context: Context, project: ContainerMount[], set: string, options: ContainerOptions): ContainerMount[] {
+function covers(context: Context, project: ContainerMount[], set: Digest, options: ContainerOptions): ContainerMount[] {
   const [home, mountPoint] = [realPath(context.home), realPath(context.mountPoint)];
   // With `cache`, the bind of the cache covers the mount point.
   const folders = Object.entries(options.store || isWithin(home, mountPoint) ? { home } : { home, mountPoint });
@@ -89,15 +91,19 @@ function covers(context: Context, project: ContainerMount[], set: string, option
       throw new SkillmountError('conflict', `${target} cannot be hidden from a container that works in it`, hint);
     }
     const theirs = listIfExists(target).find((entry) => !isOurs(entry));
-    if (theirs) context.warn(`the container will not see ${join(target, theirs)}, as skillmount's files lie beside it`);
-    const source = join(cacheOf(home).covers, set, name);
+    if (theirs)
+      context.warn(
+        'sandbox',
+        `the container will not see ${join(target, theirs)}, as skillmount's files lie beside it`,
+      );
+    const source = inHome(home, 'covers', set, name);
     makeCover(source, isWithin(target, mountPoint) ? join(relative(target, mountPoint), 'sets', set) : '');
     return { source, target, readOnly: true };
   });
 }
 
 function isOurs(name: string): boolean {
-  return [...HOME_NAMES, ...AREAS, '.gitignore'].includes(name) || hasLitterName(name);
+  return [...Object.values(HOME_NAMES), ...AREAS, '.gitignore'].includes(name) || hasLitterName(name);
 }
 
 /**
@@ -109,7 +115,7 @@ function makeCover(folder: string, way: string): void {
   replaceFile(join(folder, '.gitignore'), '*\n', { mode: 0o644 });
 }
 
-async function skillsMount(context: Context, set: string, { store }: ContainerOptions): Promise<ContainerMount> {
+async function skillsMount(context: Context, set: Digest, { store }: ContainerOptions): Promise<ContainerMount> {
   const view = await shownCache(context);
   return store
     ? { source: view.root, target: context.mountPoint, readOnly: true }

@@ -1,18 +1,20 @@
 import { cpSync, existsSync, mkdirSync, renameSync, statSync, watch } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { withClaim } from '../cache/claims.ts';
+import type { Digest } from '../cache/digest.ts';
 import { parseDigest } from '../cache/digest.ts';
-import { type CacheView, cacheOf, makeFolder, pathOf, withScratch } from '../cache/layout.ts';
+import { type CacheView, cacheOf, pathOf, withScratch } from '../cache/layout.ts';
 import { type Placement, type PlaceOptions, place } from '../placer/place.ts';
 import { readOwnRecord, shownCache } from '../placer/placed-set.ts';
 import { readLink, recordFile } from '../placer/records/files.ts';
 import type { Link } from '../placer/records/format.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import { announcedShares } from '../support/address.ts';
-import { type Context, withContext } from '../support/context.ts';
+import type { Context } from '../support/context.ts';
 import { ignoring, MISSING, SkillmountError, UNWRITABLE } from '../support/error.ts';
 import { isWithin, realPath, removeTree } from '../support/files.ts';
-import { hiddenMark } from '../support/hidden.ts';
+import { makeFolder } from '../support/home.ts';
+import { inHome } from '../support/paths.ts';
 import type { Sandbox } from './arguments.ts';
 import { findBubblewrap, runSandboxed } from './bubblewrap.ts';
 import { guardedPaths } from './guarded.ts';
@@ -35,36 +37,32 @@ export interface Executed {
 interface Subject {
   worktree: Worktree;
   placement: Placement;
-  set: string | null;
+  set: Digest | null;
   view: CacheView;
 }
 
-/** Places, then runs a command that can read its set but not write it, and can see nothing else of skillmount's home. */
-export function exec(options: ExecOptions): Promise<Executed> {
-  return withContext(options, async (context) => {
-    const { command, onStart } = options;
-    if (!Array.isArray(command))
-      throw new SkillmountError('usage', 'the command is not a list', "write it as ['program', 'argument']");
-    if (!command[0])
-      throw new SkillmountError('usage', 'there is no command to run', 'as in: skillmount exec -- claude');
-    findBubblewrap(context);
-    const worktree = await openWorktree(context);
-    checkApart(context, worktree);
-    const placement = await place(options);
-    const set = placement.set && parseDigest(placement.set);
-    const subject = { worktree, placement, set, view: await shownCache(context) };
-    const findChanges = noteLinks(context, worktree, placement.links);
-    // The address of a share can hold a token too.
-    const { SKILLMOUNT_TOKEN: _token, SKILLMOUNT_FROM: _from, ...inherited } = context.env;
-    const env = { ...inherited, SKILLMOUNT_HOME: context.home, PWD: context.cwd };
+export async function exec(context: Context, options: ExecOptions): Promise<Executed> {
+  const { command, onStart } = options;
+  if (!Array.isArray(command))
+    throw new SkillmountError('usage', 'the command is not a list', "write it as ['program', 'argument']");
+  if (!command[0]) throw new SkillmountError('usage', 'there is no command to run', 'as in: skillmount exec -- claude');
+  findBubblewrap(context);
+  const worktree = await openWorktree(context);
+  checkApart(context, worktree);
+  const placement = await place(context, options);
+  const set = placement.set && parseDigest(placement.set);
+  const subject = { worktree, placement, set, view: await shownCache(context) };
+  const findChanges = noteLinks(context, worktree, placement.links);
+  // The address of a share can hold a token too.
+  const { SKILLMOUNT_TOKEN: _token, SKILLMOUNT_FROM: _from, ...inherited } = context.env;
+  const env = { ...inherited, SKILLMOUNT_HOME: context.home, PWD: context.cwd };
 
-    const exitCode = await withClaim(context, set ? [set] : [], () =>
-      withSetsFolder(context, subject, (sets) =>
-        runSandboxed(context, sandboxFor(context, subject, sets), { command, env, onStart }),
-      ),
-    );
-    return { exitCode, placement, changedLinks: findChanges() };
-  });
+  const exitCode = await withClaim(context, set ? [set] : [], () =>
+    withSetsFolder(context, subject, (sets) =>
+      runSandboxed(context, sandboxFor(context, subject, sets), { command, env, onStart }),
+    ),
+  );
+  return { exitCode, placement, changedLinks: findChanges() };
 }
 
 function checkApart({ home, mountPoint }: Context, { root, commonDir }: Worktree): void {
@@ -99,7 +97,7 @@ function sandboxFor(context: Context, { worktree, placement, set, view }: Subjec
   return {
     cwd,
     hidden: [home, mountPoint, dirname(cache.root), view.root, ...sockets],
-    mark: hiddenMark(realPath(home)),
+    mark: inHome(realPath(home), 'hiddenMark'),
     ...guardedPaths(context, worktree),
     writable: [worktree.root, worktree.commonDir, worktree.gitDir],
     shown,
@@ -127,7 +125,7 @@ function withSetsFolder<T>(
         cpSync(pathOf(view, 'sets', set), partial, { recursive: true });
         renameSync(partial, join(sets, set));
       } catch (error) {
-        context.warn(`the command cannot see the set that was just placed: ${(error as Error).message}`);
+        context.warn('sandbox', `the command cannot see the set that was just placed: ${(error as Error).message}`);
       }
     };
     const watcher = ignoring(MISSING, () => watch(dirname(recordFile(context, worktree)), follow));
@@ -143,7 +141,7 @@ function noteLinks(context: Context, worktree: Worktree, before: readonly Link[]
   const [homeBefore, wasRecorded] = [homeNow(), existsSync(recordFile(context, worktree))];
   return () => {
     if (homeNow() !== homeBefore) {
-      warn(`${home} was moved or replaced while the command ran; put it back, then run: skillmount status`);
+      warn('sandbox', `${home} was moved or replaced while the command ran; put it back, then run: skillmount status`);
       return before.map(({ path }) => path);
     }
     const expected = wasRecorded ? (readOwnRecord(context, worktree)?.links ?? []) : before;
@@ -154,7 +152,7 @@ function noteLinks(context: Context, worktree: Worktree, before: readonly Link[]
       const change = actual
         ? `pointed ${path} at ${actual}`
         : `${existsSync(absolute) ? 'replaced' : 'removed'} the link ${path}`;
-      warn(`the command ${change}; skillmount status says how to mend it`);
+      warn('sandbox', `the command ${change}; skillmount status says how to mend it`);
       return path;
     });
   };

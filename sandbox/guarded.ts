@@ -1,8 +1,9 @@
 // What a command under `exec` must leave as it is, because a later placement, in any worktree, would obey the change.
+
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { scriptFile, sourcedFile } from '../placer/hooks/script.ts';
-import { listRecordFiles, listRecords, stateFolder } from '../placer/records/files.ts';
+import { readableRecords, stateFolder } from '../placer/records/files.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { ignoring, MISSING } from '../support/error.ts';
@@ -18,9 +19,7 @@ const MOST_GUARDED = 50;
 
 export function guardedPaths(context: Context, own: Worktree): Pick<Sandbox, 'readOnly' | 'fixed'> {
   const { settings, settingsFile } = context;
-  const records = listRecordFiles(context).flatMap(
-    (file) => ignoring(['invalid-file', 'unsupported'], () => listRecords(context, [file])) ?? [],
-  );
+  const records = readableRecords(context);
   const layers = [
     ...[settings, ...Object.values(settings.workspaces ?? {})].flatMap(({ skills_from }) => skills_from ?? []),
     ...records.flatMap(({ remembered }) => remembered.skillsFrom ?? []),

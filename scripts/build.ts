@@ -1,7 +1,7 @@
 // Builds the command and the library as one bundle, with each dependency inside it once. types.ts adds the types.
 import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join, sep } from 'node:path';
+import { basename, dirname, join, resolve, sep } from 'node:path';
 import { type ChunkingContext, type OutputChunk, rolldown } from 'rolldown';
 
 /** The operations that run whenever an agent starts. Each file costs time to load, so they share one chunk. */
@@ -26,6 +26,8 @@ async function bundle(): Promise<OutputChunk[]> {
     platform: 'node',
     resolve: { mainFields: ['module', 'main'] },
     transform: { target: 'node20.19', define: { SKILLMOUNT_BUILD: JSON.stringify(PLACEHOLDER) } },
+    // The warm operations are in the library's own chunk on purpose.
+    checks: { ineffectiveDynamicImport: false },
     // A warning, such as for an import that cannot be resolved, means a bundle that fails only when it is run.
     onLog: (level, log, handle) => handle(level === 'warn' ? 'error' : level, log),
   });
@@ -47,7 +49,8 @@ async function bundle(): Promise<OutputChunk[]> {
 /** The chunk also takes in whatever these modules import statically. A command's file of the same name stays out. */
 function warmChunk(file: string, graph: ChunkingContext): string | null {
   const isOperation = !file.includes('node_modules') && graph.getModuleInfo(file)?.dynamicImporters.length;
-  return isOperation && WARM.includes(basename(file)) ? 'warm' : null;
+  const isLibrary = file === resolve('library/index.ts') || file === resolve('library/plumbing.ts');
+  return isLibrary || (isOperation && WARM.includes(basename(file))) ? 'warm' : null;
 }
 
 /** The ES module that programs import. */

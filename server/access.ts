@@ -2,15 +2,17 @@ import { timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
 import { LRUCache } from 'lru-cache';
-import { DIGEST } from '../cache/digest.ts';
-import { deriveSetToken, readToken, tokenFile } from '../support/token.ts';
+import type { Digest } from '../cache/digest.ts';
+import { isDigest } from '../cache/digest.ts';
+import { inHome } from '../support/paths.ts';
+import { deriveSetToken, readToken } from '../support/token.ts';
 import { following } from './changes.ts';
 import type { Address } from './listen.ts';
 import { Refusal } from './reply.ts';
 
 /** What a request may see: one set, or without `set` everything. */
 export interface Scope {
-  set?: string;
+  set?: Digest;
 }
 
 export interface AccessOptions {
@@ -40,7 +42,7 @@ const LOCAL_NAMES = ['localhost', 'host.docker.internal', 'host.containers.inter
 /** Gives a function that refuses a request to the wrong host, and otherwise says what its token allows, if anything. */
 export function createGate(options: AccessOptions): (request: IncomingMessage) => Scope | undefined {
   const { home, address, auth } = options;
-  const checker = following(tokenFile(home), () => tokenChecker(readToken(home)));
+  const checker = following(inHome(home, 'token'), () => tokenChecker(readToken(home)));
   const isKnownHost = hostChecker(options);
   return ({ headers }) => {
     const scope = auth ? checker()(presentedToken(headers.authorization)) : EVERYTHING;
@@ -69,7 +71,7 @@ function tokenChecker(token: string | undefined): (presented: string) => Scope |
     const matches = (expected: Buffer) => bytes.length === expected.length && timingSafeEqual(bytes, expected);
     if (matches(own)) return EVERYTHING;
     const set = presented.slice(0, 64);
-    return DIGEST.test(set) && matches(derived.memo(set)) ? { set } : undefined;
+    return isDigest(set) && matches(derived.memo(set)) ? { set } : undefined;
   };
 }
 

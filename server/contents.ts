@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
-import { DIGEST, type FileEntry, type SetEntry } from '../cache/digest.ts';
+import type { Digest, FileEntry, SetEntry } from '../cache/digest.ts';
 import {
   AREAS,
   type Area,
@@ -21,23 +21,23 @@ export type FolderIndex = Map<string, { name: string; content: FileEntry | Folde
 
 export interface SetIndex {
   skills: SetEntry[];
-  byName: Map<string, string>;
-  digests: Set<string>;
+  byName: Map<string, Digest>;
+  digests: Set<Digest>;
 }
 
 /** What the cache holds just now, and which of it a token may see. */
 export interface Contents {
   cache: Cache;
   /** Whether the digest is there, and the scope covers it. */
-  shows(scope: Scope, area: Area, digest: string): boolean;
-  list(scope: Scope, area: Area): readonly string[];
+  shows(scope: Scope, area: Area, digest: Digest): boolean;
+  list(scope: Scope, area: Area): readonly Digest[];
   /** When a digest last came or went. Rises by a whole second each time, or macOS would keep its old listing. */
   modified(): number;
   /** Keeps `gc` from collecting what is being served. */
-  markServed(digest: string): void;
+  markServed(digest: Digest): void;
   /** These two throw if the index is missing or damaged. */
-  set(digest: string): SetIndex;
-  skill(digest: string): { files: FileEntry[]; tree: FolderIndex };
+  set(digest: Digest): SetIndex;
+  skill(digest: Digest): { files: FileEntry[]; tree: FolderIndex };
 }
 
 export function openContents(cache: Cache): Contents {
@@ -55,8 +55,8 @@ export function openContents(cache: Cache): Contents {
   };
   const follow = (area: Area) => followArea(cache, area, onChange);
   const areas = { index: follow('index'), sets: follow('sets'), skills: follow('skills') };
-  const membersOf = (set: string) => (areas.sets.has(set) ? sets(set).digests : new Set<string>());
-  const shows = ({ set }: Scope, area: Area, digest: string) =>
+  const membersOf = (set: Digest) => (areas.sets.has(set) ? sets(set).digests : new Set<string>());
+  const shows = ({ set }: Scope, area: Area, digest: Digest) =>
     (set === undefined || set === digest || membersOf(set).has(digest)) && areas[area].has(digest);
   const marked = new LRUCache<string, true>({ max: 20_000, ttl: 60_000, ttlResolution: 1000 });
 
@@ -91,9 +91,9 @@ function followArea(cache: Cache, area: Area, onChange: () => void) {
   const seen = following(folder, () => new Set<string>());
   let listed: string[] | undefined;
   return {
-    has(digest: string): boolean {
+    has(digest: Digest): boolean {
       const present = seen();
-      if (!present.has(digest) && DIGEST.test(digest) && has(cache, area, digest)) present.add(digest);
+      if (!present.has(digest) && has(cache, area, digest)) present.add(digest);
       return present.has(digest);
     },
     list: following(folder, () => {
@@ -109,9 +109,9 @@ function followArea(cache: Cache, area: Area, onChange: () => void) {
 function indexCache<Line, Parsed extends object>(
   cache: Cache,
   maxLines: number,
-  read: (cache: Cache, digest: string) => Line[] | undefined,
+  read: (cache: Cache, digest: Digest) => Line[] | undefined,
   arrange: (lines: Line[]) => Parsed,
-): (digest: string) => Parsed {
+): (digest: Digest) => Parsed {
   const kept = new LRUCache<string, Parsed>({ maxSize: maxLines });
   return (digest) => {
     const known = kept.get(digest);

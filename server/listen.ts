@@ -2,10 +2,10 @@ import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { type AddressInfo, connect, isIPv6, type Server } from 'node:net';
 import { dirname } from 'node:path';
-import { makeFolder } from '../cache/layout.ts';
 import { socketPathOf } from '../support/address.ts';
 import { hasCode, SkillmountError } from '../support/error.ts';
 import { lstatIfExists, unlinkIfExists } from '../support/files.ts';
+import { makeFolder } from '../support/home.ts';
 
 /** `local` is whether only this machine can connect. */
 export type Address = { local: boolean } & ({ path: string } | { host: string; ip: string; port: number });

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import type { Digest } from '../cache/digest.ts';
 import type { Scope } from './access.ts';
 import type { Contents } from './contents.ts';
 import type { Reply } from './reply.ts';
@@ -28,7 +29,7 @@ export interface Memory {
 }
 
 /** With no owner it is a listing of digests, which holds for one scope and until the next change. */
-type Kept = { reply: Reply } & ({ owner: Owner } | { owner?: undefined; set: string | undefined; modified: number });
+type Kept = { reply: Reply } & ({ owner: Owner } | { owner?: undefined; set: Digest | undefined; modified: number });
 
 export function createMemory(contents: Contents): Memory {
   const cache = new LRUCache<string, Kept>({ maxSize: MEMORY_BYTES });

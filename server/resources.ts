@@ -1,7 +1,9 @@
 // The share as files and folders. Below a digest they come from its index, so a stray file in the cache is not served.
+
 import { join } from 'node:path';
 import { contentType } from 'mime-types';
-import type { FileEntry } from '../cache/digest.ts';
+import type { Digest, FileEntry } from '../cache/digest.ts';
+import { isDigest } from '../cache/digest.ts';
 import { AREAS, type Area, pathOf } from '../cache/layout.ts';
 import { lstatIfExists } from '../support/files.ts';
 import type { Scope } from './access.ts';
@@ -34,7 +36,7 @@ export type Resource = FileResource | FolderResource;
 /** The digest that a path lies under. */
 export interface Owner {
   area: Area;
-  digest: string;
+  digest: Digest;
 }
 
 export interface Located {
@@ -55,7 +57,8 @@ const PLAIN_TEXT = /(^[^.]*|^\.[^.]+|\.(py|pyi|[cm]?ts|tsx|sh|bash|zsh|rb|rs|go|
 export function locate(contents: Contents, scope: Scope, target: string): Located {
   const names = parsePath(target);
   const area = AREAS.find((known) => known === names[0]);
-  const owner = area && names[1] ? { area, digest: names[1] } : undefined;
+  const [, digest = ''] = names;
+  const owner = area && isDigest(digest) ? { area, digest } : undefined;
   let resource = owner ? digestResource(contents, scope, owner) : rootFolder(contents, scope);
   for (const name of names.slice(owner ? 2 : 0))
     resource = resource?.kind === 'folder' ? resource.child(name) : undefined;
@@ -83,7 +86,7 @@ function rootFolder(contents: Contents, scope: Scope): FolderResource {
     ...common,
     name: area,
     names: () => contents.list(scope, area),
-    child: (digest) => digestResource(contents, scope, { area, digest }),
+    child: (digest) => (isDigest(digest) ? digestResource(contents, scope, { area, digest }) : undefined),
   });
   return {
     ...common,

@@ -7,7 +7,8 @@ import { cacheOf, initCache } from '../cache/layout.ts';
 import { announce, DEFAULT_LISTEN } from '../support/address.ts';
 import type { Context } from '../support/context.ts';
 import { ignoring, SkillmountError, UNWRITABLE } from '../support/error.ts';
-import { ensureToken, tokenFile } from '../support/token.ts';
+import { inHome } from '../support/paths.ts';
+import { ensureToken } from '../support/token.ts';
 import { createGate } from './access.ts';
 import { openContents } from './contents.ts';
 import { createHandler } from './handler.ts';
@@ -133,7 +134,7 @@ function requireToken(home: string): void {
   if (ignoring([...UNWRITABLE, 'ENOENT'], () => ensureToken(home))) return;
   throw new SkillmountError(
     'system',
-    `${tokenFile(home)} can be neither read nor made`,
+    `${inHome(home, 'token')} can be neither read nor made`,
     'run skillmount token where that folder is writable, or pass --no-auth on loopback or a Unix socket',
   );
 }

@@ -4,6 +4,7 @@ import { mkdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { listIfExists, readIfExists, unlinkIfExists } from './files.ts';
 import { isAbandoned, keepAlive, ownedName } from './owner.ts';
+import { inHome } from './paths.ts';
 import { replaceFile, TEMPORARY } from './write.ts';
 
 export const DEFAULT_LISTEN = '127.0.0.1:4918';
@@ -21,7 +22,7 @@ export interface Announcement {
 
 /** Announces a running share, and clears away what killed ones left. The returned function withdraws it. */
 export function announce(home: string, url: string): () => void {
-  const file = join(home, 'shares', ownedName());
+  const file = inHome(home, 'shares', ownedName());
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   for (const dead of filesOf(home).filter(isAbandoned)) unlinkIfExists(dead);
   replaceFile(file, JSON.stringify({ url, pid: process.pid } satisfies Announcement), { flush: true });
@@ -38,6 +39,6 @@ export function announcedShares(home: string): Announcement[] {
 }
 
 function filesOf(home: string): string[] {
-  const folder = join(home, 'shares');
+  const folder = inHome(home, 'shares');
   return listIfExists(folder).flatMap((name) => (name.startsWith(TEMPORARY) ? [] : join(folder, name)));
 }

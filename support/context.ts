@@ -1,19 +1,23 @@
 import { existsSync, statSync } from 'node:fs';
-import { userInfo } from 'node:os';
-import { isAbsolute, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
+import type { Env } from './env.ts';
+import { expandTilde, xdgFolder } from './env.ts';
+import type { WarningCode } from './error.ts';
 import { explain, hasCode, ignoring, MISSING, SkillmountError } from './error.ts';
 import { readIfExists } from './files.ts';
 import { refuseHidden } from './hidden.ts';
+import { inHome } from './paths.ts';
 import type { Settings } from './settings.ts';
-
-export type Env = Record<string, string | undefined>;
+import { redact } from './text.ts';
 
 export type ProgressEvent =
   /** A source or share is being downloaded. `detail` is a short line for people, such as `Receiving objects: 40%`. */
   | { type: 'fetch'; source: string; detail?: string }
   /** A skill has been verified and is in the cache. */
-  | { type: 'cached'; name: string; digest: string }
-  | { type: 'warning'; message: string };
+  | { type: 'cached'; name: string; digest: `sha256:${string}` }
+  | { type: 'warning'; code: WarningCode; message: string }
+  /** With `verbose`: a call of git, a request, a wait or a decision of the cache. It never holds a secret. */
+  | { type: 'trace'; message: string };
 
 /** What every library function accepts. */
 export interface Options {
@@ -28,6 +32,8 @@ export interface Options {
   onProgress?: (event: ProgressEvent) => void;
   /** Whether git and ssh may ask for a password on the terminal. Default: no. */
   interactive?: boolean;
+  /** Send `trace` events to `onProgress`. */
+  verbose?: boolean;
 }
 
 /** The options with their defaults, and this machine's paths and settings. */
@@ -43,7 +49,8 @@ export interface Context {
   interactive: boolean;
   signal: AbortSignal | undefined;
   report(event: ProgressEvent): void;
-  warn(message: string): void;
+  warn(code: WarningCode, message: string): void;
+  trace(message: string): void;
 }
 
 /** The frame of every library function: builds the context, and lets only our error type or an abort out. */
@@ -73,28 +80,15 @@ async function openContext(options: Options): Promise<Context> {
   const home = named ? resolve(expandTilde(named, env)) : join(xdgFolder(env, 'DATA'), 'skillmount');
   const settingsFile = join(xdgFolder(env, 'CONFIG'), 'skillmount', 'config.yaml');
   const bytes = readIfExists(settingsFile);
-  const warn = (message: string) => report({ type: 'warning', message });
+  const warn = (code: WarningCode, message: string) => report({ type: 'warning', code, message });
+  const trace = (message: string) => options.verbose && report({ type: 'trace', message: redact(message) });
   const misspelt = settingsFile.replace(/yaml$/, 'yml');
-  if (!bytes && existsSync(misspelt)) warn(`${misspelt} is not read; rename it to config.yaml`);
+  if (!bytes && existsSync(misspelt)) warn('settings', `${misspelt} is not read; rename it to config.yaml`);
   const settings = bytes ? (await import('./settings.ts')).parseSettings(bytes, settingsFile, env) : {};
-  const mountPoint = resolve(env.SKILLMOUNT_MOUNT_POINT || settings.mount_point || join(home, 'mnt'));
+  const mountPoint = resolve(env.SKILLMOUNT_MOUNT_POINT || settings.mount_point || inHome(home, 'mountPoint'));
   const timeout = 1000 * Number(env.SKILLMOUNT_TIMEOUT || 30);
   if (!(timeout > 0 && timeout <= 86_400_000)) {
     throw new SkillmountError('usage', 'SKILLMOUNT_TIMEOUT is not a number of seconds', 'set it to one, such as 120');
   }
-  return { cwd, env, home, mountPoint, settingsFile, settings, timeout, interactive, signal, report, warn };
-}
-
-export function userHome(env: Env): string {
-  // A container's uid may have no account. Never the empty path, which would mean the current folder.
-  return env.HOME || env.USERPROFILE || ignoring(['ERR_SYSTEM_ERROR'], () => userInfo().homedir) || '/';
-}
-
-export function xdgFolder(env: Env, kind: 'DATA' | 'CONFIG'): string {
-  const folder = env[`XDG_${kind}_HOME`];
-  return folder && isAbsolute(folder) ? folder : join(userHome(env), kind === 'DATA' ? '.local/share' : '.config');
-}
-
-export function expandTilde(path: string, env: Env): string {
-  return /^~($|[/\\])/.test(path) ? join(userHome(env), path.slice(1)) : path;
+  return { cwd, env, home, mountPoint, settingsFile, settings, timeout, interactive, signal, report, warn, trace };
 }

@@ -23,6 +23,24 @@ export type ErrorCode =
   | 'git'
   | 'system';
 
+/** What a warning is about. docs/library.md explains each. */
+export type WarningCode =
+  | 'agent'
+  | 'base'
+  | 'damaged'
+  | 'hook'
+  | 'migrated'
+  | 'mount'
+  | 'out-of-date'
+  | 'sandbox'
+  | 'settings'
+  | 'share'
+  | 'skipped'
+  | 'source'
+  | 'packer'
+  | 'waiting'
+  | 'watch';
+
 /** The one error type. The message says what happened and to what; the hint says what to do. */
 export class SkillmountError extends Error {
   override readonly name = 'SkillmountError';

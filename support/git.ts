@@ -1,6 +1,8 @@
-import type { Context, Env } from './context.ts';
+import type { Context } from './context.ts';
+import type { Env } from './env.ts';
 import { SkillmountError } from './error.ts';
 import { type RunOptions, type RunResult, run } from './run.ts';
+import { shellCommand } from './text.ts';
 
 /** Variables that tie git to one repository. A hook inherits them, and they would outrank the folder that we name. */
 const REPOSITORY_VARIABLES =
@@ -23,7 +25,10 @@ const environments = new WeakMap<Context, Env>();
 export async function git(context: Context, args: string[], options: GitOptions = {}): Promise<RunResult> {
   const { accept = [], cwd = context.cwd } = options;
   const env = { ...environmentOf(context), ...options.env };
+  const started = Date.now();
+  context.trace(`git ${shellCommand(args)} (in ${cwd})`);
   const result = await run('git', args, { ...options, cwd, env, signal: context.signal });
+  context.trace(`git exited ${result.status} after ${Date.now() - started} ms`);
   if (result.status === 0 || accept === 'any' || accept.includes(result.status)) return result;
   throw gitFailure(result, cwd);
 }

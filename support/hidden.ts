@@ -1,14 +1,11 @@
 // Inside `exec` the home is an empty stand-in, which would pass for a damaged one. A folder in it says what it is.
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { SkillmountError } from './error.ts';
 
-export function hiddenMark(home: string): string {
-  return join(home, 'hidden-by-exec');
-}
+import { existsSync } from 'node:fs';
+import { SkillmountError } from './error.ts';
+import { inHome } from './paths.ts';
 
 export function isHidden(home: string): boolean {
-  return existsSync(hiddenMark(home));
+  return existsSync(inHome(home, 'hiddenMark'));
 }
 
 export function refuseHidden(home: string): void {

@@ -1,18 +1,12 @@
 // The home often lies inside a checkout: a CI cache has to, and a repository of dotfiles holds the default one.
+
 import { spawnSync } from 'node:child_process';
 import { chmodSync, existsSync, mkdirSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { ignoring, UNWRITABLE } from './error.ts';
 import { lstatIfExists, readIfExists, realPath, slashed } from './files.ts';
+import { HOME_NAMES } from './paths.ts';
 import { makeRealFolder, replaceFile, TEMPORARY } from './write.ts';
-
-export const HOME_FOLDERS = ['store', 'worktrees', 'origins', 'added-paths', 'parsed', 'shares', 'rclone-cache'];
-
-/** All that skillmount puts in its home. They are hidden by name, since the user may keep other files there. */
-export const HOME_NAMES = [
-  ...HOME_FOLDERS,
-  ...['mnt', 'token', 'mount.json', 'davfs2.conf', 'serve.log', 'rclone.log', 'mount_webdav.log'],
-];
 
 const HEADING = "# skillmount's cache and token";
 
@@ -22,7 +16,7 @@ const CANNOT_WRITE = [...UNWRITABLE, 'ENOSPC', 'EDQUOT'];
 /** Makes the home, closed to other users, and keeps what skillmount puts there out of git. */
 export function prepareHome(home: string): void {
   if (!existsSync(home)) makeFolder(home, 0o700);
-  const names = [...HOME_NAMES, `${TEMPORARY}*`];
+  const names = [...Object.values(HOME_NAMES), `${TEMPORARY}*`];
   const file = join(home, '.gitignore');
   ignoring(CANNOT_WRITE, () => {
     const stats = lstatIfExists(file);

@@ -1,11 +1,12 @@
 // The way that a request takes: directly, through a proxy, or to a Unix socket. Only http.ts uses this file.
+
 import { BlockList, isIP } from 'node:net';
 import { unescape as decode } from 'node:querystring';
 import type { Dispatcher } from 'undici';
 import request from 'undici/lib/api/api-request.js';
 import Agent from 'undici/lib/dispatcher/agent.js';
 import Client from 'undici/lib/dispatcher/client.js';
-import type { Env } from './context.ts';
+import type { Env } from './env.ts';
 import { ignoring, SkillmountError } from './error.ts';
 
 export interface Route {

@@ -57,6 +57,7 @@ export async function request<T>(context: Context, options: HttpRequest, read: R
     } catch (error) {
       context.signal?.throwIfAborted();
       if (!pause || !isPassing(error, options)) throw error;
+      context.trace(`trying again: ${(error as Error).message}`);
     }
     // Containers that started together should not come back together.
     await sleep(Math.max(asked, pause * (0.5 + Math.random() / 2)), undefined, { signal: context.signal });
@@ -103,6 +104,8 @@ async function exchange<T>(context: Context, url: URL, options: HttpRequest, rea
   const { signal, timeout } = context;
   const { method = 'GET', body, limit, socketPath, trust, retry } = options;
   const proxy = socketPath ? undefined : proxyFor(url, context.env);
+  const subject = `${method} ${socketPath ? `unix:${socketPath}:` : url.origin}${url.pathname}`;
+  context.trace(subject + (proxy ? ` through ${proxy.host}` : ''));
   // The server may have closed a kept connection, so a request that gets one attempt makes its own.
   const connection = await connectionFor({ proxy, socketPath, trust }, retry !== 'never');
   signal?.throwIfAborted();
@@ -140,6 +143,7 @@ async function exchange<T>(context: Context, url: URL, options: HttpRequest, rea
     const headers = Object.fromEntries(
       Object.entries(answer.headers).map(([name, value]) => [name, [value].flat().join(', ')]),
     );
+    context.trace(`${subject} answered ${answer.statusCode}`);
     progress(method === 'HEAD' ? 0 : Number(headers['content-length']));
     return await read({ status: answer.statusCode, headers, body: measured(received(answer.body), progress) });
   } finally {

@@ -43,7 +43,7 @@ export function whenFree(context: Context, path: string): Promise<void> {
 }
 
 /** Gives a function that waits until the mutex is free. Its calls share one notice and one limit. */
-function createWait({ signal, timeout, warn }: Context, path: string): () => Promise<void> {
+function createWait({ signal, timeout, warn, trace }: Context, path: string): () => Promise<void> {
   // Pauses are added up, and no clock is read, so time for which this process was suspended too does not count.
   let waited = 0;
   let hasTold = false;
@@ -53,13 +53,14 @@ function createWait({ signal, timeout, warn }: Context, path: string): () => Pro
     for (let pause = 2; ; pause = Math.min(pause * 2, 100)) {
       const [holder] = holders(path);
       if (!holder) return;
+      if (waited === 0) trace(`waiting for the mutex ${path}`);
       const beat = `${holder} ${lstatIfExists(holder)?.mtimeMs}`;
       if (beat !== last.beat) last = { beat, at: waited };
       if (waited - last.at > patience) throw gaveUp(holder, `has shown no sign of life for ${patience / 1000} s`);
       const limit = timeout * TIMEOUTS_FOR_A_BUSY_HOLDER;
       if (waited > limit) throw gaveUp(holder, `is still at work after ${limit / 1000} s`);
       if (waited >= QUIET_WAIT_MS && !hasTold) {
-        warn(`waiting for ${describeOwner(holder)}`);
+        warn('waiting', `waiting for ${describeOwner(holder)}`);
         hasTold = true;
       }
       await sleep(pause, undefined, { signal });

@@ -1,6 +1,7 @@
 import { accessSync, constants, statSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { delimiter, isAbsolute, join } from 'node:path';
-import type { Env } from './context.ts';
+import type { Env } from './env.ts';
 import { ignoring, MISSING } from './error.ts';
 
 /** The absolute path of a program on PATH, or in one of the `also` folders. */
@@ -14,4 +15,14 @@ export function findProgram(name: string, env: Env, also: string[] = []): string
         return statSync(file).isFile();
       }),
     );
+}
+
+export interface CommandOptions {
+  /** How hooks, services and shares start skillmount, in absolute paths. Default: this Node and this package's command. */
+  command?: readonly string[];
+}
+
+export function commandOf({ command }: CommandOptions): readonly string[] {
+  const manifest = () => createRequire(import.meta.url).resolve('skillmount/package.json');
+  return command ?? [process.execPath, join(manifest(), '../dist/cli/main.cjs')];
 }

@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
-import type { Env } from './context.ts';
+import type { Env } from './env.ts';
 import { hasCode, ignoring, SkillmountError } from './error.ts';
 import { isWindows } from './platform.ts';
 

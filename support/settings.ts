@@ -1,6 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
-import { type Env, expandTilde } from './context.ts';
+import type { Env } from './env.ts';
+import { expandTilde } from './env.ts';
 import { flag, listOf, parseYaml, text, version } from './yaml-file.ts';
 
 const layers = listOf(text).optional();

@@ -60,3 +60,11 @@ export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<
   }
   return groups;
 }
+
+/** Hides whatever may be a password or token in a URL. */
+export function redact(text: string): string {
+  return text
+    .replace(/(:\/\/)\S*@/g, '$1***@')
+    .replace(/(^|\s)[^\s/:@]+:(?!\/\/)\S*@/g, '$1***@')
+    .replace(/\?\S+/g, '');
+}

@@ -1,18 +1,14 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import { linkSync, renameSync } from 'node:fs';
-import { join } from 'node:path';
 import { ignoring } from './error.ts';
 import { readIfExists } from './files.ts';
 import { prepareHome } from './home.ts';
+import { inHome } from './paths.ts';
 import { decode } from './text.ts';
 import { createFile, withTemporary } from './write.ts';
 
-export function tokenFile(home: string): string {
-  return join(home, 'token');
-}
-
 export function readToken(home: string): string | undefined {
-  const bytes = readIfExists(tokenFile(home));
+  const bytes = readIfExists(inHome(home, 'token'));
   return (bytes && decode(bytes).trim()) || undefined;
 }
 
@@ -38,9 +34,9 @@ export function deriveSetToken(token: string, set: string): string {
 function writeToken(home: string, put: (from: string, to: string) => void): string {
   const token = randomBytes(24).toString('hex');
   prepareHome(home);
-  withTemporary(tokenFile(home), (temporary) => {
+  withTemporary(inHome(home, 'token'), (temporary) => {
     createFile(temporary, `${token}\n`, { mode: 0o600, flush: true });
-    put(temporary, tokenFile(home));
+    put(temporary, inHome(home, 'token'));
   });
   return token;
 }

@@ -1,14 +1,16 @@
 // An OCI image layout with one layer, and nothing in it that varies with the time, the user or the machine.
+
 import { createHash, type Hash } from 'node:crypto';
 import { createWriteStream, mkdirSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import type { Digest } from '../digest.ts';
 import { prefixed, sha256 } from '../digest.ts';
 import { gzip } from './gzip.ts';
 
 export interface ImageOptions {
   /** The set's digest, for a label. */
-  set: string;
+  set: Digest;
   /** A runtime unpacks only an image of its own architecture, even one that holds no program. */
   arch: string;
   signal?: AbortSignal;
@@ -50,10 +52,10 @@ async function writeLayer(blobs: string, tar: AsyncIterable<Buffer>, signal: Abo
   const [plain, packed] = [createHash('sha256'), createHash('sha256')];
   const file = join(blobs, 'layer');
   await pipeline(hashing(packed, gzip(hashing(plain, tar))), createWriteStream(file), { signal });
-  const digest = packed.digest('hex');
+  const digest = packed.digest('hex') as Digest;
   const layer = { mediaType: `${TYPE}.layer.v1.tar+gzip`, digest: prefixed(digest), size: statSync(file).size };
   renameSync(file, join(blobs, digest));
-  return { layer, unpacked: prefixed(plain.digest('hex')) };
+  return { layer, unpacked: prefixed(plain.digest('hex') as Digest) };
 }
 
 function writeJson(blobs: string, mediaType: string, value: object) {

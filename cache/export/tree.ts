@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { byName } from '../../support/text.ts';
 import { createPause } from '../../support/wait.ts';
 import type { ArchiveEntry } from '../archive.ts';
+import type { Digest } from '../digest.ts';
 import { foldersOf, formatSkillIndex, parseSkillIndex, type SetEntry } from '../digest.ts';
 import { type CacheView, fileMode, pathOf, readSkillIndex } from '../layout.ts';
 import { damaged, readVerified } from '../read.ts';
@@ -12,7 +13,7 @@ import { filesMatching, scanTree } from '../verify.ts';
  * What every format holds: a folder for each skill, read from the set `within`. Files are read-only; folders are not,
  * so a copy can be removed.
  */
-export function* entriesOfSet(view: CacheView, within: string, skills: readonly SetEntry[]): Generator<ArchiveEntry> {
+export function* entriesOfSet(view: CacheView, within: Digest, skills: readonly SetEntry[]): Generator<ArchiveEntry> {
   const set = pathOf(view, 'sets', within);
   for (const { name, digest } of skills.toSorted(byName)) {
     const skill = join(set, name);

@@ -1,18 +1,14 @@
 import type { Command } from 'commander';
-import type { Added, Offer, OfferedSkill } from '../../resolver/add.ts';
-import { SkillmountError } from '../../support/error.ts';
-import { shellCommand } from '../../support/text.ts';
-import { action, type Call, examples } from '../action.ts';
+import type { Added, Offer, OfferedSkill } from '../../library/index.ts';
+import { add, listSource, SkillmountError } from '../../library/index.ts';
+import { shellCommand } from '../../library/plumbing.ts';
+import type { Given } from '../action.ts';
+import { action, examples } from '../action.ts';
 import { short, summary, table } from '../output.ts';
 
 interface Flags {
   skill?: string[];
-  all?: boolean;
-  ref?: string;
-  path?: string;
-  as?: string;
   list?: boolean;
-  allowInvisible?: boolean;
 }
 
 export function defineAdd(program: Command): void {
@@ -40,17 +36,14 @@ export function defineAdd(program: Command): void {
     )
     .action(
       action({
-        async run({ args, flags, json, options }: Call<Flags>): Promise<Added | Offer> {
-          const { source, skills } = splitSource(args, flags);
-          const { add, listSource } = await import('../../resolver/add.ts');
-          if (flags.list) return listSource({ ...options, ...flags, source });
+        async run(options: Given<Flags>, args): Promise<Added | Offer> {
+          const { source, skills } = splitSource(args, options);
+          if (options.list) return listSource({ ...options, source });
           const pick = async (offered: OfferedSkill[]) =>
             (await import('../picker.ts')).pickSkills(offered, options.signal);
-          const choose = options.interactive && !json ? pick : undefined;
-          return add({ ...options, ...flags, source, skills, choose });
+          return add({ ...options, source, skills, choose: options.interactive && !options.json ? pick : undefined });
         },
         describe: (result) => ('kept' in result ? describeAdded(result) : describeOffer(result)),
-        refreshes: true,
       }),
     );
 }

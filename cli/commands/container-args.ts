@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
-import { shellCommand } from '../../support/text.ts';
-import { action, type Call, examples } from '../action.ts';
+import { containerArgs } from '../../library/index.ts';
+import { shellCommand } from '../../library/plumbing.ts';
+import { action, examples } from '../action.ts';
 
 export function defineContainerArgs(program: Command): void {
   program
@@ -16,10 +17,7 @@ export function defineContainerArgs(program: Command): void {
     )
     .action(
       action({
-        async run({ flags, options }: Call<{ store?: boolean }>) {
-          const { containerArgs } = await import('../../sandbox/container-args.ts');
-          return containerArgs({ ...options, ...flags });
-        },
+        run: containerArgs,
         describe: ({ args }) => [shellCommand(args)],
       }),
     );

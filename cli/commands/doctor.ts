@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { doctor } from '../../library/index.ts';
 import { action, examples } from '../action.ts';
 import { table } from '../output.ts';
 
@@ -11,10 +12,7 @@ export function defineDoctor(program: Command): void {
     .addHelpText('after', examples('skillmount doctor', "skillmount doctor --json | jq '.findings[] | select(.hint)'"))
     .action(
       action({
-        async run({ options }) {
-          const { doctor } = await import('../../library/doctor.ts');
-          return doctor(options);
-        },
+        run: doctor,
         describe: ({ findings }) =>
           table(
             findings.flatMap(({ check, level, message, hint }) => [

@@ -1,10 +1,8 @@
 import type { Command } from 'commander';
-import type { ExecOptions } from '../../sandbox/exec.ts';
-import { action, type Call, examples } from '../action.ts';
-
-interface Flags extends Pick<ExecOptions, 'base' | 'preview' | 'skillsFrom' | 'from'> {
-  agent?: string[];
-}
+import { exec } from '../../library/index.ts';
+import type { Given } from '../action.ts';
+import { action, examples } from '../action.ts';
+import { relaySignals } from '../relay.ts';
 
 export function defineExec(program: Command): void {
   program
@@ -25,8 +23,7 @@ export function defineExec(program: Command): void {
     .action(action({ run }));
 }
 
-async function run({ args: command, flags, options }: Call<Flags>): Promise<void> {
-  const [{ exec }, { relaySignals }] = await Promise.all([import('../../sandbox/exec.ts'), import('../relay.ts')]);
+async function run(options: Given<{ agent?: string[] }>, command: string[]): Promise<void> {
   // A signal stops the placing. Once the command has started, it is the command's to handle.
   const placing = new AbortController();
   const stop = () => placing.abort(options.signal.reason);
@@ -36,13 +33,6 @@ async function run({ args: command, flags, options }: Call<Flags>): Promise<void
     options.signal.removeEventListener('abort', stop);
     relaySignals(pid);
   };
-  const { exitCode } = await exec({
-    ...options,
-    ...flags,
-    agents: flags.agent,
-    command,
-    signal: placing.signal,
-    onStart,
-  });
+  const { exitCode } = await exec({ ...options, agents: options.agent, command, signal: placing.signal, onStart });
   process.exitCode = exitCode;
 }

@@ -1,10 +1,9 @@
 import { type Command, Option } from 'commander';
-import type { ExportOptions } from '../../library/export.ts';
-import { hasCode, SkillmountError } from '../../support/error.ts';
-import { count } from '../../support/text.ts';
-import { action, type Call, examples } from '../action.ts';
-
-type Flags = Pick<ExportOptions, 'format' | 'arch' | 'set' | 'lock' | 'base' | 'from'>;
+import type { ExportOptions } from '../../library/index.ts';
+import { exportSet, SkillmountError } from '../../library/index.ts';
+import { count, hasCode } from '../../library/plumbing.ts';
+import type { Given } from '../action.ts';
+import { action, examples } from '../action.ts';
 
 export function defineExport(program: Command): void {
   program
@@ -27,19 +26,17 @@ export function defineExport(program: Command): void {
     )
     .action(
       action({
-        async run({ args: [target = ''], flags, json, options }: Call<Flags>) {
+        async run(options: Given<Pick<ExportOptions, 'format'>>, [target = '']) {
+          const { json } = options;
           if (target === '-' && (json || process.stdout.isTTY)) {
             const other = json ? 'the JSON' : 'a terminal';
             throw new SkillmountError('usage', `standard output is for ${other}`, 'name a file for the tar');
           }
-          const { exportSet } = await import('../../library/export.ts');
-          return exportSet({ ...options, ...flags, target: target === '-' ? process.stdout : target }).catch(
-            (error) => {
-              // The reader has gone, as in `| head`.
-              if (hasCode(error.cause, 'EPIPE')) process.exit();
-              throw error;
-            },
-          );
+          return exportSet({ ...options, target: target === '-' ? process.stdout : target }).catch((error) => {
+            // The reader has gone, as in `| head`.
+            if (hasCode(error.cause, 'EPIPE')) process.exit();
+            throw error;
+          });
         },
         describe: ({ skills, target, set, image }) =>
           target

@@ -1,14 +1,7 @@
 import type { Command } from 'commander';
-import { count } from '../../support/text.ts';
-import { action, type Call, examples } from '../action.ts';
-
-interface Flags {
-  lock?: string;
-  set?: string;
-  from?: string;
-  base?: string;
-  preview?: boolean;
-}
+import { fetch } from '../../library/index.ts';
+import { count } from '../../library/plumbing.ts';
+import { action, examples } from '../action.ts';
 
 export function defineFetch(program: Command): void {
   program
@@ -29,10 +22,7 @@ export function defineFetch(program: Command): void {
     )
     .action(
       action({
-        async run({ flags, options }: Call<Flags>) {
-          const { fetch } = await import('../../library/fetch.ts');
-          return fetch({ ...options, ...flags });
-        },
+        run: fetch,
         describe: ({ set, skills }) => [
           `${count(skills.length, 'skill')} in the cache, ${skills.filter(({ fetched }) => fetched).length} of them fetched now`,
           ...(set ? [`set ${set}`] : []),

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { action, type Call, examples } from '../action.ts';
+import { find } from '../../library/index.ts';
+import { action, examples } from '../action.ts';
 import { summary } from '../output.ts';
 
 export function defineFind(program: Command): void {
@@ -10,10 +11,7 @@ export function defineFind(program: Command): void {
     .addHelpText('after', examples('skillmount find pdf forms'))
     .action(
       action({
-        async run({ args, options }: Call<object>) {
-          const { find } = await import('../../resolver/find.ts');
-          return find({ ...options, query: args.join(' ') });
-        },
+        run: (options, words) => find({ ...options, query: words.join(' ') }),
         describe: ({ skills }) =>
           skills.length === 0
             ? ['No skills match.']

@@ -1,11 +1,7 @@
 import type { Command } from 'commander';
-import { count, formatBytes } from '../../support/text.ts';
-import { action, type Call, examples } from '../action.ts';
-
-interface Flags {
-  dryRun?: boolean;
-  olderThan?: string;
-}
+import { gc } from '../../library/index.ts';
+import { count, formatBytes } from '../../library/plumbing.ts';
+import { action, examples } from '../action.ts';
 
 export function defineGc(program: Command): void {
   program
@@ -16,10 +12,7 @@ export function defineGc(program: Command): void {
     .addHelpText('after', examples('skillmount gc --dry-run', 'skillmount gc --older-than 12h'))
     .action(
       action({
-        async run({ flags, options }: Call<Flags>) {
-          const { gc } = await import('../../library/gc.ts');
-          return gc({ ...options, ...flags });
-        },
+        run: gc,
         describe({ dryRun, sets, skills, worktrees, bytes }) {
           const [forgot, removed, freed] = dryRun
             ? ['would forget', 'would remove', 'free']

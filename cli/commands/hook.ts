@@ -1,19 +1,19 @@
 import type { Command } from 'commander';
-import { action, type Call, examples, selfCommand } from '../action.ts';
+import { installHook, runHook, uninstallHook } from '../../library/index.ts';
+import { action, examples, selfCommand } from '../action.ts';
 
 export function defineHook(program: Command): void {
   const hook = program
     .command('hook')
     .description('Have git place a worktree whenever it moves it')
     .addHelpText('after', examples('skillmount hook install', 'skillmount hook uninstall'));
-  const library = () => import('../../placer/hooks/install.ts');
 
   hook
     .command('install')
     .description('Place now, and after each checkout, new worktree, pull, merge, rebase and commit of the pins')
     .action(
       action({
-        run: async ({ options }: Call<object>) => (await library()).installHook({ ...options, command: selfCommand() }),
+        run: (options) => installHook({ ...options, command: selfCommand() }),
         describe: ({ hook }) => [
           `Installed (${hook}). git now places after a checkout, pull, merge, rebase or commit.`,
         ],
@@ -24,17 +24,12 @@ export function defineHook(program: Command): void {
     .description('Take the hooks out again')
     .action(
       action({
-        run: async ({ options }: Call<object>) => (await library()).uninstallHook(options),
+        run: uninstallHook,
         describe: () => ['git no longer places.'],
       }),
     );
   hook
     .command('run', { hidden: true })
     .option('--added', 'the worktree is new')
-    .action(
-      action({
-        run: async ({ options, flags }: Call<{ added?: boolean }>) =>
-          (await import('../../placer/hooks/run.ts')).runHook({ ...options, ...flags }),
-      }),
-    );
+    .action(action({ run: runHook }));
 }

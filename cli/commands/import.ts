@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { action, type Call, examples } from '../action.ts';
+import { importLock } from '../../library/index.ts';
+import { action, examples } from '../action.ts';
 import { short, table } from '../output.ts';
 import { describeExclusion } from './add.ts';
 
@@ -12,10 +13,7 @@ export function defineImport(program: Command): void {
     .addHelpText('after', examples('skillmount import', 'skillmount import apm.lock.yaml'))
     .action(
       action({
-        async run({ args: [file], flags, options }: Call<{ allowInvisible?: boolean }>) {
-          const { importLock } = await import('../../resolver/import/import.ts');
-          return importLock({ ...options, ...flags, file });
-        },
+        run: (options, [file]) => importLock({ ...options, file }),
         describe: ({ skills, leftovers, excludedIn }) => [
           ...table(
             skills.map(({ name, source, commit, digest, drifted }) => [
@@ -30,7 +28,6 @@ export function defineImport(program: Command): void {
           "The other tool's files are untouched. Remove these before you place, unless it still needs them:",
           ...leftovers.map((path) => `  ${path}`),
         ],
-        refreshes: true,
       }),
     );
 }

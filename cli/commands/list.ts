@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { action, type Call, examples } from '../action.ts';
+import { list } from '../../library/index.ts';
+import { action, examples } from '../action.ts';
 import { short, summary, table } from '../output.ts';
 
 export function defineList(program: Command): void {
@@ -9,10 +10,7 @@ export function defineList(program: Command): void {
     .addHelpText('after', examples('skillmount list', "skillmount list --json | jq -r '.skills[].commit'"))
     .action(
       action({
-        async run({ options }: Call<object>) {
-          const { list } = await import('../../resolver/list.ts');
-          return list(options);
-        },
+        run: list,
         describe: ({ skills }) =>
           skills.length === 0
             ? ['No skills are pinned. Start with: skillmount add <source>']

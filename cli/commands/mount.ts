@@ -1,8 +1,6 @@
 import type { Command } from 'commander';
-import type { MountOptions } from '../../machine/mount/mount.ts';
-import { action, type Call, examples, selfCommand } from '../action.ts';
-
-type Flags = Pick<MountOptions, 'method' | 'url' | 'listen'>;
+import { mount } from '../../library/index.ts';
+import { action, examples, selfCommand } from '../action.ts';
 
 export function defineMount(program: Command): void {
   program
@@ -21,10 +19,7 @@ export function defineMount(program: Command): void {
     )
     .action(
       action({
-        async run({ flags, options }: Call<Flags>) {
-          const { mount } = await import('../../machine/mount/mount.ts');
-          return mount({ ...options, ...flags, command: selfCommand() });
-        },
+        run: (options) => mount({ ...options, command: selfCommand() }),
         describe: ({ changed, url = 'the cache', mountPoint, method }) => [
           `${changed ? 'Mounted' : 'Already mounted:'} ${url} at ${mountPoint} (${method}, read-only)`,
         ],

@@ -1,20 +1,10 @@
 import { type Command, Option } from 'commander';
-import type { Placement } from '../../placer/place.ts';
-import type { Placements } from '../../placer/place-all.ts';
-import { count } from '../../support/text.ts';
-import { action, type Call, examples } from '../action.ts';
+import type { Placement, Placements } from '../../library/index.ts';
+import { place, placeAll, watch } from '../../library/index.ts';
+import { count } from '../../library/plumbing.ts';
+import type { Given } from '../action.ts';
+import { action, examples } from '../action.ts';
 import { describeBase, printError, printResult } from '../output.ts';
-
-interface Flags {
-  agent?: string[];
-  base?: string;
-  preview?: boolean;
-  skillsFrom?: string[];
-  from?: string;
-  watch?: boolean;
-  all?: boolean;
-  reset?: boolean;
-}
 
 export function definePlace(program: Command): void {
   program
@@ -46,23 +36,22 @@ export function definePlace(program: Command): void {
 }
 
 /** Gives the number of worktrees that failed. */
-async function run({ flags, json, options }: Call<Flags>): Promise<number> {
-  const all = { ...options, ...flags, agents: flags.agent };
+async function run({
+  agent,
+  json,
+  ...flags
+}: Given<{ agent?: string[]; all?: boolean; watch?: boolean }>): Promise<number> {
+  const all = { ...flags, agents: agent };
   const onPlaced = (placement: Placement) => printResult(placement, json, describe);
   if (flags.all) {
-    const result = await (await import('../../placer/place-all.ts')).placeAll(all);
+    const result = await placeAll(all);
     printResult(result, json, describeAll);
     for (const failure of result.failures)
       printError({ ...failure, message: `${failure.worktree}: ${failure.message}` }, json);
     return result.failures.length;
   }
-  if (flags.watch)
-    await (await import('../../placer/watch.ts')).watch({
-      ...all,
-      onPlaced,
-      onError: (error) => printError(error, json),
-    });
-  else onPlaced(await (await import('../../placer/place.ts')).place(all));
+  if (flags.watch) await watch({ ...all, onPlaced, onError: (error) => printError(error, json) });
+  else onPlaced(await place(all));
   return 0;
 }
 

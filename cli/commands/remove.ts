@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { action, type Call, examples } from '../action.ts';
+import { remove } from '../../library/index.ts';
+import { action, examples } from '../action.ts';
 
 export function defineRemove(program: Command): void {
   program
@@ -9,12 +10,8 @@ export function defineRemove(program: Command): void {
     .addHelpText('after', examples('skillmount remove pdf docx'))
     .action(
       action({
-        async run({ args: names, options }: Call<object>) {
-          const { remove } = await import('../../resolver/remove.ts');
-          return remove({ ...options, names });
-        },
+        run: (options, names) => remove({ ...options, names }),
         describe: ({ removed }) => removed.map((name) => `removed ${name}`),
-        refreshes: true,
       }),
     );
 }

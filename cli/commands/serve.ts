@@ -1,11 +1,9 @@
 import { type Command, Option } from 'commander';
-import type { RunningShare, ServeOptions } from '../../library/serve.ts';
-import { action, type Call, examples } from '../action.ts';
+import type { RunningShare } from '../../library/index.ts';
+import { serve } from '../../library/index.ts';
+import type { Given } from '../action.ts';
+import { action, examples } from '../action.ts';
 import { printResult, table } from '../output.ts';
-
-interface Flags extends Pick<ServeOptions, 'listen' | 'auth' | 'tlsCert' | 'tlsKey' | 'logLevel'> {
-  allowHost?: string[];
-}
 
 export function defineServe(program: Command): void {
   program
@@ -32,11 +30,10 @@ export function defineServe(program: Command): void {
     )
     .action(
       action({
-        async run({ flags: { allowHost, ...flags }, json, options }: Call<Flags>) {
-          const { serve } = await import('../../library/serve.ts');
+        async run({ allowHost, json, ...options }: Given<{ allowHost?: string[] }>) {
           // Under load V8 lets garbage grow to several times what is live. This process stays, so it collects sooner.
           (await import('node:v8')).setFlagsFromString('--heap-growing-percent=20 --semi-space-growth-factor=1');
-          const share = await serve({ ...options, ...flags, allowHosts: allowHost, log: process.stderr });
+          const share = await serve({ ...options, allowHosts: allowHost, log: process.stderr });
           const { url, catalogue, auth } = share;
           printResult({ url, catalogue, auth, pid: process.pid }, json, () => describe(share));
           await share.closed;

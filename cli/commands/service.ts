@@ -1,10 +1,7 @@
 import type { Command } from 'commander';
-import type { InstallServiceOptions } from '../../machine/service/service.ts';
-import { action, type Call, examples, selfCommand } from '../action.ts';
-
-interface Flags extends Pick<InstallServiceOptions, 'listen' | 'tlsCert' | 'tlsKey'> {
-  allowHost?: string[];
-}
+import { installService, uninstallService } from '../../library/index.ts';
+import type { Given } from '../action.ts';
+import { action, examples, selfCommand } from '../action.ts';
 
 export function defineService(program: Command): void {
   const service = program
@@ -21,10 +18,8 @@ export function defineService(program: Command): void {
     .addHelpText('after', examples('skillmount service install', 'skillmount service install --listen 127.0.0.1:4919'))
     .action(
       action({
-        async run({ flags: { allowHost, ...flags }, options }: Call<Flags>) {
-          const { installService } = await import('../../library/service.ts');
-          return installService({ ...options, ...flags, allowHosts: allowHost, command: selfCommand() });
-        },
+        run: (options: Given<{ allowHost?: string[] }>) =>
+          installService({ ...options, allowHosts: options.allowHost, command: selfCommand() }),
         describe: ({ file, url }) => [`Installed ${file}`, ...(url ? [`The share is running at ${url}`] : [])],
       }),
     );
@@ -34,10 +29,7 @@ export function defineService(program: Command): void {
     .addHelpText('after', examples('skillmount service uninstall'))
     .action(
       action({
-        async run({ options }) {
-          const { uninstallService } = await import('../../machine/service/service.ts');
-          return uninstallService(options);
-        },
+        run: uninstallService,
         describe: ({ file, removed }) => [removed ? `Removed ${file}` : 'No service is installed'],
       }),
     );

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import type { PlacedSkill } from '../../library/index.ts';
-import type { Problem, Status } from '../../placer/status.ts';
-import { shellCommand } from '../../support/text.ts';
-import { action, type Call, examples } from '../action.ts';
+import type { PlacedSkill, Problem, Status } from '../../library/index.ts';
+import { status } from '../../library/index.ts';
+import { shellCommand } from '../../library/plumbing.ts';
+import { action, examples } from '../action.ts';
 import { describeBase, short, table } from '../output.ts';
 
 export function defineStatus(program: Command): void {
@@ -12,10 +12,7 @@ export function defineStatus(program: Command): void {
     .addHelpText('after', examples('skillmount status', 'skillmount status || skillmount place'))
     .action(
       action({
-        async run({ options }: Call<object>) {
-          const { status } = await import('../../placer/status.ts');
-          return status(options);
-        },
+        run: status,
         describe: (status) => [
           ...(status.placed ? describePlaced(status) : []),
           ...status.problems.flatMap(({ message, hint }) => [`problem: ${message}`, `  hint: ${hint}`]),

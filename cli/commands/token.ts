@@ -1,10 +1,6 @@
 import type { Command } from 'commander';
-import { action, type Call, examples } from '../action.ts';
-
-interface Flags {
-  set?: string;
-  rotate?: boolean;
-}
+import { token } from '../../library/index.ts';
+import { action, examples } from '../action.ts';
 
 export function defineToken(program: Command): void {
   program
@@ -22,10 +18,7 @@ export function defineToken(program: Command): void {
     )
     .action(
       action({
-        async run({ flags, options }: Call<Flags>) {
-          const { token } = await import('../../library/token.ts');
-          return token({ ...options, ...flags });
-        },
+        run: token,
         describe: ({ token }) => [token],
       }),
     );

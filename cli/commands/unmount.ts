@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { unmount } from '../../library/index.ts';
 import { action, examples } from '../action.ts';
 
 export function defineUnmount(program: Command): void {
@@ -8,10 +9,7 @@ export function defineUnmount(program: Command): void {
     .addHelpText('after', examples('skillmount unmount'))
     .action(
       action({
-        async run({ options }) {
-          const { unmount } = await import('../../machine/mount/unmount.ts');
-          return unmount(options);
-        },
+        run: unmount,
         describe: ({ method, mountPoint }) => [
           method === 'none' ? `Nothing is mounted at ${mountPoint}` : `Unmounted ${mountPoint} (${method})`,
         ],

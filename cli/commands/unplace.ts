@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { action, type Call, examples } from '../action.ts';
+import { unplace } from '../../library/index.ts';
+import { action, examples } from '../action.ts';
 
 export function defineUnplace(program: Command): void {
   program
@@ -8,10 +9,7 @@ export function defineUnplace(program: Command): void {
     .addHelpText('after', examples('skillmount unplace', 'skillmount -C ../job unplace'))
     .action(
       action({
-        async run({ options }: Call<object>) {
-          const { unplace } = await import('../../placer/unplace.ts');
-          return unplace(options);
-        },
+        run: unplace,
         describe: ({ removed }) =>
           removed.length > 0 ? removed.map((path) => `removed ${path}`) : ['No link was placed here.'],
       }),

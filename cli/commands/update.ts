@@ -1,14 +1,8 @@
 import type { Command } from 'commander';
-import type { PinnedSkill } from '../../resolver/project/project.ts';
-import type { SkillChange } from '../../resolver/update/changes.ts';
-import type { Update } from '../../resolver/update/update.ts';
-import { action, type Call, examples } from '../action.ts';
+import type { PinnedSkill, SkillChange, Update } from '../../library/index.ts';
+import { update } from '../../library/index.ts';
+import { action, examples } from '../action.ts';
 import { short } from '../output.ts';
-
-interface Flags {
-  dryRun?: boolean;
-  allowInvisible?: boolean;
-}
 
 const MOST_LISTED = 5;
 
@@ -22,13 +16,9 @@ export function defineUpdate(program: Command): void {
     .addHelpText('after', examples('skillmount update --dry-run', 'skillmount update pdf'))
     .action(
       action({
-        async run({ args: names, flags, options }: Call<Flags>) {
-          const { update } = await import('../../resolver/update/update.ts');
-          return update({ ...options, ...flags, names });
-        },
+        run: (options, names) => update({ ...options, names }),
         describe,
         failed: ({ dryRun, changes }) => dryRun && changes.length > 0,
-        refreshes: true,
       }),
     );
 }

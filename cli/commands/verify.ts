@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
-import type { Verified } from '../../library/verify.ts';
-import { count } from '../../support/text.ts';
-import { action, type Call, examples } from '../action.ts';
+import type { Verified } from '../../library/index.ts';
+import { verify } from '../../library/index.ts';
+import { count } from '../../library/plumbing.ts';
+import { action, examples } from '../action.ts';
 import { table } from '../output.ts';
 
 export function defineVerify(program: Command): void {
@@ -12,10 +13,7 @@ export function defineVerify(program: Command): void {
     .addHelpText('after', examples('skillmount verify', 'skillmount verify --repair'))
     .action(
       action({
-        async run({ flags, options }: Call<{ repair?: boolean }>) {
-          const { verify } = await import('../../library/verify.ts');
-          return verify({ ...options, ...flags });
-        },
+        run: verify,
         describe,
         failed: ({ ok }) => !ok,
       }),

@@ -1,12 +1,12 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { DIGEST, sha256 } from '../../cache/digest.ts';
+import { isDigest, sha256 } from '../../cache/digest.ts';
 import { cacheOf, has, pathOf, readSetIndex, readSkillIndex } from '../../cache/layout.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { realPath } from '../../support/files.ts';
 import { count } from '../../support/text.ts';
-import { placedSets, readableRecords } from './share.ts';
+import type { Placed } from './mount-point.ts';
 import { findMount } from './table.ts';
 
 /** Reads through a new mount. Not synchronously, so that a signal is still heard if the mount hangs. */
@@ -18,36 +18,34 @@ export async function confirmMount(context: Context): Promise<void> {
   const entry = await findMount(context);
   if (!entry) throw refuse('did not appear');
   if (!entry.options.includes('ro')) throw refuse('is not read-only');
-  const set = (await readdir(join(root, 'sets')).catch(unreadable)).find((name) => DIGEST.test(name));
+  const set = (await readdir(join(root, 'sets')).catch(unreadable)).find(isDigest);
   if (!set) return;
   const index = await readFile(pathOf({ root }, 'index', set)).catch(unreadable);
   if (sha256(index) !== set) throw refuse(`gives wrong bytes for index/${set}`);
 }
 
 /** The names of the placed skills that hold executables, as far as the local cache knows them. */
-export function skillsWithScripts(context: Context): string[] {
+export function skillsWithScripts(context: Context, placed: readonly Placed[]): string[] {
   const cache = cacheOf(context.home);
-  const skills = [...placedSets(context).keys()].flatMap((set) => readSetIndex(cache, set) ?? []);
+  const skills = [...new Set(placed.map(({ set }) => set))].flatMap((set) => readSetIndex(cache, set) ?? []);
   const scripted = skills.filter(({ digest }) => readSkillIndex(cache, digest)?.some(({ executable }) => executable));
   return [...new Set(scripted.map(({ name }) => name))].sort();
 }
 
 /** Once a remote share is gone, links to the sets that only it had lead nowhere, and agents would not say so. */
-export function warnOfStrandedLinks(context: Context): void {
-  for (const [set, worktrees] of placedSets(context)) {
-    if (has(cacheOf(context.home), 'sets', set)) continue;
-    for (const root of worktrees) context.warn(`the cache lacks the skills of ${root}; run skillmount place there`);
+export function warnOfStrandedLinks(context: Context, placed: readonly Placed[]): void {
+  for (const { root } of placed.filter(({ set }) => !has(cacheOf(context.home), 'sets', set))) {
+    context.warn('mount', `the cache lacks the skills of ${root}; run skillmount place there`);
   }
 }
 
 /** Links keep the mount point that they were placed with. */
-export function warnOfBypassingLinks(context: Context): void {
+export function warnOfBypassingLinks(context: Context, placed: readonly Placed[]): void {
   const { mountPoint } = context;
-  const stale = readableRecords(context).filter(
-    (record) => record.set && realPath(record.mountPoint) !== realPath(mountPoint),
-  );
+  const stale = placed.filter((worktree) => realPath(worktree.mountPoint) !== realPath(mountPoint));
   if (stale.length === 0) return;
   context.warn(
+    'mount',
     `the links of ${count(stale.length, 'worktree')} do not go through ${mountPoint}; run: skillmount place --all`,
   );
 }

@@ -33,6 +33,9 @@ export function replaceCopy(context: Context): Promise<void> {
       moveAside(cache, join(mountPoint, area), join('mnt', area));
     }
     prepareMountPoint(context);
-    context.warn(`${mountPoint} held a copy of the cache in place of a link; the copy is now in ${cache.setAside}`);
+    context.warn(
+      'damaged',
+      `${mountPoint} held a copy of the cache in place of a link; the copy is now in ${cache.setAside}`,
+    );
   });
 }

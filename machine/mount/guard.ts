@@ -2,7 +2,7 @@
 import { basename, join } from 'node:path';
 import { cacheOf, initCache } from '../../cache/layout.ts';
 import { hasLitterName } from '../../cache/litter.ts';
-import { type Context, type Options, withContext } from '../../support/context.ts';
+import type { Context, Options } from '../../support/context.ts';
 import { hasCode, SkillmountError } from '../../support/error.ts';
 import { listIfExists, lstatIfExists, realPath } from '../../support/files.ts';
 import { withMutex } from '../../support/mutex.ts';
@@ -20,17 +20,15 @@ export type OwnMount = MountEntry & { method: Method };
 const ELSEWHERE = 'set mount_point in the settings to an empty folder';
 
 /** The frame of `mount` and `unmount`: one at a time, and as the user. */
-export function withMountPoint<T>(options: Options, action: (context: Context) => Promise<T>): Promise<T> {
-  return withContext(options, (context) => {
-    if (isWindows) {
-      throw new SkillmountError('unsupported', 'Windows has no mount', 'links there lead straight to the cache');
-    }
-    refuseSudo(context, options);
-    const cache = cacheOf(context.home);
-    if (!lstatIfExists(cache.claims)) refuseBorrowedHome(context);
-    initCache(cache);
-    return withMutex(context, join(cache.mutexes, 'mount'), () => action(context));
-  });
+export function withMountPoint<T>(context: Context, options: Options, action: () => Promise<T>): Promise<T> {
+  if (isWindows) {
+    throw new SkillmountError('unsupported', 'Windows has no mount', 'links there lead straight to the cache');
+  }
+  refuseSudo(context, options);
+  const cache = cacheOf(context.home);
+  if (!lstatIfExists(cache.claims)) refuseBorrowedHome(context);
+  initCache(cache);
+  return withMutex(context, join(cache.mutexes, 'mount'), action);
 }
 
 export function refuseSudo({ env }: Context, { home }: Options): void {

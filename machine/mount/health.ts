@@ -5,7 +5,6 @@ import { hasCode, SkillmountError } from '../../support/error.ts';
 import { isWithin, readIfExists } from '../../support/files.ts';
 import { shellQuote } from '../../support/text.ts';
 import type { SavedMount, ShareMethod } from './saved.ts';
-import type { MountState } from './state.ts';
 import { runTool } from './tools.ts';
 
 export type Share = Pick<SavedMount, 'url' | 'token' | 'caFile' | 'local'>;
@@ -15,7 +14,7 @@ export async function diagnose(
   context: Context,
   method: ShareMethod,
   saved: SavedMount | undefined,
-): Promise<MountState['problem']> {
+): Promise<{ message: string; hint: string } | undefined> {
   const dead = (cause: string, hint: string) => ({
     message: `the ${method} mount at ${context.mountPoint} is dead: ${cause}`,
     hint,

@@ -1,15 +1,17 @@
 // Starting a program that outlives this command.
+
 import { spawn } from 'node:child_process';
 import { closeSync, openSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import type { Context, Env } from '../../support/context.ts';
+import type { Context } from '../../support/context.ts';
+import type { Env } from '../../support/env.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { unlinkIfExists } from '../../support/files.ts';
+import { inHome } from '../../support/paths.ts';
 import { waitUntil } from '../../support/wait.ts';
 
 export interface Launch {
   /** For messages, and for its log: `<home>/<name>.log`. */
-  name: string;
+  name: 'serve' | 'rclone' | 'mount_webdav';
   command: readonly string[];
   env: Env;
   /** An open file to pass as its descriptor 3. */
@@ -23,7 +25,7 @@ export interface Launch {
 /** Starts a program in a session of its own, and gives its pid once it is ready. One that never is gets stopped. */
 export async function launch(context: Context, options: Launch): Promise<number | undefined> {
   const { name, command, env, descriptor = 'ignore', hint } = options;
-  const log = join(context.home, `${name}.log`);
+  const log = inHome(context.home, `${name}Log`);
   unlinkIfExists(log);
   const output = openSync(log, 'wx', 0o600);
   const [program = '', ...args] = command;

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { cacheOf } from '../../cache/layout.ts';
 import type { Context } from '../../support/context.ts';
 import { removeTree } from '../../support/files.ts';
+import { HOME_NAMES, inHome } from '../../support/paths.ts';
 import { waitUntil } from '../../support/wait.ts';
 import { replaceFile, withTemporary } from '../../support/write.ts';
 import type { Share } from './health.ts';
@@ -27,9 +28,6 @@ export const CLIENTS: Record<ShareMethod, Client> = {
   rclone: { tools: (context) => ['rclone', fusermount(context)], attach: attachRclone },
 };
 
-const DAVFS2_SETTINGS = 'davfs2.conf';
-const RCLONE_CACHE = 'rclone-cache';
-
 export function attachBind(context: Context, target: string): Promise<void> {
   const { root } = cacheOf(context.home);
   return callSystem(context, ['mount', '--bind', '-o', 'ro,nosuid,nodev', root, target], { elevate: true });
@@ -44,7 +42,7 @@ export function detach(context: Context, method: Method, target: string): Promis
 }
 
 export function removeClientFiles(home: string): void {
-  for (const name of [DAVFS2_SETTINGS, RCLONE_CACHE]) removeTree(join(home, name));
+  for (const name of ['davfs2Settings', 'rcloneCache'] as const) removeTree(inHome(home, name));
 }
 
 async function attachDavfs2(context: Context, target: string, { url, token, caFile }: Share): Promise<void> {
@@ -64,10 +62,10 @@ async function attachDavfs2(context: Context, target: string, { url, token, caFi
     token && `add_header Authorization ${quoted(`Bearer ${token}`)}`,
     caFile && `trust_ca_cert ${quoted(caFile)}`,
   ];
-  replaceFile(join(home, DAVFS2_SETTINGS), `${settings.filter(Boolean).join('\n')}\n`, { mode: 0o600 });
+  replaceFile(inHome(home, 'davfs2Settings'), `${settings.filter(Boolean).join('\n')}\n`, { mode: 0o600 });
   const owner = `uid=${process.getuid?.()},gid=${process.getgid?.()}`;
   // A relative name, since a comma in the home's path would split the option.
-  const options = `ro,${owner},file_mode=444,dir_mode=555,conf=${DAVFS2_SETTINGS}`;
+  const options = `ro,${owner},file_mode=444,dir_mode=555,conf=${HOME_NAMES.davfs2Settings}`;
   const command: [string, ...string[]] = ['mount', '-t', 'davfs', '-o', options, `${url}/`, target];
   await callSystem(context, command, { elevate: true, cwd: home, hint });
 }
@@ -81,7 +79,7 @@ async function attachRclone(context: Context, target: string, { url, token, caFi
       ...['--read-only', '--allow-non-empty', ...(isRoot() ? ['--allow-other'] : [])],
       // A new set would otherwise stay unseen for five minutes.
       ...['--dir-cache-time', '1s'],
-      ...['--vfs-cache-mode', 'full', '--cache-dir', join(home, RCLONE_CACHE)],
+      ...['--vfs-cache-mode', 'full', '--cache-dir', inHome(home, 'rcloneCache')],
       // rclone has one mode for all files, and scripts must run.
       ...['--file-perms', '0555', '--dir-perms', '0555', '--umask', '0'],
     ],

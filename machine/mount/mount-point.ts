@@ -1,14 +1,23 @@
 import { symlinkSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import type { Digest } from '../../cache/digest.ts';
 import { AREAS, cacheOf } from '../../cache/layout.ts';
 import type { Context } from '../../support/context.ts';
 import { ignoring } from '../../support/error.ts';
 import { lstatIfExists, realPath } from '../../support/files.ts';
 import { excludeFromGit, makeFolder } from '../../support/home.ts';
+import { inHome } from '../../support/paths.ts';
 import { isWindows } from '../../support/platform.ts';
 
+/** A worktree whose links lead through a mount point. */
+export interface Placed {
+  root: string;
+  set: Digest;
+  mountPoint: string;
+}
+
 /** Where every link to this set points. Windows has no mount, so there it is the cache itself. */
-export function setPath(context: Context, set: string): string {
+export function setPath(context: Context, set: Digest): string {
   return join(isWindows ? cacheOf(context.home).root : context.mountPoint, 'sets', set);
 }
 
@@ -26,5 +35,5 @@ export function prepareMountPoint(context: Context): void {
 
 /** A mount would cover a `.gitignore` in the mount point. The default one is hidden with the rest of the home. */
 export function hideMountPoint({ home, mountPoint }: Context): void {
-  if (!isWindows && mountPoint !== join(home, 'mnt')) excludeFromGit(mountPoint, AREAS);
+  if (!isWindows && mountPoint !== inHome(home, 'mountPoint')) excludeFromGit(mountPoint, AREAS);
 }

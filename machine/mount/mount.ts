@@ -4,6 +4,7 @@ import { realPath } from '../../support/files.ts';
 import { confirmMount, skillsWithScripts, warnOfBypassingLinks, warnOfStrandedLinks } from './confirm.ts';
 import { claimMountPoint, findOwnMount, type OwnMount, refuseBorrowedHome, withMountPoint } from './guard.ts';
 import { attachBind, CLIENTS, type Method } from './methods.ts';
+import type { Placed } from './mount-point.ts';
 import { readSavedMount, type SavedMount, saveMount } from './saved.ts';
 import { closeShare, type LocalShareOptions, openLocalShare, openRemoteShare } from './share.ts';
 import { readMountState } from './state.ts';
@@ -29,14 +30,13 @@ export interface Mounted {
   changed: boolean;
 }
 
-/** Puts the cache or a share over the mount point, read-only. Mends a mount that is dead, and keeps one that works. */
-export function mount(options: MountOptions): Promise<Mounted> {
-  return withMountPoint(options, async (context) => {
+export function mount(context: Context, options: MountOptions, placed: readonly Placed[]): Promise<Mounted> {
+  return withMountPoint(context, options, async () => {
     const saved = readSavedMount(context.home);
     const method = chooseMethod(options, saved);
     const mounted = await findOwnMount(context);
     if (!mounted) await claimMountPoint(context);
-    const wanted = method === 'bind' ? undefined : await openShare(context, method, options, saved);
+    const wanted = method === 'bind' ? undefined : await openShare(context, method, options, placed, saved);
     const kept = await isInPlace(context, mounted, saved, wanted);
     try {
       if (!kept) await replaceMount(context, mounted, wanted);
@@ -45,9 +45,9 @@ export function mount(options: MountOptions): Promise<Mounted> {
       await closeUnusedShares(context, [saved, wanted]);
     }
     const { url, local = true } = wanted ?? {};
-    if (local) warnOfStrandedLinks(context);
-    warnOfBypassingLinks(context);
-    await warnOfNoexec(context);
+    if (local) warnOfStrandedLinks(context, placed);
+    warnOfBypassingLinks(context, placed);
+    await warnOfNoexec(context, placed);
     return { mountPoint: context.mountPoint, method, url, local, changed: !kept || wanted?.started !== saved?.started };
   });
 }
@@ -71,6 +71,7 @@ async function openShare(
   context: Context,
   method: SavedMount['method'],
   options: MountOptions,
+  placed: readonly Placed[],
   saved: SavedMount | undefined,
 ): Promise<SavedMount> {
   refuseBorrowedHome(context);
@@ -80,7 +81,7 @@ async function openShare(
   const url = options.url ?? (again ? saved.url : undefined);
   const share = await (url === undefined
     ? openLocalShare(context, options, saved)
-    : openRemoteShare(context, url, saved));
+    : openRemoteShare(context, url, placed, saved));
   return { method, mountPoint: context.mountPoint, ...share };
 }
 
@@ -116,10 +117,11 @@ async function closeUnusedShares(context: Context, shares: (SavedMount | undefin
   for (const share of shares) if (share?.url !== inUse) await closeShare({ ...context, signal: undefined }, share);
 }
 
-async function warnOfNoexec(context: Context): Promise<void> {
-  const names = (await findMount(context))?.options.includes('noexec') ? skillsWithScripts(context) : [];
+async function warnOfNoexec(context: Context, placed: readonly Placed[]): Promise<void> {
+  const names = (await findMount(context))?.options.includes('noexec') ? skillsWithScripts(context, placed) : [];
   if (names.length === 0) return;
   context.warn(
+    'mount',
     `the system mounts this noexec, so the scripts of ${names.join(', ')} run only through an interpreter, as in "sh x.sh"; to run them directly: skillmount unmount`,
   );
 }

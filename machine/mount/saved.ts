@@ -1,7 +1,7 @@
 // What the mount table cannot say about a WebDAV mount. It also proves that this home made the mount.
 
-import { join } from 'node:path';
 import { readIfExists, unlinkIfExists } from '../../support/files.ts';
+import { inHome } from '../../support/paths.ts';
 import { replaceFile } from '../../support/write.ts';
 
 export type ShareMethod = 'webdav' | 'davfs2' | 'rclone';
@@ -20,7 +20,7 @@ export interface SavedMount {
 }
 
 export function readSavedMount(home: string): SavedMount | undefined {
-  const bytes = readIfExists(fileOf(home));
+  const bytes = readIfExists(inHome(home, 'savedMount'));
   try {
     const saved = bytes && JSON.parse(bytes.toString());
     return saved?.method && saved.mountPoint && saved.url ? saved : undefined;
@@ -31,13 +31,9 @@ export function readSavedMount(home: string): SavedMount | undefined {
 }
 
 export function saveMount(home: string, saved: SavedMount): void {
-  replaceFile(fileOf(home), `${JSON.stringify(saved)}\n`, { mode: 0o600, flush: true });
+  replaceFile(inHome(home, 'savedMount'), `${JSON.stringify(saved)}\n`, { mode: 0o600, flush: true });
 }
 
 export function forgetMount(home: string): void {
-  unlinkIfExists(fileOf(home));
-}
-
-function fileOf(home: string): string {
-  return join(home, 'mount.json');
+  unlinkIfExists(inHome(home, 'savedMount'));
 }

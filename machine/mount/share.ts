@@ -1,30 +1,34 @@
 // The share that a WebDAV mount shows: another machine's, or this home's, which is started if need be.
 
 import { resolve } from 'node:path';
-import { listRecordFiles, listRecords } from '../../placer/records/files.ts';
-import type { PlacementRecord } from '../../placer/records/format.ts';
 import { isUntrusted, parseShareAddress } from '../../resolver/fetch/share/request.ts';
 import { announcedShares, DEFAULT_LISTEN, socketPathOf } from '../../support/address.ts';
 import type { Context } from '../../support/context.ts';
 import { ignoring, SkillmountError } from '../../support/error.ts';
-import { count } from '../../support/text.ts';
+import type { CommandOptions } from '../../support/programs.ts';
+import { commandOf } from '../../support/programs.ts';
+import { count, groupBy } from '../../support/text.ts';
 import { ensureToken, readToken } from '../../support/token.ts';
 import { waitUntil } from '../../support/wait.ts';
 import { findFault, isBeyondMount, propfindStatus, type Share } from './health.ts';
 import { launch } from './launch.ts';
+import type { Placed } from './mount-point.ts';
 import type { SavedMount } from './saved.ts';
 
 export type OpenShare = Share & Pick<SavedMount, 'started'>;
 
-export interface LocalShareOptions {
+export interface LocalShareOptions extends CommandOptions {
   /** `host:port` for this home's share, if it has to be started. Default: where it last was, else `127.0.0.1:4918`. */
   listen?: string;
-  /** How to run the skillmount command. */
-  command: readonly string[];
 }
 
 /** Checks that the share at `address` answers, and that mounting it would break no link. */
-export async function openRemoteShare(context: Context, address: string, saved?: SavedMount): Promise<OpenShare> {
+export async function openRemoteShare(
+  context: Context,
+  address: string,
+  placed: readonly Placed[],
+  saved?: SavedMount,
+): Promise<OpenShare> {
   const { url, socketPath, token: given } = parseShareAddress(context, address);
   if (socketPath) throw noSockets('--url');
   const own = readToken(context.home);
@@ -34,11 +38,11 @@ export async function openRemoteShare(context: Context, address: string, saved?:
   const share = { url, token, caFile, local: token !== undefined && token === own, started: previous?.started };
   const fault = await findFault(context, share);
   if (fault) throw fault;
-  for (const [set, worktrees] of placedSets(context)) {
+  for (const [set, worktrees] of groupBy(placed, ({ set }) => set)) {
     if ((await propfindStatus(context, share, `/sets/${set}/`)) === 207) continue;
     throw new SkillmountError(
       'conflict',
-      `the share at ${url} lacks sha256:${set}, which is placed in ${count(worktrees.length, 'worktree')}: ${worktrees[0]}`,
+      `the share at ${url} lacks sha256:${set}, which is placed in ${count(worktrees.length, 'worktree')}: ${worktrees[0].root}`,
       'run skillmount fetch in that project on the machine that serves it, or skillmount unplace in the worktree',
     );
   }
@@ -47,10 +51,11 @@ export async function openRemoteShare(context: Context, address: string, saved?:
 
 export async function openLocalShare(
   context: Context,
-  { listen, command }: LocalShareOptions,
+  options: LocalShareOptions,
   saved?: SavedMount,
 ): Promise<OpenShare> {
   const { home, env } = context;
+  const { listen } = options;
   if (listen && socketPathOf(listen, context.cwd)) throw noSockets('--listen');
   const token = ensureToken(home);
   const previous = saved?.local ? saved : undefined;
@@ -70,7 +75,7 @@ export async function openLocalShare(
   const started = await launch(context, {
     name: 'serve',
     // At its old address, the share brings a dead mount back with no need to mount again.
-    command: [...command, 'serve', '--listen', listen ?? addressOf(previous)],
+    command: [...commandOf(options), 'serve', '--listen', listen ?? addressOf(previous)],
     env: { ...env, SKILLMOUNT_HOME: home },
     hint: 'stop what listens there, or choose another address with --listen, such as 127.0.0.1:4919',
     isReady: (pid) => urlOf(home, pid) !== undefined,
@@ -93,22 +98,6 @@ export function addressOf(saved: SavedMount | undefined): string {
   if (!saved?.local) return DEFAULT_LISTEN;
   const { hostname, port } = new URL(saved.url);
   return `${hostname}:${port || 80}`;
-}
-
-/** The sets that links on this machine point at, each with its worktrees. */
-export function placedSets(context: Context): Map<string, string[]> {
-  const sets = new Map<string, string[]>();
-  for (const { set, worktree } of readableRecords(context)) {
-    if (set) sets.set(set, [...(sets.get(set) ?? []), worktree.root]);
-  }
-  return sets;
-}
-
-/** A damaged record is for `doctor`. */
-export function readableRecords(context: Context): PlacementRecord[] {
-  return listRecordFiles(context).flatMap(
-    (file) => ignoring(['invalid-file'], () => listRecords(context, [file])) ?? [],
-  );
 }
 
 function caFileFor({ env }: Context, url: string, previous: SavedMount | undefined): string | undefined {

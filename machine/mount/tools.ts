@@ -1,5 +1,7 @@
 // Running the system's mount tools.
-import type { Context, Env } from '../../support/context.ts';
+
+import type { Context } from '../../support/context.ts';
+import type { Env } from '../../support/env.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { findProgram } from '../../support/programs.ts';
 import { type RunOptions, type RunResult, run } from '../../support/run.ts';

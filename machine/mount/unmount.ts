@@ -2,6 +2,7 @@ import type { Context, Options } from '../../support/context.ts';
 import { warnOfStrandedLinks } from './confirm.ts';
 import { findOwnMount, type OwnMount, withMountPoint } from './guard.ts';
 import { detach, type Method, removeClientFiles } from './methods.ts';
+import type { Placed } from './mount-point.ts';
 import { prepareMountPoint } from './mount-point.ts';
 import { forgetMount, readSavedMount } from './saved.ts';
 import { closeShare } from './share.ts';
@@ -12,14 +13,13 @@ export interface Unmounted {
   method: Method | 'none';
 }
 
-/** Unmounts, and stops the share if `mount` started it. Links then fall through to the local cache. */
-export function unmount(options: Options = {}): Promise<Unmounted> {
-  return withMountPoint(options, async (context) => {
+export function unmount(context: Context, options: Options, placed: readonly Placed[]): Promise<Unmounted> {
+  return withMountPoint(context, options, async () => {
     const saved = readSavedMount(context.home);
     const mounted = await findOwnMount(context);
     await release(context, mounted);
     await closeShare(context, saved);
-    warnOfStrandedLinks(context);
+    warnOfStrandedLinks(context, placed);
     return { mountPoint: context.mountPoint, method: mounted?.method ?? 'none' };
   });
 }

@@ -1,7 +1,10 @@
 // What systemd and launchd each need in order to keep the share running.
+
 import { join } from 'node:path';
-import { type Context, userHome, xdgFolder } from '../../support/context.ts';
+import type { Context } from '../../support/context.ts';
+import { userHome, xdgFolder } from '../../support/env.ts';
 import { readIfExists } from '../../support/files.ts';
+import { inHome } from '../../support/paths.ts';
 
 export interface ServiceManager {
   name: 'systemd' | 'launchd';
@@ -69,7 +72,7 @@ function launchd({ env, home }: Context): ServiceManager {
   const label = 'skillmount.serve';
   const domain = `gui/${process.getuid?.()}`;
   const file = join(userHome(env), 'Library/LaunchAgents', `${label}.plist`);
-  const log = join(home, 'serve.log');
+  const log = inHome(home, 'serveLog');
   const string = (text: string) => `<string>${text.replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`)}</string>`;
   const variable = (name: string, value: string) => `<key>${name}</key>${string(value)}`;
   return {

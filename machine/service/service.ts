@@ -3,10 +3,13 @@ import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { cacheOf, initCache } from '../../cache/layout.ts';
 import { announcedShares, socketPathOf } from '../../support/address.ts';
-import { type Context, type Options, withContext, xdgFolder } from '../../support/context.ts';
+import type { Context, Options } from '../../support/context.ts';
+import { xdgFolder } from '../../support/env.ts';
 import { hasCode, SkillmountError } from '../../support/error.ts';
 import { readIfExists, unlinkIfExists } from '../../support/files.ts';
 import { isWindows } from '../../support/platform.ts';
+import type { CommandOptions } from '../../support/programs.ts';
+import { commandOf } from '../../support/programs.ts';
 import { run } from '../../support/run.ts';
 import { shellCommand } from '../../support/text.ts';
 import { waitUntil } from '../../support/wait.ts';
@@ -16,9 +19,7 @@ import { readSavedMount } from '../mount/saved.ts';
 import { addressOf, closeShare } from '../mount/share.ts';
 import { type Command, MARK, type ServiceManager, serviceManager } from './managers.ts';
 
-export interface InstallServiceOptions extends Options {
-  /** How to run the skillmount command, in absolute paths. */
-  command: readonly string[];
+export interface InstallServiceOptions extends Options, CommandOptions {
   /** `host:port` or a socket's path. Default: where a mount expects the share, else `127.0.0.1:4918`. */
   listen?: string;
   /** As for `serve`. */
@@ -33,36 +34,37 @@ export interface Service {
 }
 
 /** Writes the service's file, and starts it. `url` is absent if it could not be started yet. */
-export function installUnit(options: InstallServiceOptions): Promise<Service & { url?: string }> {
-  return withContext(options, async (context) => {
-    const manager = openManager(context, options);
-    const { name, file } = manager;
-    if (options.command.some((word) => word.includes('/_npx/'))) {
-      const hint = 'install it for good, then run this again: npm install -g skillmount';
-      throw new SkillmountError('unsupported', "this skillmount is in npx's cache, which npm may clear", hint);
-    }
-    initCache(cacheOf(context.home));
-    mkdirSync(dirname(file), { recursive: true });
-    replaceFile(file, manager.render(serveCommand(context, options), environmentOf(context)));
-    return { manager: name, file, url: await restart(context, manager) };
-  });
+export async function installUnit(
+  context: Context,
+  options: InstallServiceOptions,
+): Promise<Service & { url?: string }> {
+  const manager = openManager(context, options);
+  const { name, file } = manager;
+  if (commandOf(options).some((word) => word.includes('/_npx/'))) {
+    const hint = 'install it for good, then run this again: npm install -g skillmount';
+    throw new SkillmountError('unsupported', "this skillmount is in npx's cache, which npm may clear", hint);
+  }
+  initCache(cacheOf(context.home));
+  mkdirSync(dirname(file), { recursive: true });
+  replaceFile(file, manager.render(serveCommand(context, options), environmentOf(context)));
+  return { manager: name, file, url: await restart(context, manager) };
 }
 
-/** Stops the service and removes its file. */
-export function uninstallService(options: Options = {}): Promise<Service & { removed: boolean }> {
-  return withContext(options, async (context) => {
-    const manager = openManager(context, options);
-    const { name, file } = manager;
-    if (!readIfExists(file)) return { manager: name, file, removed: false };
-    await tell(context, manager.stop);
-    unlinkIfExists(file);
-    await tell(context, manager.reach);
-    const saved = readSavedMount(context.home);
-    if (saved?.local && !announcedShares(context.home).some(({ url }) => url === saved.url)) {
-      context.warn(`the mount at ${context.mountPoint} has lost its share; run skillmount mount or skillmount unmount`);
-    }
-    return { manager: name, file, removed: true };
-  });
+export async function uninstallService(context: Context, options: Options): Promise<Service & { removed: boolean }> {
+  const manager = openManager(context, options);
+  const { name, file } = manager;
+  if (!readIfExists(file)) return { manager: name, file, removed: false };
+  await tell(context, manager.stop);
+  unlinkIfExists(file);
+  await tell(context, manager.reach);
+  const saved = readSavedMount(context.home);
+  if (saved?.local && !announcedShares(context.home).some(({ url }) => url === saved.url)) {
+    context.warn(
+      'share',
+      `the mount at ${context.mountPoint} has lost its share; run skillmount mount or skillmount unmount`,
+    );
+  }
+  return { manager: name, file, removed: true };
 }
 
 function openManager(context: Context, options: Options): ServiceManager {
@@ -80,9 +82,9 @@ function openManager(context: Context, options: Options): ServiceManager {
 
 /** A service starts in another folder, so every path is made absolute. */
 function serveCommand({ cwd, home }: Context, options: InstallServiceOptions): string[] {
-  const { command, listen = addressOf(readSavedMount(home)), tlsCert, tlsKey, allowHosts = [] } = options;
+  const { listen = addressOf(readSavedMount(home)), tlsCert, tlsKey, allowHosts = [] } = options;
   return [
-    ...[...command, 'serve', '--listen', socketPathOf(listen, cwd) ?? listen],
+    ...[...commandOf(options), 'serve', '--listen', socketPathOf(listen, cwd) ?? listen],
     ...(tlsCert ? ['--tls-cert', resolve(cwd, tlsCert)] : []),
     ...(tlsKey ? ['--tls-key', resolve(cwd, tlsKey)] : []),
     ...allowHosts.flatMap((host) => ['--allow-host', host]),
@@ -103,7 +105,10 @@ async function restart(context: Context, manager: ServiceManager): Promise<strin
   const { home } = context;
   const absent = await tell(context, manager.reach);
   if (absent) {
-    context.warn(`the service is not started: ${absent}; in a login session, run: ${shellCommand(manager.start)}`);
+    context.warn(
+      'share',
+      `the service is not started: ${absent}; in a login session, run: ${shellCommand(manager.start)}`,
+    );
     return undefined;
   }
   await tell(context, manager.stop);
@@ -111,7 +116,10 @@ async function restart(context: Context, manager: ServiceManager): Promise<strin
   const running = () => announcedShares(home)[0]?.url;
   const { refusal, rival } = await start(context, manager);
   if (!refusal && rival) {
-    context.warn(`a share that the service did not start is running at ${rival}; stop it for the service to take over`);
+    context.warn(
+      'share',
+      `a share that the service did not start is running at ${rival}; stop it for the service to take over`,
+    );
     return undefined;
   }
   if (!refusal && (await waitUntil(context, () => running() !== undefined))) return running();

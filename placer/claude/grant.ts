@@ -3,6 +3,7 @@
 
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Digest } from '../../cache/digest.ts';
 import { sha256 } from '../../cache/digest.ts';
 import { cacheOf } from '../../cache/layout.ts';
 import type { Worktree } from '../../resolver/repository.ts';
@@ -26,7 +27,7 @@ const editor = () => import('./edit.ts');
 /** How often to wait for a file that keeps changing, before the check at the swap is relied on alone. */
 const MOST_WAITS = 20;
 
-export function foldersToGrant(home: string, mountPoint: string, set: string): string[] {
+export function foldersToGrant(home: string, mountPoint: string, set: Digest): string[] {
   const [mounted, stored] = [realPath(mountPoint), realPath(cacheOf(home).root)];
   return [...new Set([join(mounted, 'sets', set), join(stored, 'sets', set), realPath(join(mounted, 'sets', set))])];
 }
@@ -72,7 +73,7 @@ export async function removeGrant(
   const mayBeLost = !isInPlace.includes(true) && readOriginal(worktree) && readSettings(worktree, file);
   if (mayBeLost && (await listTracked(context, worktree, [file])).length > 0) {
     const saved = handOverOriginal(worktree);
-    return context.warn(`a checkout has replaced your ${file} with a tracked one; yours is saved as ${saved}`);
+    return context.warn('agent', `a checkout has replaced your ${file} with a tracked one; yours is saved as ${saved}`);
   }
   await writeGrant(context, worktree, { file, folders: [] }, earlier);
 }

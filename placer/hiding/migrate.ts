@@ -91,7 +91,8 @@ async function keepAddedRules(context: Context, worktree: Worktree): Promise<voi
     return text.includes(lines) ? text : appended(text, lines);
   });
   const [target, rules] = [join(worktree.commonDir, 'info/exclude'), added.trim().split(/\r?\n/).join(' ')];
-  if (isKept) return context.warn(`moved the ignore rules that you added in ${worktree.root} to ${target}: ${rules}`);
+  if (isKept)
+    return context.warn('migrated', `moved the ignore rules that you added in ${worktree.root} to ${target}: ${rules}`);
   throw new SkillmountError(
     'conflict',
     `the ignore rules that you added cannot be moved to ${target}, which is a link: ${rules}`,

@@ -1,16 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { findWorktree, type Worktree } from '../../resolver/repository.ts';
-import { type Context, type Options, withContext } from '../../support/context.ts';
+import type { Worktree } from '../../resolver/repository.ts';
+import type { Context } from '../../support/context.ts';
 import { readIfExists } from '../../support/files.ts';
 import { gitFoldersOf, stateFolder } from '../records/files.ts';
-
-export function upgrade(options: Options): Promise<void> {
-  return withContext(options, async (context) => {
-    const worktree = await findWorktree(context);
-    if (worktree) await upgradeRepository(context, worktree);
-  });
-}
 
 /** Called first by every operation that changes a repository. The caller holds no worktree's mutex. */
 export async function upgradeRepository(context: Context, repository: Worktree): Promise<void> {

@@ -67,6 +67,7 @@ async function planLefthook(context: Context, worktree: Worktree): Promise<Edit[
   const edit = { file: local.file, line: LEFTHOOK_RC };
   if (local.isFree && !(await findObstacle(context, worktree, edit))) return [edit];
   context.warn(
+    'hook',
     `lefthook's next install will drop skillmount's lines; to keep them, add this to its rc file: ${SOURCED_CALL}`,
   );
   return [];
@@ -106,9 +107,10 @@ export async function removeEdits(context: Context, worktree: Worktree): Promise
   const files = [...folders].flatMap((folder) => names.map((name) => join(folder, name)));
   for (const file of files.concat(lefthookLocal(worktree)?.file ?? [])) {
     if (!hasBlock(file)) continue;
-    if (isShared && dirname(file) === hooks) context.warn(`left our lines in ${file}, which other repositories share`);
+    if (isShared && dirname(file) === hooks)
+      context.warn('hook', `left our lines in ${file}, which other repositories share`);
     else if (await isTracked(context, worktree, file, '>>> skillmount'))
-      context.warn(`left our lines in ${file}, as they are committed`);
+      context.warn('hook', `left our lines in ${file}, as they are committed`);
     else removeBlock(file);
   }
 }

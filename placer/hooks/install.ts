@@ -1,8 +1,10 @@
 import { join } from 'node:path';
 import { openRepository, reopenWorktree, type Worktree } from '../../resolver/repository.ts';
-import { type Context, type Options, withContext } from '../../support/context.ts';
+import type { Context, Options } from '../../support/context.ts';
 import { recoverable, SkillmountError } from '../../support/error.ts';
 import { unlinkIfExists } from '../../support/files.ts';
+import type { CommandOptions } from '../../support/programs.ts';
+import { commandOf } from '../../support/programs.ts';
 import { replaceFile } from '../../support/write.ts';
 import { upgradeRepository } from '../hiding/upgrade.ts';
 import { placeWorktree } from '../place.ts';
@@ -20,42 +22,39 @@ export interface HookResult {
   installed: boolean;
 }
 
-/** Places, and has git place each worktree again when it moves it. `command` starts skillmount without PATH. */
-export function installHook(options: Options & { command: string[] }): Promise<HookResult> {
-  return withContext(options, async (context) => {
-    const repository = await openRepository(context);
-    await upgradeRepository(context, repository);
-    if (await hasConfigHooks(context)) {
-      await addToConfig(context, repository);
-      await removeFromFiles(context, repository);
-    } else await addToFiles(context, repository);
-    writeScript(context, repository, options.command);
-    if (repository.root !== repository.commonDir) {
-      await placeWorktree(context, repository, {}).catch((cause) => {
-        const { code, message, hint } = recoverable(cause);
-        throw new SkillmountError(code, `the hooks are installed, but ${message}`, hint, { cause });
-      });
-    }
-    return { hook: await whereHooksAre(context, repository), installed: true };
-  });
+export async function installHook(context: Context, options: Options & CommandOptions): Promise<HookResult> {
+  const repository = await openRepository(context);
+  await upgradeRepository(context, repository);
+  if (await hasConfigHooks(context)) {
+    await addToConfig(context, repository);
+    await removeFromFiles(context, repository);
+  } else await addToFiles(context, repository);
+  writeScript(context, repository, commandOf(options));
+  if (repository.root !== repository.commonDir) {
+    await placeWorktree(context, repository, {}).catch((cause) => {
+      const { code, message, hint } = recoverable(cause);
+      throw new SkillmountError(code, `the hooks are installed, but ${message}`, hint, { cause });
+    });
+  }
+  return { hook: await whereHooksAre(context, repository), installed: true };
 }
 
-export function uninstallHook(options: Options = {}): Promise<HookResult> {
-  return withContext(options, async (context) => {
-    const repository = await openRepository(context);
-    await upgradeRepository(context, repository);
-    for (const file of [scriptFile(repository), sourcedFile(repository)]) unlinkIfExists(file);
-    await removeFromConfig(context, repository);
-    await removeFromFiles(context, repository);
-    return { hook: await whereHooksAre(context, repository), installed: false };
-  });
+export async function uninstallHook(context: Context): Promise<HookResult> {
+  const repository = await openRepository(context);
+  await upgradeRepository(context, repository);
+  for (const file of [scriptFile(repository), sourcedFile(repository)]) unlinkIfExists(file);
+  await removeFromConfig(context, repository);
+  await removeFromFiles(context, repository);
+  return { hook: await whereHooksAre(context, repository), installed: false };
 }
 
 async function addToFiles(context: Context, repository: Worktree): Promise<void> {
   for (const edit of await planEdits(context, repository)) addBlock(repository, edit);
   if (lefthookLocal(repository)) replaceFile(sourcedFile(repository), `${SOURCED_CALL}\n`);
   for (const worktree of await otherWorktrees(context, repository))
-    await equipWorktree({ ...context, warn() {} }, worktree).catch((cause) => context.warn(recoverable(cause).message));
+    await equipWorktree({ ...context, warn() {} }, worktree).catch((cause) =>
+      context.warn('hook', recoverable(cause).message),
+    );
 }
 
 async function removeFromFiles(context: Context, repository: Worktree): Promise<void> {

@@ -1,8 +1,10 @@
 // Hook managers write their hooks anew at each install. Each has a file of the user's own that it leaves alone.
+
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Worktree } from '../../resolver/repository.ts';
-import { type Context, xdgFolder } from '../../support/context.ts';
+import type { Context } from '../../support/context.ts';
+import { xdgFolder } from '../../support/env.ts';
 import { readText } from './block.ts';
 import { SCRIPT } from './script.ts';
 

@@ -1,9 +1,11 @@
 // Every hook runs one script in the repository's git folder, if it is there. Only that script names this machine's
 // paths, so a hook that is committed or shared between repositories acts only where `hook install` was run.
+
 import { existsSync, readFileSync } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
 import type { Worktree } from '../../resolver/repository.ts';
-import { type Context, expandTilde } from '../../support/context.ts';
+import type { Context } from '../../support/context.ts';
+import { expandTilde } from '../../support/env.ts';
 import { shellCommand, shellQuote } from '../../support/text.ts';
 import { modeWithin, replaceFile } from '../../support/write.ts';
 
@@ -25,7 +27,7 @@ export function sourcedFile(worktree: Worktree): string {
 }
 
 /** `command` starts skillmount without PATH. */
-export function writeScript({ env }: Context, worktree: Worktree, command: string[]): void {
+export function writeScript({ env }: Context, worktree: Worktree, command: readonly string[]): void {
   // An editor or orchestrator that runs git may have none of the shell's variables, so those that matter are kept.
   const kept = ['SKILLMOUNT_HOME', 'SKILLMOUNT_MOUNT_POINT', 'XDG_DATA_HOME', 'XDG_CONFIG_HOME'].flatMap((name) => {
     const value = env[name];

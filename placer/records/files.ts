@@ -11,6 +11,7 @@ import type { Context } from '../../support/context.ts';
 import { ignoring, MISSING, UNWRITABLE } from '../../support/error.ts';
 import { isWritable, listIfExists, lstatIfExists, readIfExists, unlinkIfExists } from '../../support/files.ts';
 import { withMutex } from '../../support/mutex.ts';
+import { inHome } from '../../support/paths.ts';
 import { isWindows } from '../../support/platform.ts';
 import { clearTemporaries, createFile, makeRealFolder, replaceFile } from '../../support/write.ts';
 import type { PlacementRecord } from './format.ts';
@@ -38,7 +39,10 @@ export function readRecord(context: Context, worktree: Worktree): Previous | und
   // Either record stands in for the other.
   const [copy, own] = files.map((file) => ignoring(['invalid-file', 'EACCES'], () => parseRecord(file)));
   if (!copy && !own && files.some(existsSync)) {
-    context.warn(`the record of ${worktree.root} cannot be read, so any --base, --agent or --skills-from is forgotten`);
+    context.warn(
+      'damaged',
+      `the record of ${worktree.root} cannot be read, so any --base, --agent or --skills-from is forgotten`,
+    );
   }
   // A guest may have added links and grants, so what to remove comes from the copy. Nothing else does.
   if (own && (copy || isLive({ ...own, worktree })))
@@ -81,14 +85,14 @@ export function deleteRecord(file: string): void {
 
 /** Keyed by the worktree's git folder, which `git worktree move` leaves where it is. */
 export function recordFile({ home }: Context, { gitDir }: Worktree): string {
-  return join(home, 'worktrees', `${sha256(gitDir).slice(0, 32)}.json`);
+  return inHome(home, 'records', `${sha256(gitDir).slice(0, 32)}.json`);
 }
 
 /** Ends the name of a record whose repository has moved away, and whose old path another has taken. */
 export const MOVED = '.moved';
 
 export function listRecordFiles({ home }: Context, suffix = '.json'): string[] {
-  const folder = join(home, 'worktrees');
+  const folder = inHome(home, 'records');
   return listIfExists(folder).flatMap((name) => (name.endsWith(suffix) ? join(folder, name) : []));
 }
 
@@ -168,4 +172,10 @@ function anchorOf(file: string): string {
 
 export function copyFile(worktree: Worktree): string {
   return join(stateFolder(worktree), 'record.json');
+}
+
+/** As {@link listRecords}, without the damaged ones, which `doctor` reports. */
+export function readableRecords(context: Context): PlacementRecord[] {
+  const read = (file: string) => ignoring(['invalid-file', 'unsupported'], () => listRecords(context, [file]));
+  return listRecordFiles(context).flatMap((file) => read(file) ?? []);
 }

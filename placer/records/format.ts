@@ -1,3 +1,4 @@
+import type { Digest, PrefixedDigest } from '../../cache/digest.ts';
 import { DIGEST } from '../../cache/digest.ts';
 import type { Base } from '../../resolver/project/base.ts';
 import type { PinnedSkill } from '../../resolver/project/project.ts';
@@ -8,7 +9,7 @@ import { hasShape, matching, optional, parseJson, type Shape } from '../../suppo
 
 export type PlacedSkill =
   | ({ origin: 'lock' } & PinnedSkill)
-  | { origin: 'layer'; name: string; digest: string; layer: string; path: string; shadows: string[] };
+  | { origin: 'layer'; name: string; digest: PrefixedDigest; layer: string; path: string; shadows: string[] };
 
 export interface Link {
   /** From the worktree's root, with forward slashes. */
@@ -34,7 +35,7 @@ export interface PlacementRecord {
   preview: boolean;
   lockHash: string;
   /** Null when there are no skills. */
-  set: string | null;
+  set: Digest | null;
   skills: PlacedSkill[];
   links: Link[];
   /** While a placement is under way, it covers both the old and the new. */

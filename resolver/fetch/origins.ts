@@ -2,10 +2,10 @@
 // again from any folder, and which local paths the user has added here.
 
 import { existsSync, mkdirSync } from 'node:fs';
-import { join } from 'node:path';
 import { sha256 } from '../../cache/digest.ts';
 import type { Context } from '../../support/context.ts';
 import { listIfExists, readIfExists, realPath } from '../../support/files.ts';
+import { inHome } from '../../support/paths.ts';
 import { replaceFile } from '../../support/write.ts';
 import type { Pin } from '../project/project.ts';
 import type { ProjectLocation } from '../repository.ts';
@@ -19,14 +19,14 @@ export interface Origins {
 export function recordOrigins({ home }: Context, location: ProjectLocation, pins: Pin[]): void {
   if (pins.length === 0) return;
   const content = JSON.stringify({ around: location, pins });
-  mkdirSync(join(home, 'origins'), { recursive: true });
-  replaceFile(join(home, 'origins', sha256(content)), content);
+  mkdirSync(inHome(home, 'origins'), { recursive: true });
+  replaceFile(inHome(home, 'origins', sha256(content)), content);
 }
 
 /** A file that does not match its name was cut short, and has no pins. */
 export function readOrigins({ home }: Context): (Origins & { file: string })[] {
-  return listIfExists(join(home, 'origins')).map((name) => {
-    const file = join(home, 'origins', name);
+  return listIfExists(inHome(home, 'origins')).map((name) => {
+    const file = inHome(home, 'origins', name);
     const bytes = readIfExists(file);
     const { around, pins = [] } = bytes && sha256(bytes) === name ? JSON.parse(bytes.toString()) : {};
     return { file, location: around, pins };
@@ -35,7 +35,7 @@ export function readOrigins({ home }: Context): (Origins & { file: string })[] {
 
 /** A manifest can name any path on this machine. `update` reads one unasked only if the user has added it here. */
 export function trustPath(context: Context, folder: string): void {
-  mkdirSync(join(context.home, 'added-paths'), { recursive: true });
+  mkdirSync(inHome(context.home, 'addedPaths'), { recursive: true });
   replaceFile(trustFile(context, folder), `${folder}\n`);
 }
 
@@ -44,5 +44,5 @@ export function isTrustedPath(context: Context, folder: string): boolean {
 }
 
 function trustFile({ home }: Context, folder: string): string {
-  return join(home, 'added-paths', sha256(realPath(folder)));
+  return inHome(home, 'addedPaths', sha256(realPath(folder)));
 }

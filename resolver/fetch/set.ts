@@ -1,71 +1,85 @@
+// The one way into the cache for a set. `place`, `fetch`, `export` and `verify --repair` all come through here.
 import { type SetEntry, setDigest } from '../../cache/digest.ts';
-import { cacheOf, markUsed, pathOf, readIndex } from '../../cache/layout.ts';
-import type { Obtain } from '../../cache/missing.ts';
-import { verifySet } from '../../cache/verify.ts';
+import { cacheOf, pathOf } from '../../cache/layout.ts';
+import { damagedAmong, missingFrom } from '../../cache/missing.ts';
+import { publishSet } from '../../cache/publish.ts';
+import { damaged } from '../../cache/read.ts';
+import { repairSkills } from '../../cache/repair.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
-import { lstatIfExists } from '../../support/files.ts';
-import type { Pin } from '../project/project.ts';
-import type { ProjectLocation } from '../repository.ts';
+import type { Supplier } from './suppliers.ts';
 
-export type { Obtain };
+/** A set, and where its skills can be had, in the order to try. */
+export interface WantedSet {
+  entries: readonly SetEntry[];
+  suppliers: readonly Supplier[];
+}
 
-/** Makes sure that the cache holds this set intact, by hashing every byte of it. The caller holds a claim on it. */
-export async function ensureSet<T extends SetEntry>(
-  context: Context,
-  skills: readonly T[],
-  obtain: Obtain<T>,
-): Promise<void> {
+/** Leaves the set in the cache with every byte checked. Gives the skills that it fetched. The caller holds a claim on it. */
+export async function fetchSet(context: Context, { entries, suppliers }: WantedSet): Promise<SetEntry[]> {
   const cache = cacheOf(context.home);
-  const set = setDigest(skills);
-  if (!lstatIfExists(pathOf(cache, 'sets', set))) {
-    return (await import('../../cache/missing.ts')).composeSet(context, skills, obtain);
-  }
-  const damage = await verifySet(cache, skills, { signal: context.signal });
-  markUsed(cache, set);
-  if (damage.length > 0 || !readIndex(cache, set)) {
-    await (await import('../../cache/missing.ts')).mendSet(context, skills, damage, obtain);
-  }
+  const missing = await missingFrom(context, entries);
+  context.trace(`cache: set ${setDigest(entries)} lacks ${missing.length} of ${entries.length} skills`);
+  await fetchSkills(context, missing, suppliers);
+  const [lost] = await repairSkills(context, damagedAmong(missing));
+  if (lost) throw damaged(pathOf(cache, 'skills', lost));
+  await publishSet(cache, entries);
+  return missing;
 }
 
-export interface FromOptions {
-  /** A share to copy missing skills from, before their sources are tried. Default: `$SKILLMOUNT_FROM`. */
-  from?: string;
-}
-
-export function shareOf(context: Context, { from }: FromOptions): string | undefined {
-  return from ?? (context.env.SKILLMOUNT_FROM || undefined);
-}
-
-/** Gets pinned skills of the set `skills`: from the share if one is named, and otherwise from their sources. */
-export async function obtainPins(
+/** Asks each supplier in turn for what is still missing. A share may lack a skill; any other failure ends the fetch. */
+export async function fetchSkills(
   context: Context,
-  location: ProjectLocation,
-  pins: Pin[],
   skills: readonly SetEntry[],
-  options: FromOptions,
+  suppliers: readonly Supplier[],
 ): Promise<void> {
-  const from = shareOf(context, options);
-  const lacking = from ? await (await import('./share/download.ts')).downloadSkills(context, from, pins, skills) : pins;
-  if (lacking.length === 0) return;
-  const digests = new Set(lacking.map(({ digest }) => digest));
-  try {
-    await (await import('./sources.ts')).restorePins(
-      context,
-      location,
-      pins.filter(({ digest }) => digests.has(digest)),
-    );
-  } catch (cause) {
-    if (!from || !(cause instanceof SkillmountError) || cause.code === 'integrity') throw cause;
-    throw shareLacks(lacking, `, and the source failed: ${cause.message}`);
+  let missing = skills;
+  let hasAskedShare = false;
+  for (const supplier of suppliers) {
+    const offered = new Set(supplier.skills.map(({ digest }) => digest));
+    const wanted = missing.filter(({ digest }) => offered.has(digest));
+    if (wanted.length === 0) continue;
+    context.trace(`cache: asking the ${supplier.kind} for ${wanted.map(({ name }) => name).join(', ')}`);
+    const lacking = await fetchFrom(context, supplier, wanted).catch((cause) => {
+      const isSourceDown = supplier.kind === 'source' && cause instanceof SkillmountError && cause.code !== 'integrity';
+      throw hasAskedShare && isSourceDown ? shareLacks(wanted, `, and the source failed: ${cause.message}`) : cause;
+    });
+    hasAskedShare ||= supplier.kind === 'share';
+    missing = [...lacking, ...missing.filter(({ digest }) => !offered.has(digest))];
+  }
+  if (missing.length > 0) throw hasAskedShare ? shareLacks(missing) : nobodyHas(missing);
+}
+
+/** Gives those of `wanted` that the supplier lacks. */
+async function fetchFrom(context: Context, supplier: Supplier, wanted: SetEntry[]): Promise<SetEntry[]> {
+  const digests = new Set(wanted.map(({ digest }) => digest));
+  const isWanted = ({ digest }: SetEntry) => digests.has(digest);
+  switch (supplier.kind) {
+    case 'share':
+      return (await import('./share/download.ts')).fetchFromShare(context, supplier, wanted);
+    case 'source':
+      await (await import('./sources.ts')).fetchFromSources(
+        context,
+        supplier.location,
+        supplier.skills.filter(isWanted),
+      );
+      return [];
+    case 'layer':
+      await (await import('../layer/layers.ts')).snapshotSkills(context, supplier.skills.filter(isWanted));
+      return [];
   }
 }
 
-export function shareLacks(skills: readonly SetEntry[], more = ''): SkillmountError {
+function shareLacks(skills: readonly SetEntry[], more = ''): SkillmountError {
   const names = skills.slice(0, 10).map(({ name }) => name);
   return new SkillmountError(
     'not-found',
     `the share lacks ${names.join(', ')}${more}`,
     "on the share's machine, run skillmount fetch in this project; a set token shows only its own set",
   );
+}
+
+function nobodyHas([first]: readonly SetEntry[]): SkillmountError {
+  const hint = 'run skillmount place in a project that pins it, or name a share that has it with --from';
+  return new SkillmountError('integrity', `the skill ${first?.name} is damaged, or no longer in the cache`, hint);
 }

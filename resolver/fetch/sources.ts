@@ -1,12 +1,9 @@
-import { join } from 'node:path';
-import { sha256, skillDigest } from '../../cache/digest.ts';
+import { skillDigest } from '../../cache/digest.ts';
 import type { Draft } from '../../cache/draft.ts';
-import { cacheOf, initCache } from '../../cache/layout.ts';
-import { acceptDraft, isIntact } from '../../cache/repair.ts';
+import { publishDraft } from '../../cache/repair.ts';
 import type { Context } from '../../support/context.ts';
 import { hasCode, SkillmountError } from '../../support/error.ts';
 import { git } from '../../support/git.ts';
-import { withMutex } from '../../support/mutex.ts';
 import { mapParallel } from '../../support/parallel.ts';
 import { groupBy } from '../../support/text.ts';
 import { LOCK, type Pin } from '../project/project.ts';
@@ -16,22 +13,20 @@ import { follow } from '../skills/files.ts';
 import { parseSource } from '../source/grammar.ts';
 import { type OpenSource, ownFolder, withSource } from '../source/open.ts';
 import { recordOrigins } from './origins.ts';
+import { downloadInTurn } from './turn.ts';
 
 /** Fetches pinned skills from their sources into the cache. Content that does not match its pin is refused. */
-export async function restorePins(context: Context, location: ProjectLocation, pins: readonly Pin[]): Promise<void> {
-  const cache = cacheOf(context.home);
-  initCache(cache);
+export async function fetchFromSources(
+  context: Context,
+  location: ProjectLocation,
+  pins: readonly Pin[],
+): Promise<void> {
   await mapParallel(
     groupBy(pins, ({ source, commit }) => `${source} ${commit}`),
     ([key, group]) =>
-      // Of many placements that need one source at once, the first fetches it and the rest find it cached.
-      withMutex(context, join(cache.mutexes, sha256(key)), async () => {
-        const missing = group.filter(({ digest }) => !isIntact(cache, digest));
-        if (missing.length === 0) return;
-        await restoreGroup(context, location, missing).catch((error) =>
-          restoreAsCommitted(context, location, missing, error),
-        );
-      }),
+      downloadInTurn(context, key, group, (missing) =>
+        fetchRevision(context, location, missing).catch((error) => fetchAsCommitted(context, location, missing, error)),
+      ),
   );
 }
 
@@ -63,11 +58,11 @@ function isOwnFolder({ source, commit }: Pin): boolean {
 }
 
 /** Pins of one source and commit. */
-async function restoreGroup(context: Context, location: ProjectLocation, pins: Pin[]): Promise<void> {
+async function fetchRevision(context: Context, location: ProjectLocation, pins: Pin[]): Promise<void> {
   const [{ source, commit }] = pins as [Pin];
   const spec = { ...parseSource(source), commit, plain: !commit };
   await withSource(context, location, spec, async (opened) => {
-    for (const draft of await buildPins(context, opened, pins)) await acceptDraft(context, draft);
+    for (const draft of await buildPins(context, opened, pins)) await publishDraft(context, draft);
   });
   recordOrigins(context, location, pins);
 }
@@ -76,7 +71,7 @@ async function restoreGroup(context: Context, location: ProjectLocation, pins: P
  * A folder of the repository may have been edited since it was pinned. The pin holds all the same, as it does on a
  * machine that has it cached: the content is in the commit that brought its digest into the lock.
  */
-async function restoreAsCommitted(
+async function fetchAsCommitted(
   context: Context,
   location: ProjectLocation,
   pins: Pin[],
@@ -88,9 +83,9 @@ async function restoreAsCommitted(
     const args = ['log', '-1', '--format=%H', '--no-show-signature', `-S${pin.digest}`, base, '--', `*${LOCK}`];
     const commit = (await git(context, args, { cwd: worktree.root })).stdout.toString().trim();
     if (!commit) throw failure;
-    await restoreGroup(context, { ...location, commit }, [pin]);
+    await fetchRevision(context, { ...location, commit }, [pin]);
   }
-  context.warn(`${pins[0]?.source} has changed since it was pinned; skillmount update takes the change`);
+  context.warn('out-of-date', `${pins[0]?.source} has changed since it was pinned; skillmount update takes the change`);
 }
 
 /** Refuses unless the source gives every one as it is pinned. */

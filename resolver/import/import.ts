@@ -2,22 +2,22 @@ import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { withClaim } from '../../cache/claims.ts';
 import { cacheOf, pathOf, readSkillIndex } from '../../cache/layout.ts';
-import { type Context, type Options, withContext } from '../../support/context.ts';
+import type { Context, Options } from '../../support/context.ts';
 import { ignoring, SkillmountError } from '../../support/error.ts';
 import { isWithin, lstatIfExists, readIfExists, realPath, slashed } from '../../support/files.ts';
 import { mapParallel } from '../../support/parallel.ts';
-import { byName, groupBy } from '../../support/text.ts';
+import { byName, groupBy, redact } from '../../support/text.ts';
 import { AGENT_FOLDERS } from '../agents.ts';
 import { orderFor, pinSkills } from '../pin.ts';
 import { addPins } from '../project/change.ts';
 import { editProject } from '../project/edit.ts';
 import { excludeFromPackages } from '../project/packers.ts';
 import { type Pin, type PinnedSkill, showPin } from '../project/project.ts';
-import { locationOf, openWorktree, type Worktree } from '../repository.ts';
+import { locationOf, type Worktree } from '../repository.ts';
 import type { Order } from '../skills/build.ts';
 import { normalizeName } from '../skills/name.ts';
 import { findNamed, selectAll, selectNamed, survey } from '../skills/select.ts';
-import { checkRef, checkSubpath, parseSource, redact, type SourceSpec } from '../source/grammar.ts';
+import { checkRef, checkSubpath, parseSource, type SourceSpec } from '../source/grammar.ts';
 import { type OpenSource, storedPath, withSource } from '../source/open.ts';
 import { FOREIGN_LOCKS, type ForeignSkill, parseForeignLock, skillsCliHash } from './foreign-locks.ts';
 
@@ -38,38 +38,34 @@ export interface Imported {
 
 type Wanted = ForeignSkill & { spec: SourceSpec };
 
-/** Pins what another installer's lock names, at its commits where it has them. Its files are left as they are. */
-export function importLock(options: ImportOptions = {}): Promise<Imported> {
-  return withContext(options, (context) =>
-    withClaim(context, 'all', async () => {
-      const worktree = await openWorktree(context);
-      const files = options.file ? [resolve(context.cwd, options.file)] : findLocks(worktree);
-      const wanted = files.flatMap((file) => readWanted(context, worktree, file));
+export async function importLock(context: Context, options: ImportOptions, worktree: Worktree): Promise<Imported> {
+  return withClaim(context, 'all', async () => {
+    const files = options.file ? [resolve(context.cwd, options.file)] : findLocks(worktree);
+    const wanted = files.flatMap((file) => readWanted(context, worktree, file));
 
-      const groups = groupBy(wanted, ({ spec, commit }) => JSON.stringify([spec.source, spec.ref, commit]));
-      const results = await mapParallel(groups.values(), (group) =>
-        withSource(context, locationOf(worktree), { ...group[0].spec, commit: group[0].commit }, (opened) =>
-          importFrom(context, worktree, opened, group, options),
-        ),
+    const groups = groupBy(wanted, ({ spec, commit }) => JSON.stringify([spec.source, spec.ref, commit]));
+    const results = await mapParallel(groups.values(), (group) =>
+      withSource(context, locationOf(worktree), { ...group[0].spec, commit: group[0].commit }, (opened) =>
+        importFrom(context, worktree, opened, group, options),
+      ),
+    );
+    const skills = results.flat().map(({ drifted, ...pin }) => ({ ...showPin(pin), drifted }));
+    if (skills.length === 0) {
+      throw new SkillmountError(
+        'not-found',
+        `${files.join(', ')} names no skill that can be pinned`,
+        'pin skills with: skillmount add <source>',
       );
-      const skills = results.flat().map(({ drifted, ...pin }) => ({ ...showPin(pin), drifted }));
-      if (skills.length === 0) {
-        throw new SkillmountError(
-          'not-found',
-          `${files.join(', ')} names no skill that can be pinned`,
-          'pin skills with: skillmount add <source>',
-        );
-      }
-      await editProject(context, worktree, (project) => {
-        for (const pins of results) addPins(project, pins);
-      });
+    }
+    await editProject(context, worktree, (project) => {
+      for (const pins of results) addPins(project, pins);
+    });
 
-      const locks = files.map((file) => slashed(relative(worktree.root, file)));
-      const copies = copiesOf(context, worktree, skills);
-      const excludedIn = await excludeFromPackages(context, worktree);
-      return { skills: skills.sort(byName), leftovers: [...locks, ...copies], excludedIn };
-    }),
-  );
+    const locks = files.map((file) => slashed(relative(worktree.root, file)));
+    const copies = copiesOf(context, worktree, skills);
+    const excludedIn = await excludeFromPackages(context, worktree);
+    return { skills: skills.sort(byName), leftovers: [...locks, ...copies], excludedIn };
+  });
 }
 
 function findLocks({ root }: Worktree): string[] {
@@ -89,6 +85,7 @@ function readWanted(context: Context, worktree: Worktree, file: string): Wanted[
     const spec = ignoring(['usage'], () => parseSource(skill.source));
     if (!spec) {
       context.warn(
+        'skipped',
         `skipped ${skill.name ?? 'a dependency'}: ${redact(skill.source)} is neither a git repository nor a folder`,
       );
       return [];
@@ -113,7 +110,7 @@ async function importFrom(
       const found = path ? await survey({ ...opened, path }) : everywhere;
       // An APM package may hold only prompts or instructions.
       if (found.skills.length === 0)
-        context.warn(`skipped ${opened.source}${path ? `/${path}` : ''}: it holds no skill`);
+        context.warn('skipped', `skipped ${opened.source}${path ? `/${path}` : ''}: it holds no skill`);
       else for (const skill of await selectAll(context, found)) orders.set(skill.name, orderFor(skill));
       continue;
     }

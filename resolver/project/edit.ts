@@ -84,7 +84,7 @@ async function recover(context: Context, worktree: Worktree): Promise<void> {
       ignoring(['invalid-file'], () => disagreements(parseProject({ ...files, lock })).length === 0);
     if (agrees(files.lock) === false && agrees(waiting)) {
       renameSync(pending(lockFile), lockFile);
-      context.warn(`completed an interrupted change to ${LOCK}`);
+      context.warn('damaged', `completed an interrupted change to ${LOCK}`);
     }
   }
   unlinkIfExists(pending(lockFile));

@@ -34,7 +34,7 @@ export async function excludeFromPackages(context: Context, worktree: Worktree):
     if (mend && !lstatIfExists(join(worktree.root, mend.file))?.isSymbolicLink()) {
       replaceFile(join(worktree.root, mend.file), mend.text);
       changed.push(mend.file);
-    } else context.warn(`${message}; ${hint}`);
+    } else context.warn('packer', `${message}; ${hint}`);
   }
   return changed;
 }

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
+import { parseDigest } from '../../cache/digest.ts';
 import { NAME, NAME_RULE } from '../../cache/names.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { checkLimit } from '../../support/limits.ts';
@@ -116,7 +117,7 @@ export function parseLock(bytes: Buffer, file: string) {
         commit,
         path,
         renamedFrom: renamed_from,
-        digest: digest.slice('sha256:'.length),
+        digest: parseDigest(digest),
       };
     },
   );

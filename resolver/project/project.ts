@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import type { Digest, PrefixedDigest } from '../../cache/digest.ts';
 import { prefixed } from '../../cache/digest.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { identityOf } from '../source/grammar.ts';
@@ -28,7 +29,7 @@ export interface Pin {
   commit?: string;
   path: string;
   renamedFrom?: string;
-  digest: string;
+  digest: Digest;
 }
 
 export interface Project {
@@ -48,7 +49,7 @@ export interface PinnedSkill {
   commit: string | null;
   path: string;
   renamedFrom?: string;
-  digest: string;
+  digest: PrefixedDigest;
 }
 
 export const MANIFEST = '.skillmount.yaml';

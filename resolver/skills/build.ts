@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
+import type { Digest } from '../../cache/digest.ts';
 import { type FileEntry, skillDigest } from '../../cache/digest.ts';
 import { addFile, createDraft, type Draft } from '../../cache/draft.ts';
 import type { Context } from '../../support/context.ts';
@@ -21,7 +22,7 @@ export interface Order {
   /** Its own name, where that is not `name`. */
   renamedFrom?: string;
   /** What it is pinned as, if it is. */
-  digest?: string;
+  digest?: Digest;
 }
 
 export interface Built<T> {
@@ -80,7 +81,7 @@ export async function buildSkills<T extends Order>(
     for (const { order, file } of isPointer ? targets : []) refuse(order, lfsPointer(order, file));
   });
 
-  for (const error of refused.values()) context.warn(`skipped: ${(error as Error).message}`);
+  for (const error of refused.values()) context.warn('skipped', `skipped: ${(error as Error).message}`);
   const accepted = built.filter(({ order }) => !refused.has(order));
   if (lacksModes) for (const { draft, order } of accepted) await inferModes(draft, order.digest);
   return accepted;
@@ -91,13 +92,13 @@ export async function filesOf(context: Context, tree: Tree, { name, folder }: Or
   const { files, leftOut } = await listSkillFiles(tree, folder, name);
   for (const [path, kind] of leftOut) {
     const [note] = kind === 'submodule' ? await describeSubmodules(tree, [path]) : [];
-    context.warn(`${name}: ${note ?? `left out ${path}, a link that dangles, loops or leaves the source`}`);
+    context.warn('skipped', `${name}: ${note ?? `left out ${path}, a link that dangles, loops or leaves the source`}`);
   }
   return files;
 }
 
 /** The digest that these files would have, without writing anything. */
-export async function hashSkill(tree: Tree, name: string, files: readonly SkillFile[]): Promise<string> {
+export async function hashSkill(tree: Tree, name: string, files: readonly SkillFile[]): Promise<Digest> {
   const entries: FileEntry[] = [];
   const uses = groupBy(files, ({ id }) => id);
   let total = 0;

@@ -59,7 +59,7 @@ export async function survey(opened: OpenSource, { names, eager }: SurveyOptions
 export async function selectAll(context: Context, found: Survey): Promise<Skill[]> {
   const [only, ...others] = [...found.unloadable, ...found.skills];
   if (only && others.length === 0 && !isSkill(only)) throw only.error;
-  for (const { error } of found.unloadable) context.warn(`skipped: ${error.message}`);
+  for (const { error } of found.unloadable) context.warn('skipped', `skipped: ${error.message}`);
   const notes = await describeSubmodules(found.opened.tree, found.submodules);
   const outermost = found.skills.filter(isOutermost(found));
   if (outermost.length === 0) {
@@ -70,7 +70,7 @@ export async function selectAll(context: Context, found: Survey): Promise<Skill[
       notes.join('\n') || 'a skill is a folder with a SKILL.md; check the source, its ref and the path',
     );
   }
-  for (const note of notes) context.warn(note);
+  for (const note of notes) context.warn('skipped', note);
   const winners: Skill[] = [];
   for (const rivals of groupBy(outermost, ({ name }) => name).values())
     winners.push(await settle(context, found, rivals));
@@ -136,6 +136,7 @@ async function settle(context: Context, { opened }: Survey, rivals: [Skill, ...S
   for (const loser of rivals) {
     if (loser === winner || (await contentOf(opened, loser)) === content) continue;
     context.warn(
+      'skipped',
       `${loser.folder} is also called ${winner.name}; took ${winner.folder || 'the root'}. For the other, pass --path ${shellQuote(loser.folder)}`,
     );
   }

@@ -1,5 +1,4 @@
-import { decode } from '../../support/text.ts';
-import { redact } from '../source/grammar.ts';
+import { decode, redact } from '../../support/text.ts';
 import { readHeads, type Tree } from '../source/tree.ts';
 
 /** For each of these submodules, a sentence that names the source to add in its place. */

@@ -4,9 +4,10 @@ import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { DISK_FULL, git, gitMessage } from '../../support/git.ts';
 import type { RunResult } from '../../support/run.ts';
+import { redact } from '../../support/text.ts';
 import { remoteFailure, stalled } from './failures.ts';
 import { boundsOf } from './git-bounds.ts';
-import { COMMIT, type Credentials, redact } from './grammar.ts';
+import { COMMIT, type Credentials } from './grammar.ts';
 import { listFiles, readBlobs } from './objects.ts';
 import { type Blobs, listedTree, type Remote, type Revision } from './tree.ts';
 

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { unescape as unescapeUrl } from 'node:querystring';
 import { SkillmountError } from '../../support/error.ts';
+import { redact } from '../../support/text.ts';
 
 export interface Credentials {
   username: string;
@@ -104,14 +105,6 @@ export function checkSubpath(path: string): string {
   }
   if (parts.at(-1) === 'SKILL.md') parts.pop();
   return parts.join('/') || '.';
-}
-
-/** Hides whatever may be a password or token in a URL. */
-export function redact(text: string): string {
-  return text
-    .replace(/(:\/\/)\S*@/g, '$1***@')
-    .replace(/(^|\s)[^\s/:@]+:(?!\/\/)\S*@/g, '$1***@')
-    .replace(/\?\S+/g, '');
 }
 
 function notASource(input: string): SkillmountError {

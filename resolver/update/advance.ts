@@ -102,6 +102,7 @@ function mayRead(context: Context, { location, named }: Job, { source }: Manifes
   if (isTrustedPath(context, localFolder(context, location, source))) return true;
   const words = wanted.length > 0 ? ['update', ...wanted.map(({ name }) => name)] : ['add', source, '--all'];
   context.warn(
+    'skipped',
     `skipped ${source}, a path that was not added on this machine; to read it, run: skillmount ${shellCommand(words)}`,
   );
   return false;
@@ -127,7 +128,7 @@ async function matchSkills(context: Context, found: Survey, wanted: Wanted[]) {
   for (const { own, name, pin } of wanted) {
     const broken = pin && brokenAt(found, pin);
     if (broken) {
-      context.warn(`${name} keeps its pin: ${broken.message}`);
+      context.warn('skipped', `${name} keeps its pin: ${broken.message}`);
       continue;
     }
     const skill = pin ? await findNamed(context, found, own, pin.path) : await selectNamed(context, found, own);

@@ -6,7 +6,7 @@ import { readVerified } from '../../cache/read.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { compare } from '../../support/text.ts';
-import { restorePins } from '../fetch/sources.ts';
+import { fetchFromSources } from '../fetch/sources.ts';
 import { type Pin, type PinnedSkill, showPin } from '../project/project.ts';
 import type { ProjectLocation } from '../repository.ts';
 
@@ -47,7 +47,7 @@ export async function describeChanges(
     .filter(({ from, to }) => JSON.stringify(from && showPin(from)) !== JSON.stringify(to && showPin(to)));
 
   const replaced = moves.flatMap(({ from, to }) => (from && to && from.digest !== to.digest ? from : []));
-  await restorePins(context, location, replaced).catch((error) => {
+  await fetchFromSources(context, location, replaced).catch((error) => {
     if (!(error instanceof SkillmountError)) throw error;
   });
 

@@ -1,11 +1,12 @@
 import { withClaim } from '../../cache/claims.ts';
-import { type Options, withContext } from '../../support/context.ts';
+import type { Context, Options } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { mapParallel } from '../../support/parallel.ts';
 import { knownNames } from '../project/change.ts';
 import { editProject, readWorkingProject } from '../project/edit.ts';
 import { type Pin, type Project, selectionOf } from '../project/project.ts';
-import { locationOf, openWorktree } from '../repository.ts';
+import type { Worktree } from '../repository.ts';
+import { locationOf } from '../repository.ts';
 import { type Advanced, type AvailableSkill, advanceEntry, type GoneSkill } from './advance.ts';
 import { describeChanges, type SkillChange } from './changes.ts';
 
@@ -26,32 +27,28 @@ export interface Update {
   available: AvailableSkill[];
 }
 
-/** Moves pins to the tips of their refs, and makes the lock agree with the manifest. If one source fails, none moves. */
-export function update(options: UpdateOptions = {}): Promise<Update> {
+export async function update(context: Context, options: UpdateOptions, worktree: Worktree): Promise<Update> {
   const { names = [], dryRun = false, allowInvisible } = options;
-  return withContext(options, (context) =>
-    withClaim(context, 'all', async () => {
-      const worktree = await openWorktree(context);
-      const location = locationOf(worktree);
-      const project = await readWorkingProject(context, worktree);
-      if (project.entries.length + project.pins.length === 0) throw nothingPinned();
-      const named = names.length > 0 ? knownNames(project, names) : undefined;
+  return withClaim(context, 'all', async () => {
+    const location = locationOf(worktree);
+    const project = await readWorkingProject(context, worktree);
+    if (project.entries.length + project.pins.length === 0) throw nothingPinned();
+    const named = names.length > 0 ? knownNames(project, names) : undefined;
 
-      const job = { location, project, named, allowInvisible };
-      const results = await mapParallel(project.entries, (entry) => advanceEntry(context, job, entry));
-      // By content, so that an entry which another command has changed meanwhile is left as that command wrote it.
-      const byEntry = new Map(project.entries.map((entry, at) => [JSON.stringify(entry), results[at]]));
-      const record = (current: Project) => recordAdvances(current, byEntry, named);
-      const { before, after } = dryRun ? record({ ...project }) : await editProject(context, worktree, record);
+    const job = { location, project, named, allowInvisible };
+    const results = await mapParallel(project.entries, (entry) => advanceEntry(context, job, entry));
+    // By content, so that an entry which another command has changed meanwhile is left as that command wrote it.
+    const byEntry = new Map(project.entries.map((entry, at) => [JSON.stringify(entry), results[at]]));
+    const record = (current: Project) => recordAdvances(current, byEntry, named);
+    const { before, after } = dryRun ? record({ ...project }) : await editProject(context, worktree, record);
 
-      return {
-        dryRun,
-        changes: await describeChanges(context, location, before, after, dryRun),
-        gone: results.flatMap((result) => result?.gone ?? []),
-        available: results.flatMap((result) => result?.available ?? []),
-      };
-    }),
-  );
+    return {
+      dryRun,
+      changes: await describeChanges(context, location, before, after, dryRun),
+      gone: results.flatMap((result) => result?.gone ?? []),
+      available: results.flatMap((result) => result?.available ?? []),
+    };
+  });
 }
 
 /** Puts the new entries and pins in the project, and drops the pins that the manifest no longer selects. */

@@ -1,7 +1,8 @@
 // The pinned agents, and how to ask each one for its skills with no network.
+
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Env } from '../../support/context.ts';
+import type { Env } from '../../support/env.ts';
 import { type Conversation, converse, type Step } from './model.ts';
 import { execute, type Place, write } from './world.ts';
 

@@ -1,6 +1,7 @@
 // Installing other people's programs, and running them where they can reach nothing.
+
 import { spawnSync } from 'node:child_process';
-import type { Env } from '../../support/context.ts';
+import type { Env } from '../../support/env.ts';
 import { findProgram } from '../../support/programs.ts';
 import { PATH, ROOT } from './world.ts';
 

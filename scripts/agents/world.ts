@@ -1,10 +1,11 @@
 // A throwaway machine for the agents: a HOME, a source of skills, and projects that pin them.
+
 import assert from 'node:assert/strict';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { agentFolder } from '../../resolver/agents.ts';
-import type { Env } from '../../support/context.ts';
+import type { Env } from '../../support/env.ts';
 import { run } from '../../support/run.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));

@@ -1,4 +1,5 @@
 // Scratch users, the programs that they run, and servers on loopback.
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
@@ -7,7 +8,7 @@ import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import type { Env } from '../../support/context.ts';
+import type { Env } from '../../support/env.ts';
 import { findProgram } from '../../support/programs.ts';
 import { run } from '../../support/run.ts';
 import { shellCommand } from '../../support/text.ts';

@@ -1,7 +1,8 @@
 import { pipeline } from 'node:stream/promises';
 import type { Request, Response } from 'express';
 import { packSkills } from '../../cache/archive.ts';
-import { DIGEST } from '../../cache/digest.ts';
+import type { Digest } from '../../cache/digest.ts';
+import { isDigest } from '../../cache/digest.ts';
 import type { Scope } from '../access.ts';
 import type { Contents } from '../contents.ts';
 import { batched, paced } from '../pace.ts';
@@ -20,7 +21,7 @@ export async function sendBulk(contents: Contents, scope: Scope, request: Reques
   const digests = new Set(requestedSkills(contents, scope, request.query));
   response.writeHead(200, { 'Content-Type': 'application/x-tar', 'Cache-Control': 'no-store' });
   if (request.method === 'HEAD') return void response.end();
-  function* shown(): Generator<string> {
+  function* shown(): Generator<Digest> {
     for (const digest of digests) {
       if (!contents.shows(scope, 'skills', digest)) continue;
       contents.markServed(digest);
@@ -35,13 +36,13 @@ export async function sendBulk(contents: Contents, scope: Scope, request: Reques
   }
 }
 
-function requestedSkills(contents: Contents, scope: Scope, { set, want, skills }: Request['query']): string[] {
+function requestedSkills(contents: Contents, scope: Scope, { set, want, skills }: Request['query']): Digest[] {
   if (typeof skills === 'string' && set === undefined && want === undefined) {
     const digests = skills.split(',').filter(Boolean);
-    if (digests.length > MAX_NAMED || !digests.every((digest) => DIGEST.test(digest))) throw USAGE;
-    return digests;
+    if (digests.length <= MAX_NAMED && digests.every(isDigest)) return digests;
+    throw USAGE;
   }
-  if (typeof set !== 'string' || !DIGEST.test(set) || skills !== undefined) throw USAGE;
+  if (typeof set !== 'string' || !isDigest(set) || skills !== undefined) throw USAGE;
   if (want !== undefined && (typeof want !== 'string' || !/^[\w-]*={0,2}$/.test(want))) throw USAGE;
   if (!contents.shows(scope, 'sets', set)) throw NOT_FOUND;
   contents.markServed(set);

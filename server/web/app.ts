@@ -1,6 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import express, { type Request, type Response } from 'express';
+import type { Digest } from '../../cache/digest.ts';
+import { isDigest } from '../../cache/digest.ts';
 import type { Scope } from '../access.ts';
 import type { Contents } from '../contents.ts';
 import { sendBulk } from '../get/bulk.ts';
@@ -24,9 +26,9 @@ export function createApp(contents: Contents, { registry }: Metrics): App {
 
   const app = express().disable('x-powered-by').enable('case sensitive routing');
   app.get(['/', '/-/'], (_, response) => sendPage(response, homePage(visit(response))));
-  app.get('/-/sets/:set', ({ params }, response) => sendPage(response, setPage(visit(response), params.set)));
+  app.get('/-/sets/:set', ({ params }, response) => sendPage(response, setPage(visit(response), setIn(params))));
   app.get('/-/sets/:set/:name', ({ params }, response) =>
-    sendPage(response, skillPage(visit(response), params.set, params.name)),
+    sendPage(response, skillPage(visit(response), setIn(params), params.name)),
   );
   app.get('/-/bulk', (request, response) => sendBulk(contents, scopeOf(response), request, response));
   app.get('/-/metrics', async (_, response) => {
@@ -47,6 +49,11 @@ export function createApp(contents: Contents, { registry }: Metrics): App {
       const scoped = Object.assign(response.once('finish', resolve) as Response, { locals: { scope } });
       app(request as Request, scoped, (error) => reject(error ?? NOT_FOUND));
     });
+}
+
+function setIn({ set }: { set: string }): Digest {
+  if (isDigest(set)) return set;
+  throw NOT_FOUND;
 }
 
 async function sendPage(response: Response, page: Page): Promise<void> {

@@ -1,4 +1,5 @@
 import { describeSkill } from '../../cache/describe.ts';
+import type { Digest } from '../../cache/digest.ts';
 import { type FileEntry, prefixed, totalSize } from '../../cache/digest.ts';
 import { ignoring } from '../../support/error.ts';
 import { count, formatBytes, shellCommand } from '../../support/text.ts';
@@ -23,7 +24,7 @@ const DAMAGED = html`damaged; on the server, run <code>skillmount verify --repai
 export function homePage({ contents, scope }: Visit): Page {
   const sets = contents
     .list(scope, 'sets')
-    .flatMap((digest) => digestResource(contents, scope, { area: 'sets', digest }) ?? [])
+    .map((set) => ({ set, modified: digestResource(contents, scope, { area: 'sets', digest: set })?.modified ?? 0 }))
     .sort((a, b) => b.modified - a.modified);
   return {
     title: 'Sets',
@@ -34,7 +35,7 @@ export function homePage({ contents, scope }: Visit): Page {
         : html`<p class="soft">To make the first, run <code>skillmount place</code> in a project that has pinned skills.</p>`,
     noun: 'sets',
     columns: html`<th>Set</th><th>Skills</th><th class="figure">Cached (UTC)</th>`,
-    rows: lazily(sets, ({ name: set, modified }) => {
+    rows: lazily(sets, ({ set, modified }) => {
       const names = ignoring(['integrity'], () => contents.set(set).skills.map(({ name }) => name));
       const more = names?.slice(NAMES_SHOWN) ?? [];
       return html`<tr data-words="${[set, ...more].join(' ')}">
@@ -45,7 +46,7 @@ export function homePage({ contents, scope }: Visit): Page {
   };
 }
 
-export function setPage(visit: Visit, set: string): Page {
+export function setPage(visit: Visit, set: Digest): Page {
   const { contents } = visit;
   const { skills } = shownSet(visit, set);
   return {
@@ -64,7 +65,7 @@ export function setPage(visit: Visit, set: string): Page {
   };
 }
 
-export function skillPage(visit: Visit, set: string, name: string): Page {
+export function skillPage(visit: Visit, set: Digest, name: string): Page {
   const digest = shownSet(visit, set).byName.get(name);
   if (!digest) throw NOT_FOUND;
   const { files } = visit.contents.skill(digest);
@@ -101,7 +102,7 @@ function fileRow(label: string, href: string, file?: FileEntry): Markup {
 <td class="figure">${file && formatBytes(file.size)}</td></tr>`;
 }
 
-function usage({ origin }: Visit, set: string): Markup {
+function usage({ origin }: Visit, set: Digest): Markup {
   const command = (...words: string[]) => shellCommand(['skillmount', ...words]);
   return html`<details open><summary>Use this set</summary>
 <p class="soft">On the server, print a token that shows this set and nothing else. Clients read it from <code>SKILLMOUNT_TOKEN</code>.</p>
@@ -112,7 +113,7 @@ function usage({ origin }: Visit, set: string): Markup {
 <pre>${command('fetch', '--from', origin, '--set', set)}</pre></details>`;
 }
 
-function shownSet({ contents, scope }: Visit, set: string) {
+function shownSet({ contents, scope }: Visit, set: Digest) {
   if (!contents.shows(scope, 'sets', set)) throw NOT_FOUND;
   return contents.set(set);
 }
@@ -121,6 +122,6 @@ function* lazily<T>(items: Iterable<T>, row: (item: T) => Markup): Generator<Mar
   for (const item of items) yield row(item);
 }
 
-function short(digest: string): string {
+function short(digest: Digest): string {
   return digest.slice(0, 12);
 }

@@ -15,7 +15,6 @@ const NOW = 'gc --older-than 0';
 
 const stored = (world, area) => readdirSync(join(world.store, area)).sort();
 const unusedSet = (world, name = 'old') => cacheSet(world.home, { [name]: { 'SKILL.md': skillText(name) } });
-const includes = (repo) => read(repo, '.git/config').match(/includeIf.*/g) ?? [];
 
 function age(path, days) {
   const then = new Date(Date.now() - days * 86_400_000);
@@ -106,23 +105,18 @@ test('a repository keeps its set after a plain mv, even when a new one is placed
   removeTree(moved);
   assert.deepEqual((await world.json(world.dir, NOW)).sets, [set]);
   assert.equal(read(project, '.claude/skills/mine/SKILL.md'), skillText('mine'));
-  assert.equal(includes(project).length, 1);
 });
 
-test("a removed worktree's record and git config entry go, and no other", async (t) => {
+test("a removed worktree's record goes, and no other", async (t) => {
   const world = createWorld(t);
   const { project } = await world.project();
   const [stays, goes] = ['stays', 'goes'].map((name) => world.worktree(project, name));
-  world.git(project, 'config', 'includeIf.gitdir:/mine/.path', 'mine');
   await world.ok(stays, 'place');
-  const config = read(project, '.git/config');
   await world.ok(goes, 'place');
   world.git(project, 'worktree', 'remove', goes);
 
   assert.match((await world.ok(world.dir, 'gc --dry-run')).stdout, /would forget the removed worktree .*goes\n/);
-  assert.equal(includes(project).length, 3);
   assert.deepEqual((await world.json(world.dir, 'gc')).worktrees, [goes]);
-  assert.equal(read(project, '.git/config'), config);
   assert.deepEqual((await world.json(world.dir, 'gc')).worktrees, []);
   assert.equal(world.changes(stays), '');
 });

@@ -6,11 +6,11 @@ import { ownedName } from '../../support/owner.ts';
 import { needs } from '../helpers/needs.ts';
 import { createWorld, eventually, ROOT, read, write } from '../helpers/world.ts';
 
-const contextWith = (more) => ({ timeout: 30_000, warn() {}, ...more });
+const contextWith = (more) => ({ timeout: 30_000, warn() {}, trace() {}, ...more });
 const HOLD_ASLEEP = `await withMutex(context, at + '/mutex', () => { console.log('held'); process.kill(process.pid, 'SIGSTOP'); });`;
 
 function startScript(world, body, launcher = []) {
-  const script = `import fs from 'node:fs'; import { withMutex } from './support/mutex.ts'; const at = process.argv[1]; const context = { timeout: 30_000, warn() {} }; ${body}`;
+  const script = `import fs from 'node:fs'; import { withMutex } from './support/mutex.ts'; const at = process.argv[1]; const context = { timeout: 30_000, warn() {}, trace() {} }; ${body}`;
   const args = ['--import', 'tsx', '--input-type=module', '-e', script, world.path('shared')];
   const [program, ...rest] = [...launcher, process.execPath, ...args];
   return world.start(program, rest, { cwd: ROOT });

@@ -59,7 +59,7 @@ test('the candidates follow the words before the cursor', async (t) => {
     ['comp', 'completion', nothingElse],
     ['hook r', nothingElse],
     ['--json hook u', 'uninstall', nothingElse],
-    ['list -', '--help', '-C', '--json', '--version', nothingElse],
+    ['list -', '--help', '-C', '--json', '--verbose', '--version', nothingElse],
     ['export --format=t', 'tar', nothingElse],
     ['export --format tar ', paths],
     ['completion f', 'fish', nothingElse],

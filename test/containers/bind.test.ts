@@ -10,13 +10,11 @@ import { needs } from '../helpers/needs.ts';
 import { cacheSet } from '../helpers/store.ts';
 import { createWorld, eventually, read, skills, skillText, write } from '../helpers/world.ts';
 
-/** A placed, linked worktree with an awkward name, a layer, and a user who ignores `.env` everywhere. */
+/** A placed, linked worktree with an awkward name and a layer. */
 async function setUp(t) {
   const world = createWorld(t);
   const { project, upstream } = await world.project();
   const worktree = world.worktree(project, `it's "odd", a:b`);
-  write(world.user, { '.config/git/ignore': '.env\n' });
-  write(worktree, { '.env': 'secret' });
   const layer = write(world.path('layer'), { 'mine/SKILL.md': skillText('mine') });
   const { set } = await world.json(worktree, ['place', '--skills-from', layer]);
   return { world, project, upstream, worktree, set: set.slice(7) };

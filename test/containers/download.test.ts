@@ -13,7 +13,7 @@ import { packSkills, packTar } from '../../cache/archive.ts';
 import { sha256 } from '../../cache/digest.ts';
 import { cacheOf } from '../../cache/layout.ts';
 import { isIntact } from '../../cache/repair.ts';
-import { downloadSetIndex, downloadSkills } from '../../resolver/fetch/share/download.ts';
+import { downloadSetIndex, fetchFromShare } from '../../resolver/fetch/share/download.ts';
 import { withContext } from '../../support/context.ts';
 import { listIfExists, removeTree } from '../../support/files.ts';
 import { forever } from '../helpers/git-servers.ts';
@@ -43,7 +43,7 @@ async function setUp(t) {
   return Object.assign(share, {
     tar: await buffer(packSkills(origin, Object.values(digests))),
     download: (wanted = skills, options = {}) =>
-      call((context) => downloadSkills(context, url, wanted, wanted), options),
+      call((context) => fetchFromShare(context, { url, skills: wanted }, wanted), options),
     setIndex: () => call((context) => downloadSetIndex(context, url, set)),
     serveFile(request, response) {
       const file = join(origin.root, decodeURIComponent(request.url));

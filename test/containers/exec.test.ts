@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { describe, test } from 'node:test';
-import { place } from '../../placer/place.ts';
+import { place } from '../../library/index.ts';
 import { shellCommand } from '../../support/text.ts';
 import { mountNamespace } from '../helpers/mounts.ts';
 import { needs, tool } from '../helpers/needs.ts';

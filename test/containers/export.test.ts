@@ -122,7 +122,7 @@ test("the default is the placed pins without the layers, and before that the bas
   const { stderr } = await world.ok(project, 'export --format dir ../placed');
   assert.deepEqual(await exported('whole', /left out .*mine.*( --set \S+)/.exec(stderr)[1]), ['mine', 'pdf']);
   assert.deepEqual(await exported('base', ' --base main'), ['pdf']);
-  await world.fails(project, 'export --format dir .claude/skills/copy', /leads into skillmount's store/);
+  await world.fails(project, 'export --format dir .claude/skills/copy', /leads into skillmount's cache/);
 
   chmodSync(join(project, '.claude/skills/pdf/SKILL.md'), 0o644);
   appendFileSync(join(project, '.claude/skills/pdf/SKILL.md'), 'edited');

@@ -4,6 +4,7 @@ import { cpSync, readdirSync, renameSync, statSync } from 'node:fs';
 import { createServer, request } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { place } from '../../library/index.ts';
 import { CONTAINERS, createNetwork, inContainer } from '../helpers/container.ts';
 import { needs, tool } from '../helpers/needs.ts';
 import { cacheSet } from '../helpers/store.ts';
@@ -163,4 +164,19 @@ test('20 containers, each with its own uid and network, place from one share at 
     const [placement, ...rest] = output.split('\n');
     assert.deepEqual([JSON.parse(placement).set, ...rest], [set, 'ran', String(uids[at]), '']);
   }
+});
+
+test('many placements at once on one home share one download', async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  await world.ok(project, 'fetch');
+  const { url, token } = await world.serve();
+  const env = { ...world.env, SKILLMOUNT_HOME: world.path('client'), SKILLMOUNT_TOKEN: token };
+  const requests = [];
+  const onProgress = ({ message = '' }) => /^GET \S+$/.test(message) && requests.push(message);
+  const worktrees = Array.from({ length: 12 }, (_, at) => world.worktree(project, `w${at}`));
+
+  await Promise.all(worktrees.map((cwd) => place({ cwd, env, from: url, verbose: true, onProgress })));
+
+  assert.deepEqual(requests, [`GET ${url}/-/bulk`]);
 });

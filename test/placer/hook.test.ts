@@ -3,7 +3,7 @@ import { execSync } from 'node:child_process';
 import { chmodSync, existsSync, readdirSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
-import { installHook } from '../../placer/hooks/install.ts';
+import { installHook } from '../../library/index.ts';
 import { EVENTS } from '../../placer/hooks/script.ts';
 import { shellCommand } from '../../support/text.ts';
 import { hookProblem } from '../helpers/hooks.ts';

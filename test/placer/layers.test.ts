@@ -46,7 +46,10 @@ test('a layer needs no manifest, and is a read-only snapshot of its immediate ch
     'a/run.sh': { executable: '#!/bin/sh\n' },
     'a/shared.md': { link: '../common/shared.md' },
     ...Object.fromEntries(
-      ['.git/HEAD', 'node_modules/x/index.js', '__pycache__/x.pyc', '.DS_Store'].map((path) => [`a/${path}`, 'litter']),
+      ['sub/.git/HEAD', 'node_modules/x/index.js', '__pycache__/x.pyc', '.DS_Store'].map((path) => [
+        `a/${path}`,
+        'litter',
+      ]),
     ),
     'common/shared.md': 'shared',
     'group/deeper/SKILL.md': skillText('deeper'),
@@ -96,7 +99,7 @@ test('a layer that is missing, inside the worktree or the cache, broken, or clas
     ['local', /inside the worktree/],
     ['../alias', /inside the worktree/],
     ['../sly', /sly\/a is inside the worktree/],
-    [join(world.home, 'mnt/sets', set.slice(7)), /inside skillmount's store/],
+    [join(world.home, 'mnt/sets', set.slice(7)), /inside skillmount's cache/],
     ['../broken', /broken\/a\/SKILL\.md has frontmatter that is never closed/],
     [layer(world.path('locked'), 'v1', 'pdf'), /name of the locked skill pdf/],
     [layer(world.path('committed'), 'v1', 'own'), /skills\/own exists/],

@@ -9,9 +9,9 @@ import { parseProject } from '../../resolver/project/parse.ts';
 import { disagreements } from '../../resolver/project/project.ts';
 import { normalizeName } from '../../resolver/skills/name.ts';
 import { renameSkill } from '../../resolver/skills/rename.ts';
-import { parseSource, redact } from '../../resolver/source/grammar.ts';
+import { parseSource } from '../../resolver/source/grammar.ts';
 import { ignoring } from '../../support/error.ts';
-import { byName } from '../../support/text.ts';
+import { byName, redact } from '../../support/text.ts';
 
 const check = (numRuns, ...property) => fc.assert(fc.property(...property), { seed: 3, numRuns });
 const oneOf = fc.constantFrom;

@@ -6,7 +6,7 @@ import { Agent, get as httpGet } from 'node:http';
 import { get as httpsGet } from 'node:https';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { serve } from '../../library/serve.ts';
+import { serve } from '../../library/index.ts';
 import { announcedShares } from '../../support/address.ts';
 import { createMachine, METHOD_NEEDS, mountNamespace } from '../helpers/mounts.ts';
 import { needs } from '../helpers/needs.ts';

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { place } from '../../placer/place.ts';
+import { place } from '../../library/index.ts';
 import { removeTree } from '../../support/files.ts';
 import { filesIn } from '../cache/damage.ts';
 import { needs } from '../helpers/needs.ts';

@@ -1,4 +1,4 @@
-import { type SetEntry, setDigest } from '../../../cache/digest.ts';
+import { isDigest, type SetEntry, setDigest } from '../../../cache/digest.ts';
 import { hasCode } from '../../../support/error.ts';
 import { byName } from '../../../support/text.ts';
 import { get } from './get.ts';
@@ -58,7 +58,7 @@ async function unpack(download: Download, body: AsyncIterable<Buffer>): Promise<
       if (skill.draft.files.length < skill.files.length) continue;
       finishSkill(download, skill);
       skill = undefined;
-    } else if (!skill && name === `index/${digest}` && download.pending.has(digest)) {
+    } else if (!skill && name === `index/${digest}` && isDigest(digest) && download.pending.has(digest)) {
       skill = startSkill(download, digest, await receiveIndex(download, digest, content));
     } else {
       throw untrue(download, `an entry that was not asked for: ${name.slice(0, 200)}`);

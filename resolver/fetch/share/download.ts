@@ -1,14 +1,17 @@
-import { parseSetIndex, type SetEntry } from '../../../cache/digest.ts';
+import type { Digest } from '../../../cache/digest.ts';
+import { parseSetIndex, type SetEntry, setDigest } from '../../../cache/digest.ts';
 import { cacheOf, withScratch } from '../../../cache/layout.ts';
-import { acceptDraft } from '../../../cache/repair.ts';
+import { publishDraft } from '../../../cache/repair.ts';
 import type { Context } from '../../../support/context.ts';
 import { SkillmountError } from '../../../support/error.ts';
+import type { ShareSupplier } from '../suppliers.ts';
+import { downloadInTurn } from '../turn.ts';
 import { downloadInBulk } from './bulk.ts';
 import { type Download, getIndex } from './receive.ts';
 import { parseShareAddress } from './request.ts';
 
 /** The skills of a set that is known by its digest alone. */
-export async function downloadSetIndex(context: Context, from: string, set: string): Promise<SetEntry[]> {
+export async function downloadSetIndex(context: Context, from: string, set: Digest): Promise<SetEntry[]> {
   const share = parseShareAddress(context, from);
   const index = await getIndex({ context, share }, set);
   if (index !== undefined) return parseSetIndex(index, set);
@@ -19,15 +22,21 @@ export async function downloadSetIndex(context: Context, from: string, set: stri
   );
 }
 
-/**
- * Caches the `wanted` skills of the set `skills` from the share at `from`, and gives those that the share lacks.
- * Nothing is published until every answer has been read to its end and found right.
- */
-export function downloadSkills(
+/** Caches the `wanted` skills from a share, and gives those that the share lacks. */
+export async function fetchFromShare(
   context: Context,
-  from: string,
+  supplier: ShareSupplier,
   wanted: readonly SetEntry[],
-  skills: readonly SetEntry[],
+): Promise<SetEntry[]> {
+  const download = (missing: SetEntry[]) => downloadSkills(context, supplier, missing);
+  return (await downloadInTurn(context, `${supplier.url} ${setDigest(supplier.skills)}`, wanted, download)) ?? [];
+}
+
+/** Nothing is published until every answer has been read to its end and found right. */
+function downloadSkills(
+  context: Context,
+  { url: from, skills }: ShareSupplier,
+  wanted: SetEntry[],
 ): Promise<SetEntry[]> {
   const share = parseShareAddress(context, from);
   return withScratch(cacheOf(context.home), async (scratch) => {
@@ -35,7 +44,7 @@ export function downloadSkills(
     const download: Download = { context, share, scratch, pending, drafts: [] };
     context.report({ type: 'fetch', source: share.url });
     if (!(await downloadInBulk(download, skills))) await (await import('./static.ts')).downloadByFile(download);
-    for (const draft of download.drafts) await acceptDraft(context, draft);
+    for (const draft of download.drafts) await publishDraft(context, draft);
     return wanted.filter(({ digest }) => pending.has(digest));
   });
 }

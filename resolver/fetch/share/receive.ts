@@ -1,6 +1,8 @@
 // The share is not trusted. An index counts once it hashes to the digest that was asked for, and from then on it says
 // which files there are, how long each is and what it hashes to. Nothing else that the share says is used.
+
 import { join } from 'node:path';
+import type { Digest } from '../../../cache/digest.ts';
 import { type FileEntry, parseSkillIndex, sha256, totalSize } from '../../../cache/digest.ts';
 import { addFile, type Content, createDraft, type Draft } from '../../../cache/draft.ts';
 import { SkillmountError } from '../../../support/error.ts';
@@ -11,19 +13,19 @@ import { type Client, get } from './get.ts';
 export interface Download extends Client {
   scratch: string;
   /** The names of the skills still to come, by digest. */
-  pending: Map<string, string>;
+  pending: Map<Digest, string>;
   /** Skills that have arrived whole, and wait to be published. */
   drafts: Draft[];
 }
 
 /** A skill whose index has arrived. */
 export interface Arrival {
-  digest: string;
+  digest: Digest;
   draft: Draft;
   files: FileEntry[];
 }
 
-export function getIndex(client: Client, digest: string): Promise<string | undefined> {
+export function getIndex(client: Client, digest: Digest): Promise<string | undefined> {
   return get(
     client,
     () => `/index/${digest}`,
@@ -31,7 +33,7 @@ export function getIndex(client: Client, digest: string): Promise<string | undef
   );
 }
 
-export async function receiveIndex(client: Client, digest: string, content: Content): Promise<string> {
+export async function receiveIndex(client: Client, digest: Digest, content: Content): Promise<string> {
   const subject = `index/${digest}`;
   const chunks: Buffer[] = [];
   for await (const chunk of atMost(LIMITS.indexBytes.max, content, client, subject)) chunks.push(chunk);
@@ -40,7 +42,7 @@ export async function receiveIndex(client: Client, digest: string, content: Cont
   return index.toString();
 }
 
-export function startSkill({ scratch, pending }: Download, digest: string, index: string): Arrival {
+export function startSkill({ scratch, pending }: Download, digest: Digest, index: string): Arrival {
   const name = pending.get(digest) ?? digest;
   const files = parseSkillIndex(index, name);
   const paths = files.map(({ path }) => path);

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
+import type { Digest } from '../../../cache/digest.ts';
 import { get } from './get.ts';
 import { type Download, finishSkill, getIndex, receiveFile, startSkill } from './receive.ts';
 
@@ -24,7 +25,7 @@ export async function downloadByFile(download: Download): Promise<void> {
 type Queue = <T>(request: () => Promise<T | undefined>) => Promise<T | undefined>;
 
 /** A skill with a file missing stays pending: the copy may be under way. */
-async function downloadSkill(download: Download, digest: string, queue: Queue): Promise<void> {
+async function downloadSkill(download: Download, digest: Digest, queue: Queue): Promise<void> {
   const skill = await queue(async () => {
     const index = await getIndex(download, digest);
     return index === undefined ? undefined : startSkill(download, digest, index);

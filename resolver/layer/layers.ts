@@ -1,18 +1,19 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { skillDigest } from '../cache/digest.ts';
-import { cacheOf, withScratch } from '../cache/layout.ts';
-import { acceptDraft } from '../cache/repair.ts';
-import type { Context } from '../support/context.ts';
-import { ignoring, MISSING, SkillmountError } from '../support/error.ts';
-import { isWithin, realPath } from '../support/files.ts';
-import { groupBy } from '../support/text.ts';
-import { openIgnores } from './layer/ignored.ts';
-import { type LeftOut, walkSkill } from './layer/walk.ts';
-import type { Worktree } from './repository.ts';
-import { buildSkills, filesOf, hashSkill } from './skills/build.ts';
-import { candidateAt, isSkill, loadCandidates } from './skills/discover.ts';
-import type { Tree } from './source/tree.ts';
+import type { Digest } from '../../cache/digest.ts';
+import { skillDigest } from '../../cache/digest.ts';
+import { cacheOf, withScratch } from '../../cache/layout.ts';
+import { publishDraft } from '../../cache/repair.ts';
+import type { Context } from '../../support/context.ts';
+import { ignoring, MISSING, SkillmountError } from '../../support/error.ts';
+import { isWithin, realPath } from '../../support/files.ts';
+import { groupBy } from '../../support/text.ts';
+import type { Worktree } from '../repository.ts';
+import { buildSkills, filesOf, hashSkill } from '../skills/build.ts';
+import { candidateAt, isSkill, loadCandidates } from '../skills/discover.ts';
+import type { Tree } from '../source/tree.ts';
+import { openIgnores } from './ignored.ts';
+import { type LeftOut, walkSkill } from './walk.ts';
 
 const UNREACHABLE = [...MISSING, 'EACCES', 'ELOOP'];
 /** How many paths a warning names. */
@@ -20,7 +21,7 @@ const NAMED = 20;
 
 export interface LayerSkill {
   name: string;
-  digest: string;
+  digest: Digest;
   /** The skill's folder, as the layer lists it. */
   path: string;
   layer: string;
@@ -41,7 +42,7 @@ export async function readLayers(
     const name = await nameOf(tree, path, leftOut);
     const earlier = winners.get(name);
     const shadows = earlier ? [...earlier.shadows, earlier.path] : [];
-    winners.set(name, { name, digest: '', path, layer, shadows, tree, folder: '', leftOut });
+    winners.set(name, { name, digest: '' as Digest, path, layer, shadows, tree, folder: '', leftOut });
   }
   for (const skill of winners.values()) {
     warnOfLeftOut(context, skill.name, skill.leftOut);
@@ -57,7 +58,7 @@ export function walkLayers(
   layers: readonly string[],
 ): Promise<{ layer: string; path: string; tree: Tree; leftOut: LeftOut[] }[]> {
   const ignores = openIgnores(context);
-  const forbidden = [worktree.root, ...storeFolders(context)];
+  const forbidden = [worktree.root, ...cacheFolders(context)];
   // A link to a folder above one of these would reach it too.
   const isForbidden = (path: string) => forbidden.some((folder) => isWithin(folder, path) || isWithin(path, folder));
   const skills = layers.flatMap((layer) => skillsIn(context, worktree, layer));
@@ -82,7 +83,7 @@ export function snapshotSkills(context: Context, skills: readonly LayerSkill[]):
             'run the command again',
           );
         }
-        await acceptDraft(context, draft);
+        await publishDraft(context, draft);
       }
     }
   });
@@ -97,7 +98,7 @@ function skillsIn(context: Context, worktree: Worktree, layer: string) {
     );
   }
   if (existsSync(join(checkOutside(context, worktree, layer), 'SKILL.md')))
-    context.warn(`the layer ${layer} is itself a skill; a layer is the folder that holds skills`);
+    context.warn('skipped', `the layer ${layer} is itself a skill; a layer is the folder that holds skills`);
   return readdirSync(layer)
     .sort()
     .map((child) => join(layer, child))
@@ -120,22 +121,22 @@ function warnOfLeftOut(context: Context, name: string, leftOut: LeftOut[]): void
   for (const [reason, group] of groupBy(leftOut, ({ reason }) => reason)) {
     const paths = group.slice(0, NAMED).map(({ path }) => path);
     const more = group.length > NAMED ? ` and ${group.length - NAMED} more` : '';
-    context.warn(`${name}: left out ${paths.join(', ')}${more}, ${reason}`);
+    context.warn('skipped', `${name}: left out ${paths.join(', ')}${more}, ${reason}`);
   }
 }
 
-function storeFolders({ home, mountPoint }: Context): string[] {
+function cacheFolders({ home, mountPoint }: Context): string[] {
   return [cacheOf(home).root, mountPoint].map(realPath);
 }
 
 /** An agent could edit a layer inside its worktree, and so its own instructions. Gives the real path. */
 function checkOutside(context: Context, { root }: Worktree, path: string): string {
   const real = realPath(path);
-  const inStore = storeFolders(context).some((folder) => isWithin(folder, real));
-  if (!inStore && !isWithin(root, real)) return real;
+  const inCache = cacheFolders(context).some((folder) => isWithin(folder, real));
+  if (!inCache && !isWithin(root, real)) return real;
   throw new SkillmountError(
     'conflict',
-    `the layer folder ${path} is inside ${inStore ? "skillmount's cache" : 'the worktree'}`,
+    `the layer folder ${path} is inside ${inCache ? "skillmount's cache" : 'the worktree'}`,
     'move it elsewhere; pin a folder of the repository with: skillmount add ./<folder>',
   );
 }
