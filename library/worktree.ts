@@ -2,11 +2,12 @@
 import type { WatchOptions } from '../placer/watch.ts';
 import { operation } from './operation.ts';
 
+export type { Problem } from '../placer/checks.ts';
 export type { HookResult } from '../placer/hooks/install.ts';
 export type { Placement, PlaceOptions } from '../placer/place.ts';
 export type { Placements } from '../placer/place-all.ts';
 export type { Link, PlacedSkill, Remembered } from '../placer/records/format.ts';
-export type { Problem, Status } from '../placer/status.ts';
+export type { Status } from '../placer/status.ts';
 export type { Base } from '../resolver/project/base.ts';
 export type { ContainerArgs, ContainerMount, ContainerOptions } from '../sandbox/container-args.ts';
 export type { ExecOptions, Executed } from '../sandbox/exec.ts';

@@ -8,7 +8,8 @@ import { hide, unhide } from './hiding/hide.ts';
 import { clearTemporariesBeside, createLinks, missingFolders, removeEmptyFolders, removeLinks } from './links.ts';
 import type { Plan } from './plan.ts';
 import { deleteRecord, recordFile, stateFolder, writeRecord } from './records/files.ts';
-import type { Owned, PlacementRecord } from './records/format.ts';
+import type { PlacementRecord } from './records/format.ts';
+import type { Owned } from './records/owned.ts';
 
 const NOTHING_OWNED: Owned = { sets: [], links: [], folders: [], grants: [] };
 
@@ -26,7 +27,7 @@ export async function applyPlan(context: Context, plan: Plan): Promise<Placement
   await hide(context, worktree, wanted.ignores ?? {});
   const dotIgnores = Object.keys(wanted.ignores ?? {}).filter((file) => posix.basename(file) === '.ignore');
   const exposed = await findExposed(context, worktree, [...pathsOf(wanted), ...dotIgnores]);
-  const [first, ...more] = exposed.filter(({ path }) => path !== plan.grant?.file);
+  const [first, ...more] = exposed.filter(({ path }) => path !== plan.paths.grant?.file);
   if (first) {
     await retreat(context, plan, both, new Set(exposed.map(({ path }) => path)));
     throw exposureError(first, more);
@@ -39,7 +40,7 @@ export async function applyPlan(context: Context, plan: Plan): Promise<Placement
 
   const record = {
     ...next,
-    owned: { ...wanted, ...(grant ? { grants: [grant] } : { grants: [], ignores: plan.ignores([]) }) },
+    owned: { ...wanted, ...(grant ? { grants: [grant] } : { grants: [], ignores: plan.paths.ignores([]) }) },
   };
   await release(context, worktree, both, record.owned);
   writeRecord(context, record, guest);
@@ -62,7 +63,7 @@ async function retreat(context: Context, { worktree, guest, previous }: Plan, bo
   writeRecord(context, previous, guest);
 }
 
-function toBeOwned({ worktree, next, grant, ignores }: Plan, before: Owned): Owned {
+function toBeOwned({ worktree, next, paths: { grant, ignores } }: Plan, before: Owned): Owned {
   const asked = grant && { file: grant.file, folders: grant.folders(), written: '' };
   const standing = before.grants.find(
     ({ file, folders }) => file === asked?.file && `${folders}` === `${asked.folders}`,

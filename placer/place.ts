@@ -1,17 +1,15 @@
 import { withClaim } from '../cache/claims.ts';
 import type { PrefixedDigest } from '../cache/digest.ts';
 import { prefixed } from '../cache/digest.ts';
-import { setPath } from '../machine/mount/mount-point.ts';
 import { type Base, hashLock } from '../resolver/project/base.ts';
 import { readWorkingFiles } from '../resolver/project/read.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { ignoring, SkillmountError } from '../support/error.ts';
-import { shellQuote } from '../support/text.ts';
 import { applyPlan } from './apply.ts';
-import { SETTINGS_FILE } from './claude/settings-file.ts';
+import { adviseAddDir } from './checks.ts';
 import { upgradeRepository } from './hiding/upgrade.ts';
-import { type PlaceOptions, planPlacement, wantsGrant } from './plan.ts';
+import { type PlaceOptions, planPlacement } from './plan.ts';
 import { withWorktreeMutex } from './records/files.ts';
 import type { Link, PlacedSkill, PlacementRecord } from './records/format.ts';
 import { showSet } from './show.ts';
@@ -49,6 +47,15 @@ export async function place(context: Context, options: PlaceOptions): Promise<Pl
   );
 }
 
+/** Places again as a hook does, without being asked. It keeps a trial, and leaves a worktree alone after `unplace`. */
+export function refreshWorktree(
+  context: Context,
+  worktree: Worktree,
+  options: PlaceOptions,
+): Promise<PlacementRecord | undefined> {
+  return placeWorktree(context, worktree, options);
+}
+
 /** Does nothing, and gives nothing, where the repository has no manifest, no layer and no earlier placement. */
 export async function placeWorktree(
   context: Context,
@@ -78,19 +85,4 @@ export function showPlacement({ worktree, set, base, preview, links, skills }: P
 export function differsFromWorkingCopy({ worktree, lockHash }: PlacementRecord): boolean {
   const files = ignoring(['invalid-file', 'limit'], () => readWorkingFiles(worktree));
   return files?.lock !== undefined && hashLock(files) !== lockHash;
-}
-
-/** These agents list the skills, but will not read their bundled files without being told that they may. */
-function adviseAddDir(context: Context, agents: readonly string[], { set, owned }: PlacementRecord): void {
-  if (!set) return;
-  // Both resolve this path when they start. Resolved here, it would be wrong after the next mount or unmount.
-  const flag = () => `--add-dir ${shellQuote(setPath(context, set))}`;
-  if (wantsGrant(context, agents) && owned.grants.length === 0) {
-    context.warn(
-      'agent',
-      `left .claude/${SETTINGS_FILE} alone, as it is tracked, un-ignored, a link or malformed; to let Claude Code read the skills' files, start it with ${flag()}`,
-    );
-  }
-  if (agents.includes('github-copilot'))
-    context.warn('agent', `to let Copilot read the skills' files, start it with ${flag()}`);
 }

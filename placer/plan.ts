@@ -1,30 +1,29 @@
 // What a placement will do. Planning only reads, so whatever it refuses leaves the worktree as it was.
 
-import { posix, resolve } from 'node:path';
-import type { Digest } from '../cache/digest.ts';
+import { resolve } from 'node:path';
 import { setDigest } from '../cache/digest.ts';
-import { setPath } from '../machine/mount/mount-point.ts';
-import { agentFolder, DEFAULT_AGENTS } from '../resolver/agents.ts';
+import { DEFAULT_AGENTS } from '../resolver/agents.ts';
 import type { FromOptions } from '../resolver/fetch/suppliers.ts';
 import { type BaseOptions, readBaseProject } from '../resolver/project/base.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context, Options } from '../support/context.ts';
 import { expandTilde } from '../support/env.ts';
 import { SkillmountError } from '../support/error.ts';
-import { foldersToGrant } from './claude/grant.ts';
-import { SETTINGS_FILE } from './claude/settings-file.ts';
-import { isFree } from './hiding/hide.ts';
-import { candidateFiles, planIgnores } from './hiding/rules.ts';
-import { listTracked, locateFolder, planLinks } from './links.ts';
-import { type Previous, readRecord } from './records/files.ts';
-import type { Ignores, Link, PlacedSkill, PlacementRecord, Remembered } from './records/format.ts';
+import type { CommandOptions } from '../support/programs.ts';
+import { type Paths, planPaths } from './paths.ts';
+import { readRecord } from './records/files.ts';
+import type { PlacementRecord, Remembered } from './records/format.ts';
 import { layersOf, readWorktreeSet, type WorktreeSet } from './wanted.ts';
 
-export interface PlaceOptions extends Options, BaseOptions, FromOptions {
+export interface PlaceOptions extends Options, BaseOptions, FromOptions, CommandOptions {
   /** Agent ids, in place of the manifest's. Remembered. */
   agents?: string[];
   /** Layers, after those in the settings. Remembered. */
   skillsFrom?: string[];
+  /** Have an agent's start place this worktree again, by a hook that runs `command`. Remembered. */
+  follow?: boolean;
+  /** What `follow` is where it is neither given nor remembered. Default: false. The command passes true. */
+  followByDefault?: boolean;
   /** Forget what this worktree remembers. */
   reset?: boolean;
 }
@@ -36,11 +35,8 @@ export interface Plan {
   agents: readonly string[];
   wanted: WorktreeSet;
   previous: PlacementRecord | undefined;
-  /** The rules that hide the links, and with them these files. */
-  ignores(files: readonly string[]): Ignores;
+  paths: Paths;
   next: Omit<PlacementRecord, 'owned'>;
-  /** Claude Code's settings file, if it is to get a grant, and the folders to name there. */
-  grant: { file: string; folders(): string[] } | undefined;
 }
 
 /** Gives nothing where the repository has no manifest, no layer and no earlier placement. */
@@ -63,7 +59,9 @@ export async function planPlacement(
   const { skills, entries } = wanted;
   const set = skills.length > 0 ? setDigest(entries) : null;
   const agents = remembered.agents ?? project?.agents ?? DEFAULT_AGENTS;
-  const { links, ignores, settingsFile } = await planPaths(context, worktree, agents, skills, set);
+  const follow = remembered.follow ?? options.followByDefault ?? false;
+  const paths = await planPaths(context, { worktree, project, previous, agents, skills, set, follow }, options);
+  const { links } = paths;
 
   const { home, mountPoint } = previous?.guest ? previous.record : context;
   return {
@@ -72,11 +70,8 @@ export async function planPlacement(
     agents,
     wanted,
     previous: previous?.record,
-    ignores,
-    next: { version: 1, worktree, home, mountPoint, remembered, base, preview, lockHash, set, skills, links },
-    // The folders are real paths, which are known only once the set is there.
-    grant:
-      set && settingsFile ? { file: settingsFile, folders: () => grantedFolders(context, previous, set) } : undefined,
+    paths,
+    next: { version: 1, worktree, home, mountPoint, remembered, base, preview, follow, lockHash, set, skills, links },
   };
 }
 
@@ -90,40 +85,6 @@ function remember(context: Context, kept: Remembered | undefined, options: Place
     agents: options.agents?.flatMap((ids) => ids.split(',')) ?? kept?.agents,
     skillsFrom:
       options.skillsFrom?.map((layer) => resolve(context.cwd, expandTilde(layer, context.env))) ?? kept?.skillsFrom,
+    follow: options.follow ?? kept?.follow,
   };
-}
-
-async function planPaths(
-  context: Context,
-  worktree: Worktree,
-  agents: readonly string[],
-  skills: PlacedSkill[],
-  set: Digest | null,
-): Promise<{ links: Link[]; ignores: Plan['ignores']; settingsFile?: string }> {
-  const named = agents.map(agentFolder);
-  if (!set || named.length === 0) return { links: [], ignores: () => ({}) };
-  const folders = [...new Set(named.map((folder) => locateFolder(worktree, folder)))];
-  const settingsFiles = wantsGrant(context, agents) ? [`${locateFolder(worktree, '.claude')}/${SETTINGS_FILE}`] : [];
-  const paths = [...folders, ...settingsFiles];
-  const ignoreFiles = candidateFiles(paths.map((path) => posix.dirname(path)));
-  const tracked = await listTracked(context, worktree, [...paths, ...ignoreFiles]);
-  const links: Link[] = [];
-  for (const folder of folders)
-    links.push(...(await planLinks(worktree, folder, tracked, skills, setPath(context, set))));
-  const free = new Set(ignoreFiles.filter((file) => isFree(worktree, file, tracked)));
-  return {
-    links,
-    ignores: (files) => planIgnores(links, files, (file) => free.has(file)),
-    settingsFile: settingsFiles.find((file) => !tracked.includes(file)),
-  };
-}
-
-export function wantsGrant({ settings }: Context, agents: readonly string[]): boolean {
-  return agents.includes('claude-code') && settings.claude_grant !== false;
-}
-
-function grantedFolders(context: Context, previous: Previous | undefined, set: Digest): string[] {
-  const host = previous?.guest ? previous.record : undefined;
-  const standing = host?.set === set ? host.owned.grants[0]?.folders : undefined;
-  return standing ?? foldersToGrant(host?.home ?? context.home, context.mountPoint, set);
 }

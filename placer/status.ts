@@ -1,5 +1,3 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { describeDamage } from '../cache/verify.ts';
 import { type MountState, readMountState } from '../machine/mount/state.ts';
 import { type Base, baseInSettings, hashLock, resolveBase } from '../resolver/project/base.ts';
@@ -7,23 +5,14 @@ import { readCommittedFiles } from '../resolver/project/read.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { hasCode } from '../support/error.ts';
-import { hasRealParent, lstatIfExists, realPath } from '../support/files.ts';
-import { shellQuote } from '../support/text.ts';
-import { isGranted } from './claude/grant.ts';
-import { exposureError, findExposed } from './hiding/exposure.ts';
+import { realPath } from '../support/files.ts';
+import { checkPaths, PLACE, type Problem } from './checks.ts';
 import { needsUpgrade } from './hiding/upgrade.ts';
-import { isOurLink } from './links.ts';
 import { differsFromWorkingCopy, type Placement, showPlacement } from './place.ts';
-import { type Previous, readLink, readRecord } from './records/files.ts';
-import type { Link, PlacementRecord, Remembered } from './records/format.ts';
+import { type Previous, readRecord } from './records/files.ts';
+import type { PlacementRecord, Remembered } from './records/format.ts';
 import { verifyShown } from './show.ts';
 import { entriesOf, haveLayersChanged } from './wanted.ts';
-
-export interface Problem {
-  check: 'placement' | 'mount' | 'link' | 'content' | 'hiding' | 'grant';
-  message: string;
-  hint: string;
-}
 
 export interface Status extends Placement {
   /** Whether the worktree is placed and has no problem. */
@@ -42,7 +31,6 @@ export interface Status extends Placement {
   problems: Problem[];
 }
 
-const PLACE = 'run: skillmount place';
 export const OLD_HIDING =
   'skillmount 0.1.0 has left includes in the git config, with a stale copy of your ignore rules';
 
@@ -75,14 +63,12 @@ export async function inspectWorktree(context: Context, worktree: Worktree): Pro
   }
 
   const { record, guest } = previous;
-  const [baseMoved, hiding, content, grant] = await Promise.all([
+  const content = attachment.problem ? [] : await checkContent(context, record, attachment);
+  const [baseMoved, paths] = await Promise.all([
     checkBase(context, record),
-    checkHiding(context, record),
-    attachment.problem ? [] : checkContent(context, record, attachment),
-    checkGrant(record),
+    checkPaths(context, record, !attachment.problem && content.length === 0),
   ]);
-  const links = record.links.flatMap((link) => checkLink(worktree, link, !attachment.problem && content.length === 0));
-  problems.push(...checkRecord(context, previous), ...links, ...content, ...hiding, ...grant);
+  problems.push(...checkRecord(context, previous), ...content, ...paths);
   return {
     ok: problems.length === 0,
     placed: true,
@@ -112,20 +98,6 @@ function checkRecord({ mountPoint }: Context, { record, unrecorded }: Previous):
   return unrecorded ? [{ check: 'placement', message, hint: PLACE }] : [];
 }
 
-function checkLink({ root }: Worktree, { path, target }: Link, follow: boolean): Problem[] {
-  const absolute = join(root, path);
-  const problem = (state: string, hint = PLACE): Problem[] => [{ check: 'link', message: `${path} ${state}`, hint }];
-  const stats = lstatIfExists(absolute);
-  if (!stats) return problem('is missing, as after git clean -x or git stash --all');
-  const actual = readLink(absolute);
-  if (actual === target) return follow && !existsSync(absolute) ? problem(`dangles: ${target} cannot be reached`) : [];
-  const remove = `run: rm ${shellQuote(absolute)} && skillmount place`;
-  if (actual !== undefined) return problem(`was retargeted to ${actual}`, isOurLink(absolute) ? PLACE : remove);
-  return stats.isDirectory()
-    ? problem('was replaced by a folder, as by a checkout')
-    : problem('was replaced by a file', remove);
-}
-
 async function checkContent(
   context: Context,
   { set, skills }: PlacementRecord,
@@ -135,29 +107,6 @@ async function checkContent(
   return damage.length > 0
     ? [{ check: 'content', message: `the set is damaged: ${describeDamage(damage)}`, hint: PLACE }]
     : [];
-}
-
-async function checkHiding(context: Context, { worktree, links, owned }: PlacementRecord): Promise<Problem[]> {
-  const present = [
-    ...links.map(({ path }) => path).filter((path) => isOurLink(join(worktree.root, path))),
-    ...owned.grants.map(({ file }) => file),
-  ];
-  return (
-    await findExposed(
-      context,
-      worktree,
-      present.filter((path) => hasRealParent(join(worktree.root, path))),
-    )
-  ).map((exposure) => {
-    const { message, hint } = exposureError(exposure);
-    return { check: 'hiding', message, hint };
-  });
-}
-
-async function checkGrant({ worktree, owned }: PlacementRecord): Promise<Problem[]> {
-  const [grant] = owned.grants;
-  if (!grant || (await isGranted(worktree, grant))) return [];
-  return [{ check: 'grant', message: `${grant.file} no longer lets Claude Code read the skills' files`, hint: PLACE }];
 }
 
 async function checkBase(

@@ -19,7 +19,7 @@ import type { Sandbox } from './arguments.ts';
 import { findBubblewrap, runSandboxed } from './bubblewrap.ts';
 import { guardedPaths } from './guarded.ts';
 
-export interface ExecOptions extends PlaceOptions {
+export interface ExecOptions extends Omit<PlaceOptions, 'command'> {
   /** The program and its arguments. It gets this process's standard input and output. An abort sends it SIGTERM. */
   command: string[];
   /** Told the command's process id. */
@@ -49,7 +49,7 @@ export async function exec(context: Context, options: ExecOptions): Promise<Exec
   findBubblewrap(context);
   const worktree = await openWorktree(context);
   checkApart(context, worktree);
-  const placement = await place(context, options);
+  const placement = await place(context, { ...options, command: undefined });
   const set = placement.set && parseDigest(placement.set);
   const subject = { worktree, placement, set, view: await shownCache(context) };
   const findChanges = noteLinks(context, worktree, placement.links);

@@ -3,7 +3,7 @@ import type { Placement, Placements } from '../../library/index.ts';
 import { place, placeAll, watch } from '../../library/index.ts';
 import { count } from '../../library/plumbing.ts';
 import type { Given } from '../action.ts';
-import { action, examples } from '../action.ts';
+import { action, examples, selfCommand } from '../action.ts';
 import { describeBase, printError, printResult } from '../output.ts';
 
 export function definePlace(program: Command): void {
@@ -18,11 +18,13 @@ export function definePlace(program: Command): void {
     .option('--preview', 'read the working copy instead, this once')
     .option('--skills-from <dir...>', 'add local layers: folders whose children are skills')
     .option('--from <url>', 'copy missing skills from this share (default: $SKILLMOUNT_FROM)')
+    .option('--follow', 'place again whenever an agent starts here (default)')
+    .option('--no-follow', 'change the skills only when asked to, or when a git hook runs')
     .option('--watch', 'place again whenever a layer is edited or the base moves')
     .addOption(
       new Option('--all', 'bring every placed worktree of the repository up to date').conflicts(['watch', 'preview']),
     )
-    .option('--reset', 'forget the --base, --agent and --skills-from that this worktree remembers')
+    .option('--reset', 'forget the --base, --agent, --skills-from and --no-follow that this worktree remembers')
     .addHelpText(
       'after',
       examples(
@@ -41,7 +43,7 @@ async function run({
   json,
   ...flags
 }: Given<{ agent?: string[]; all?: boolean; watch?: boolean }>): Promise<number> {
-  const all = { ...flags, agents: agent };
+  const all = { ...flags, agents: agent, command: selfCommand(), followByDefault: true };
   const onPlaced = (placement: Placement) => printResult(placement, json, describe);
   if (flags.all) {
     const result = await placeAll(all);

@@ -12,7 +12,7 @@ import { SkillmountError } from '../../support/error.ts';
 import { realPath } from '../../support/files.ts';
 import { asRulePath } from '../../support/platform.ts';
 import { listTracked } from '../links.ts';
-import type { Grant } from '../records/format.ts';
+import type { Grant } from '../records/owned.ts';
 import {
   handOverOriginal,
   isBeingSaved,

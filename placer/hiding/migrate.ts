@@ -23,7 +23,7 @@ import {
   worktreesOf,
   writeRecord,
 } from '../records/files.ts';
-import type { Grant } from '../records/format.ts';
+import type { Grant } from '../records/owned.ts';
 import { appended, readIgnoreFile } from './block.ts';
 import { editExcludes } from './exclude.ts';
 import { hide, isFree } from './hide.ts';

@@ -6,6 +6,7 @@ import type { Worktree } from '../../resolver/repository.ts';
 import { ignoring, SkillmountError } from '../../support/error.ts';
 import { readIfExists } from '../../support/files.ts';
 import { hasShape, matching, optional, parseJson, type Shape } from '../../support/shape.ts';
+import { OWNED, type Owned } from './owned.ts';
 
 export type PlacedSkill =
   | ({ origin: 'lock' } & PinnedSkill)
@@ -22,6 +23,7 @@ export interface Remembered {
   base?: string;
   agents?: string[];
   skillsFrom?: string[];
+  follow?: boolean;
 }
 
 export interface PlacementRecord {
@@ -33,6 +35,8 @@ export interface PlacementRecord {
   /** Null for a preview, and in a repository that has no base. */
   base: Base | null;
   preview: boolean;
+  /** Whether an agent's start places this worktree again. Release 0.1.0 did not record it. */
+  follow?: boolean;
   lockHash: string;
   /** Null when there are no skills. */
   set: Digest | null;
@@ -42,28 +46,6 @@ export interface PlacementRecord {
   owned: Owned;
 }
 
-/** What is ours to remove. */
-export interface Owned {
-  sets: string[];
-  links: string[];
-  folders: string[];
-  grants: Grant[];
-  /** Absent until a worktree that 0.1.0 placed has been migrated. */
-  ignores?: Ignores;
-}
-
-/** Our rules, by the ignore file that holds them. */
-export type Ignores = Record<string, string[]>;
-
-/** The entries in Claude Code's settings that let it read a set. */
-export interface Grant {
-  /** From the worktree's root. */
-  file: string;
-  folders: string[];
-  /** The hash of the file as we left it, which saves parsing it. */
-  written: string;
-}
-
 const SKILL: Shape = { name: 'string', digest: matching(/^sha256:[0-9a-f]{64}$/), path: 'string' };
 const ORIGINS: Record<string, Shape> = { lock: { source: 'string' }, layer: { layer: 'string', shadows: ['string'] } };
 const RECORD: Shape = {
@@ -71,20 +53,20 @@ const RECORD: Shape = {
   worktree: { root: 'string', gitDir: 'string', commonDir: 'string' },
   home: 'string',
   mountPoint: 'string',
-  remembered: { base: 'string?', agents: optional(['string']), skillsFrom: optional(['string']) },
+  remembered: {
+    base: 'string?',
+    agents: optional(['string']),
+    skillsFrom: optional(['string']),
+    follow: optional('boolean'),
+  },
   base: (base) => base === null || hasShape(base, { ref: 'string', commit: 'string' }),
   preview: 'boolean',
   lockHash: 'string',
   set: (set) => set === null || hasShape(set, matching(DIGEST)),
   skills: [(skill) => hasShape(skill, SKILL) && hasShape(skill, ORIGINS[(skill as PlacedSkill).origin] ?? '')],
   links: [{ path: 'string', target: 'string' }],
-  owned: {
-    sets: ['string'],
-    links: ['string'],
-    folders: ['string'],
-    grants: [{ file: 'string', folders: ['string'], written: 'string' }],
-    ignores: optional({ '*': [matching(/^.+$/)] }),
-  },
+  follow: optional('boolean'),
+  owned: OWNED,
 };
 
 export function parseRecord(file: string): PlacementRecord | undefined {
