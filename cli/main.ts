@@ -31,7 +31,7 @@ import { defineVerify } from './commands/verify.ts';
 import { clearProgress, printable, printError } from './output.ts';
 
 const HELP_HINT = 'add --help to see the options and examples';
-// Known before parsing, since that can fail.
+// The flag is looked for before parsing, since a parse error must be printed as JSON too.
 const json = process.argv.find((word) => word === '--json' || word === '--') === '--json';
 
 const program = new Command('skillmount')
@@ -88,5 +88,5 @@ subscribe('undici:client:beforeConnect', () =>
   process.getBuiltinModule('node:v8').setFlagsFromString('--wasm-tiering-budget=2000000000'),
 );
 
-// The reader has gone, as in `skillmount list | head`.
+// Exit quietly when the reader of the output has gone, as in `skillmount list | head`.
 process.on('uncaughtExceptionMonitor', (error) => hasCode(error, 'EPIPE') && process.exit());

@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import type { PinnedSkill, SkillChange, Update } from '../../library/index.ts';
-import { update } from '../../library/index.ts';
+import { type PinnedSkill, type SkillChange, type Update, update } from '../../library/index.ts';
 import { action, examples } from '../action.ts';
 import { short } from '../output.ts';
 
@@ -24,7 +23,7 @@ export function defineUpdate(program: Command): void {
 }
 
 function describe({ changes, gone, available }: Update): string[] {
-  // A line for each of hundreds would bury the changes that need a review.
+  // A line for each of hundreds of unchanged skills would bury the changes that need a review.
   const plain = changes.filter(isCommitOnly);
   const counted = new Set(plain.length > MOST_LISTED ? plain : []);
   return [

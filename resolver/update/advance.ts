@@ -65,7 +65,7 @@ export async function advanceEntry(context: Context, job: Job, entry: ManifestEn
 
   const spec = { ...parseSource(entry.source), ref: entry.ref, path: entry.path };
   return withSource(context, job.location, spec, async (opened) => {
-    // A skill that is named is always read again, which mends a pin that was edited by hand.
+    // A skill that is named is always read again, which repairs a pin that was edited by hand.
     if (!takesAll && !job.named && wanted.every(({ pin }) => isCurrent(context, entry, opened, pin))) return undefined;
 
     const underPath = await survey(opened, { eager: takesAll });
@@ -113,7 +113,7 @@ function isCurrent({ home }: Context, { ref, path = '.' }: ManifestEntry, { comm
   return (path === '.' || contains(path, pin.path)) && has(cacheOf(home), 'skills', pin.digest);
 }
 
-/** The whole source in place of the entry's path, if upstream has moved a pinned skill out of that. */
+/** Searches the whole source if upstream has moved a pinned skill out of the entry's path. */
 async function widened(found: Survey, wanted: Wanted[]): Promise<Survey> {
   const lost = wanted.filter(({ own, pin }) => pin && skillsCalled(found, own).length === 0 && !brokenAt(found, pin));
   if (!found.opened.path || lost.length === 0) return found;
@@ -143,7 +143,7 @@ function brokenAt({ unloadable }: Survey, { path }: Pin): SkillmountError | unde
   return unloadable.find(({ folder }) => (folder || '.') === path)?.error;
 }
 
-/** The rest of what an entry without `select` takes. */
+/** An entry without `select` takes every skill. Gives those that have not been ordered yet. */
 async function remainingSkills(
   context: Context,
   found: Survey,
@@ -162,7 +162,7 @@ function selectionAfter(selection: Selected[], orders: Map<string, Order>, pins:
   return [...new Map([...names, ...pins.map((pin) => [pin.name, selectedAs(pin)] as const)]).values()];
 }
 
-/** The skills that are not pinned, and were not there at the commit that was. A folder has no such past. */
+/** The unpinned skills that upstream has added since the pinned commit. A folder has no commits, so there all count. */
 async function newUpstream(
   context: Context,
   { location, project }: Job,
@@ -180,7 +180,7 @@ async function newUpstream(
       const spec = { ...parseSource(source), commit: earlier };
       others = await withSource(context, location, spec, (old) => absentFrom(old, others));
     } catch (error) {
-      // If that commit cannot be had, any of them may be new.
+      // If the pinned commit cannot be fetched, any unpinned skill may be new.
       if (!(error instanceof SkillmountError)) throw error;
     }
   }
@@ -191,7 +191,7 @@ async function newUpstream(
   }));
 }
 
-/** A skill that has only moved is known by its `SKILL.md`, or by its old folder's name. */
+/** The skills that an older tree lacks. A skill that has only moved is recognised by its `SKILL.md` or its name. */
 async function absentFrom({ tree, rootName }: OpenSource, skills: Skill[]): Promise<Skill[]> {
   const { candidates } = await findCandidates(tree, '', rootName);
   const ids = new Set(candidates.map(({ id }) => id));

@@ -5,8 +5,7 @@ import { mapParallel } from '../../support/parallel.ts';
 import { knownNames } from '../project/change.ts';
 import { editProject, readWorkingProject } from '../project/edit.ts';
 import { type Pin, type Project, selectionOf } from '../project/project.ts';
-import type { Worktree } from '../repository.ts';
-import { locationOf } from '../repository.ts';
+import { locationOf, type Worktree } from '../repository.ts';
 import { type Advanced, type AvailableSkill, advanceEntry, type GoneSkill } from './advance.ts';
 import { describeChanges, type SkillChange } from './changes.ts';
 
@@ -32,12 +31,17 @@ export async function update(context: Context, options: UpdateOptions, worktree:
   return withClaim(context, 'all', async () => {
     const location = locationOf(worktree);
     const project = await readWorkingProject(context, worktree);
-    if (project.entries.length + project.pins.length === 0) throw nothingPinned();
+    if (project.entries.length + project.pins.length === 0)
+      throw new SkillmountError(
+        'not-found',
+        'this project has pinned no skills',
+        'start with: skillmount add <source>',
+      );
     const named = names.length > 0 ? knownNames(project, names) : undefined;
 
     const job = { location, project, named, allowInvisible };
     const results = await mapParallel(project.entries, (entry) => advanceEntry(context, job, entry));
-    // By content, so that an entry which another command has changed meanwhile is left as that command wrote it.
+    // Results are looked up by the entry's content, so an entry that another command has changed meanwhile is left alone.
     const byEntry = new Map(project.entries.map((entry, at) => [JSON.stringify(entry), results[at]]));
     const record = (current: Project) => recordAdvances(current, byEntry, named);
     const { before, after } = dryRun ? record({ ...project }) : await editProject(context, worktree, record);
@@ -83,8 +87,4 @@ function selectedNames(project: Project): Set<string> {
     }
   }
   return names;
-}
-
-function nothingPinned(): SkillmountError {
-  return new SkillmountError('not-found', 'this project has pinned no skills', 'start with: skillmount add <source>');
 }
