@@ -2,7 +2,7 @@ import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import type { Env } from './env.ts';
 import { expandTilde } from './env.ts';
-import { flag, listOf, parseYaml, text, version } from './yaml-file.ts';
+import { digestText, flag, listOf, parseYaml, text, version } from './yaml-file.ts';
 
 const layers = listOf(text).optional();
 
@@ -22,6 +22,16 @@ export const settingsSchema = z
       .optional()
       .describe("Settings for one repository, by its main checkout's path."),
     claude_grant: flag.optional().describe("Whether place lets Claude Code read the set's files. Default: true."),
+    agents: listOf(text)
+      .optional()
+      .describe("The agents that you use, which skills are placed for besides the manifest's."),
+    allow_sources: listOf(text)
+      .optional()
+      .describe('Prefixes, such as github.com/acme, of the only sources that may be pinned or fetched.'),
+    blocked: listOf(digestText)
+      .optional()
+      .describe('Digests of skills that are never served, fetched, placed or exported.'),
+    tokens: z.record(text, text).optional().describe("A private site's host, and the bearer token to send to it."),
   })
   .meta({ title: 'skillmount settings' });
 

@@ -8,7 +8,8 @@ import { parseBounded } from './yaml-bounded.ts';
 
 // Every scalar but null is read as text, so `ref: 1.10` stays 1.10. These schemas turn text into the few other types.
 export const text = z.string().min(1, 'must not be empty');
-export const version = z.preprocess(Number, z.literal(1, 'must be 1')).describe('The format version.');
+export const version = z.preprocess(Number, z.literal([1, 2], 'must be 1 or 2')).describe('The format version.');
+export const digestText = z.string().regex(/^sha256:[0-9a-f]{64}$/, 'is not sha256: and 64 hex digits');
 export const flag = z.preprocess((value) => z.stringbool().safeParse(value).data ?? value, z.boolean());
 
 /** A list, or one item written without brackets. */
@@ -56,7 +57,7 @@ export function parseYaml<T>(bytes: Buffer, file: string, schema: z.ZodType<T>):
     if (!(cause instanceof ReferenceError)) throw cause;
     throw refuse(0, `its aliases cannot be expanded: ${cause.message}`, 'write the values out');
   }
-  if (Number(value.version) > 1) {
+  if (Number(value.version) > 2) {
     throw refuse(
       offsetOf(document, ['version']),
       `version ${value.version} is newer than this release reads`,

@@ -48,15 +48,19 @@ export function dropSkills(project: Project, names: ReadonlySet<string>): void {
 /** The entry with `select` and `rename` that say `selection`. Renames that stay keep their places. */
 export function selecting(entry: ManifestEntry, selection: readonly Selected[]): ManifestEntry {
   const renames = new Map(selection.flatMap(({ own, name }) => (own === name ? [] : [[own, name]])));
+  const owns = (kind: boolean) => [
+    ...new Set(selection.filter(({ plugin = false }) => plugin === kind).map(({ own }) => own)),
+  ];
   return {
     ...entry,
-    select: [...new Set(selection.map(({ own }) => own))],
+    select: owns(false),
+    plugins: owns(true).length > 0 ? owns(true) : undefined,
     rename: [...new Map([...entry.rename.filter(([own]) => renames.has(own)), ...renames])],
   };
 }
 
 export function selectedAs(pin: Pin): Selected {
-  return { own: ownName(pin), name: pin.name };
+  return { own: ownName(pin), name: pin.name, ...(pin.plugin && { plugin: true }) };
 }
 
 type Origin = Pick<ManifestEntry, 'source' | 'ref' | 'path'>;
@@ -105,13 +109,13 @@ export function knownNames(project: Project, written: readonly string[]): Set<st
 }
 
 /** The entry for this source, ref and path, added if the manifest has none. */
-function entryFor({ entries }: Project, { source, ref }: Pin, path: string | undefined): ManifestEntry {
+function entryFor({ entries }: Project, { source, type, ref }: Pin, path: string | undefined): ManifestEntry {
   const existing = entries.find((entry) => sameSource(entry, { source }) && entry.ref === ref && entry.path === path);
-  const entry = existing ?? { source, ref, path, select: [], rename: [] };
+  const entry = existing ?? { source, type, ref, path, select: [], rename: [] };
   if (!existing) entries.push(entry);
   return entry;
 }
 
 function byOwnName(a: Selected, b: Selected): number {
-  return compare(a.own, b.own);
+  return Number(a.plugin ?? 0) - Number(b.plugin ?? 0) || compare(a.own, b.own);
 }

@@ -33,7 +33,7 @@ export function editProject<T>(context: Context, worktree: Worktree, change: (pr
     checkLimit('setSkills', project.pins.length, 'this project');
     const folder = join(worktree.root, files.folder);
     const writes = [
-      { file: join(folder, MANIFEST), before: files.manifest, after: formatManifest(files.manifest, project.entries) },
+      { file: join(folder, MANIFEST), before: files.manifest, after: formatManifest(files.manifest, project) },
       { file: join(folder, LOCK), before: files.lock, after: formatLock(files.lock, project.pins) },
     ];
     writePair(writes.filter(({ before, after }) => !before?.equals(after)));

@@ -4,30 +4,40 @@ import { prefixed } from '../../cache/digest.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { byName } from '../../support/text.ts';
 import { needsQuotes, normalizeName } from '../skills/name.ts';
+import { isRange } from '../source/grammar.ts';
 import { parseLock, parseManifest } from './parse.ts';
-import { LOCK, MANIFEST, type ManifestEntry, type Pin } from './project.ts';
+import { LOCK, MANIFEST, type ManifestEntry, type Pin, type Project } from './project.ts';
 
-const NEW_MANIFEST = Buffer.from('version: 1\nagents: [claude-code]\n');
+const NEW_MANIFEST = Buffer.from(
+  "# The skills that this project's coding agents use. To get them, run: skillmount place\nversion: 1\nagents: [claude-code]\n",
+);
 const NEW_LOCK = Buffer.from('# Written by skillmount add, remove, update and import.\nversion: 1\n');
 
-/** `entries` lines up with the file's items, with new ones after them. One whose selection is empty is taken out. */
-export function formatManifest(original: Buffer | undefined, entries: readonly ManifestEntry[]): Buffer {
-  const { document, entries: before } = parseManifest(original ?? NEW_MANIFEST, MANIFEST);
-  if (original && JSON.stringify(before) === JSON.stringify(entries)) return original;
+/** The entries line up with the file's items, with new ones after them. One that selects nothing is taken out. */
+export function formatManifest(original: Buffer | undefined, project: Omit<Project, 'folder' | 'pins'>): Buffer {
+  const { document, options, entries: before } = parseManifest(original ?? NEW_MANIFEST, MANIFEST);
+  const { entries, agents = options.agents, base, writable, minimumAge } = project;
+  if (original && same([options, before], [{ agents, base, writable, minimumAge }, entries])) return original;
   // An edit to one entry must not reach another through an anchor.
   visit(document, {
     Alias: (_, alias) => Object.assign(alias.resolve(document)?.clone() as Node, { anchor: undefined }),
   });
   if (!document.contents) document.set('version', '1');
+  if (!same(agents, options.agents)) setList(document, 'agents', agents);
+  if (!same(writable, options.writable)) setList(document, 'writable', writable);
+  setText(document, 'base', base);
+  setText(document, 'minimum_age', minimumAge);
   const list = collection(document, 'skills', YAMLSeq);
   list.items = entries.flatMap((entry, at) => {
-    if (entry.select?.length === 0) return [];
+    if (isEmpty(entry)) return [];
     const item = list.items[at];
     const node = isMap(item) ? item : new YAMLMap();
     editEntry(node, isMap(item) ? before[at] : undefined, entry);
     return node;
   });
   list.flow = list.items.length === 0;
+  const isNew = (entry: ManifestEntry) => !isEmpty(entry) && (entry.type || entry.plugins || isRange(entry.ref ?? ''));
+  setVersion(document, Boolean(base || writable || minimumAge) || entries.some(isNew));
   return print(document, original);
 }
 
@@ -38,30 +48,44 @@ export function formatLock(original: Buffer | undefined, pins: readonly Pin[]): 
   const { document } = parseLock(original ?? NEW_LOCK, LOCK);
   const map = collection(document, 'skills', YAMLMap);
   const existing = new Map(map.items.map((pair) => [textOf(pair.key), pair]));
-  map.items = pins.toSorted(byName).map(({ name, source, ref, commit, path, renamedFrom, digest }) => {
-    const pair = existing.get(name) ?? new Pair(scalar(name));
+  map.items = pins.toSorted(byName).map((pin) => {
+    const pair = existing.get(pin.name) ?? new Pair(scalar(pin.name));
     const node = isMap(pair.value) ? pair.value : new YAMLMap();
-    const fields = { source, ref, commit, path, renamed_from: renamedFrom, digest: prefixed(digest) };
-    for (const [key, value] of Object.entries(fields)) setText(node, key, value);
+    const { source, type, ref, tag, commit, url, integrity, path, plugin, renamedFrom, patch } = pin;
+    setTexts(node, { source, type, ref, tag, commit, url, integrity, path, plugin, renamed_from: renamedFrom });
+    setText(node, 'digest', prefixed(pin.digest));
+    if (patch) setTexts(collection(node, 'patch', YAMLMap), { ...patch });
+    else node.delete('patch');
     pair.value = node;
     return pair;
   });
   map.flow = map.items.length === 0;
+  setVersion(
+    document,
+    pins.some(({ type, tag, plugin, patch, ref = '' }) => type || tag || plugin || patch || isRange(ref)),
+  );
   return print(document, original);
 }
 
+/** A file says version 2 only while it holds something new, so that an older release reads every file that it can. */
+function setVersion(document: Document, isNew: boolean): void {
+  const written = document.get('version', true);
+  if (isScalar(written) && written.value) {
+    if (Number(written.value) !== (isNew ? 2 : 1)) written.value = isNew ? '2' : '1';
+  } else if (isNew) document.set('version', '2');
+}
+
+function isEmpty({ select, plugins }: ManifestEntry): boolean {
+  return select?.length === 0 && !plugins?.length;
+}
+
 function editEntry(node: YAMLMap, before: ManifestEntry | undefined, entry: ManifestEntry): void {
-  if (JSON.stringify(before) === JSON.stringify(entry)) return;
+  if (same(before, entry)) return;
   // A source written as owner/repo/path#ref is spelt out, now that its parts may change.
-  for (const key of ['source', 'ref', 'path'] as const) setText(node, key, entry[key]);
-  if (entry.select) {
-    const list = collection(node, 'select', YAMLSeq);
-    const existing = new Map(list.items.map((item) => [normalizeName(textOf(item)), item]));
-    // One name a line lets two branches each add a skill without a conflict.
-    if (existing.size === 0) list.flow = false;
-    list.items = entry.select.map((name) => existing.get(name) ?? scalar(name));
-  }
-  if (JSON.stringify(before?.rename ?? []) === JSON.stringify(entry.rename)) return;
+  for (const key of ['source', 'type', 'ref', 'path'] as const) setText(node, key, entry[key]);
+  if (entry.select) setList(node, 'select', entry.select);
+  setList(node, 'plugins', entry.plugins);
+  if (same(before?.rename ?? [], entry.rename)) return;
   const map = collection(node, 'rename', YAMLMap);
   const existing = new Map(map.items.map((pair) => [`${normalizeName(textOf(pair.key))} ${textOf(pair.value)}`, pair]));
   map.items = entry.rename.map(
@@ -80,10 +104,27 @@ function collection<T extends YAMLSeq | YAMLMap>(parent: Document | YAMLMap, key
   return made;
 }
 
-function setText(node: YAMLMap, key: string, value: string | undefined): void {
-  const existing = node.get(key, true);
+function setList(node: Document | YAMLMap, key: string, names: readonly string[] = []): void {
+  if (names.length === 0) return void node.delete(key);
+  const list = collection(node, key, YAMLSeq);
+  const existing = new Map(list.items.map((item) => [normalizeName(textOf(item)), item]));
+  // One name a line lets two branches each add a skill without a conflict.
+  if (existing.size === 0) list.flow = false;
+  list.items = names.map((name) => existing.get(name) ?? scalar(name));
+}
+
+function setTexts(node: YAMLMap, fields: Record<string, string | undefined>): void {
+  for (const [key, value] of Object.entries(fields)) setText(node, key, value);
+}
+
+function setText(node: Document | YAMLMap, key: string, value: string | undefined): void {
+  const existing = node.get(key, true) as Scalar | undefined;
   if (value === undefined) node.delete(key);
   else if (existing?.value !== value) node.set(key, Object.assign(scalar(value), { comment: existing?.comment }));
+}
+
+function same(a: unknown, b: unknown): boolean {
+  return JSON.stringify(a) === JSON.stringify(b);
 }
 
 function scalar(value: string): Scalar {

@@ -1,11 +1,12 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
-import { parseDigest } from '../../cache/digest.ts';
+import { parseDigest, prefixed } from '../../cache/digest.ts';
 import { NAME, NAME_RULE } from '../../cache/names.ts';
+import { parseDuration } from '../../support/duration.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { checkLimit } from '../../support/limits.ts';
 import { byName } from '../../support/text.ts';
-import { listOf, parseYaml, text, version } from '../../support/yaml-file.ts';
+import { digestText, listOf, parseYaml, text, version } from '../../support/yaml-file.ts';
 import { checkAgent } from '../agents.ts';
 import { normalizeName } from '../skills/name.ts';
 import { COMMIT, checkRef, checkSubpath, parseSource } from '../source/grammar.ts';
@@ -35,13 +36,24 @@ const source = checked((value) => {
   throw new SkillmountError('usage', "it is a browser's URL", 'skillmount add splits one into source, ref and path');
 });
 
+const duration = checked((value) => {
+  parseDuration(value);
+  return value;
+});
+const digest = digestText.transform(parseDigest);
+const prefixedDigest = digest.transform(prefixed);
+
 const entrySchema = z.strictObject({
-  source: source.describe('owner/repo, a git URL, or a path that starts with ./, ../, ~/ or /.'),
+  source: source.describe('owner/repo, a URL, npm:<package>, or a path that starts with ./, ../, ~/ or /.'),
+  type: text
+    .optional()
+    .describe('The kind of source, if it is neither a git repository nor a folder. add fills it in.'),
   ref: ref
     .optional()
-    .describe('The branch or tag that update follows, or a full commit id. Default: the default branch.'),
+    .describe('The branch, tag or range of versions that update follows, or a commit id. Default: the default branch.'),
   path: path.optional().describe('The folder of the source to look in.'),
   select: listOf(text).optional().describe('The skills to take. Left out, update fills it in with all of them.'),
+  plugins: listOf(name).optional().describe('The plugins to take whole, with their hooks and servers.'),
   rename: z.record(text, name).optional().describe("A skill's own name, and the name to place it under."),
 });
 
@@ -52,17 +64,26 @@ export const manifestSchema = z
       .pipe(z.array(agent))
       .optional()
       .describe('The agents to place skills for. Default: claude-code.'),
+    base: text.optional().describe("The branch whose pins count, if it is not the repository's default branch."),
+    writable: listOf(name).optional().describe('The skills that each worktree gets its own writable copy of.'),
+    minimum_age: duration.optional().describe('How old content must be before add or update takes it, such as 3d.'),
     skills: z.array(entrySchema).optional().describe('Where skills come from.'),
   })
   .meta({ title: 'skillmount manifest' });
 
 const pinSchema = z.strictObject({
   source,
+  type: text.optional(),
   ref: ref.optional(),
+  tag: text.optional(),
   commit: z.string().regex(COMMIT, 'is not a full commit id').optional(),
+  url: text.optional(),
+  integrity: text.optional(),
   path,
+  plugin: name.optional(),
   renamed_from: name.optional(),
-  digest: z.string().regex(/^sha256:[0-9a-f]{64}$/, 'is not sha256: and 64 hex digits'),
+  patch: z.strictObject({ path, hash: prefixedDigest, upstream: prefixedDigest }).optional(),
+  digest,
 });
 
 const lockSchema = z.looseObject({ version, skills: z.record(name, pinSchema).optional() });
@@ -70,7 +91,7 @@ const lockSchema = z.looseObject({ version, skills: z.record(name, pinSchema).op
 /** `label` goes in front of the file names in messages. */
 export function parseProject({ folder, manifest, lock }: ProjectFiles, label = ''): Project {
   const [manifestFile, lockFile] = [label + posix.join(folder, MANIFEST), label + posix.join(folder, LOCK)];
-  const { agents, entries = [] } = manifest ? parseManifest(manifest, manifestFile) : {};
+  const { options, entries = [] } = manifest ? parseManifest(manifest, manifestFile) : {};
   const pins = lock ? parseLock(lock, lockFile).pins : [];
   // Taken for an empty manifest, a missing one would have `update` drop every pin.
   if (!manifest && pins.length > 0) {
@@ -80,47 +101,40 @@ export function parseProject({ folder, manifest, lock }: ProjectFiles, label = '
       'put the manifest back under exactly that name, or delete the lock too',
     );
   }
-  return { folder, agents, entries, pins };
+  return { folder, ...options, entries, pins };
 }
 
 export function parseManifest(bytes: Buffer, file: string) {
   const { data, document } = parseYaml(bytes, file, manifestSchema);
   const entries = (data.skills ?? []).map(
-    ({ source: spec, ref = spec.ref, path = spec.path, select, rename = {} }): ManifestEntry => {
-      const selected = select ?? (spec.skill ? [spec.skill] : undefined);
+    ({ source: spec, type, ref = spec.ref, path = spec.path, select, plugins, rename = {} }): ManifestEntry => {
+      const selected = select ?? (spec.skill ? [spec.skill] : plugins && []);
       return {
         source: spec.source,
+        type,
         ref,
         path,
         select: selected && [...new Set(selected.map((written) => normalizeName(written) || written))],
+        plugins: plugins?.length ? [...new Set(plugins)] : undefined,
         rename: Object.entries(rename).map(([own, placed]) => [normalizeName(own), placed]),
       };
     },
   );
-  return { agents: data.agents, entries, document };
+  const { agents, base, writable, minimum_age: minimumAge } = data;
+  return { options: { agents, base, writable, minimumAge }, entries, document };
 }
 
 export function parseLock(bytes: Buffer, file: string) {
   const { data, document } = parseYaml(bytes, file, lockSchema);
-  const pins = Object.entries(data.skills ?? {}).map(
-    ([name, { source, ref, commit, path, renamed_from, digest }]): Pin => {
-      if (source.url && !commit)
-        throw new SkillmountError(
-          'invalid-file',
-          `${file}: ${name} has no commit`,
-          `delete its entry, then run: skillmount update ${name}`,
-        );
-      return {
-        name,
-        source: source.source,
-        ref,
-        commit,
-        path,
-        renamedFrom: renamed_from,
-        digest: parseDigest(digest),
-      };
-    },
-  );
+  const pins = Object.entries(data.skills ?? {}).map(([name, { source, renamed_from, ...pin }]): Pin => {
+    if (source.url && !pin.type && !pin.commit)
+      throw new SkillmountError(
+        'invalid-file',
+        `${file}: ${name} has no commit`,
+        `delete its entry, then run: skillmount update ${name}`,
+      );
+    return { name, source: source.source, ...pin, renamedFrom: renamed_from };
+  });
   checkLimit('setSkills', pins.length, file);
   return { pins: pins.sort(byName), document };
 }

@@ -7,10 +7,15 @@ import { identityOf } from '../source/grammar.ts';
 /** One item of the manifest. */
 export interface ManifestEntry {
   source: string;
+  /** The kind of source. Absent for a git repository and a folder. */
+  type?: string;
+  /** A branch, a tag, a commit, or a range of versions. */
   ref?: string;
   path?: string;
   /** The skills' own names. Left out by hand, it means all of them. */
   select?: string[];
+  /** The plugins that are taken whole. */
+  plugins?: string[];
   /** Pairs of a skill's own name and the name that it is placed under. */
   rename: [string, string][];
 }
@@ -19,36 +24,74 @@ export interface ManifestEntry {
 export interface Selected {
   own: string;
   name: string;
+  /** It is listed under `plugins`, not under `select`. */
+  plugin?: boolean;
 }
 
-/** One skill of the lock. */
-export interface Pin {
+/** What names one exact state of a source. A folder has none of it, and is pinned by its digest alone. */
+export interface Resolution {
+  /** The kind of source. Absent for a git repository and a folder. It may be one that only a later release opens. */
+  type?: string;
+  commit?: string;
+  /** The tag that a range resolved to, or a package's version. */
+  tag?: string;
+  /** Where a site keeps the skill's archive or SKILL.md. */
+  url?: string;
+  /** The hash of what was downloaded, in the notation of Subresource Integrity. */
+  integrity?: string;
+}
+
+/** One skill of the lock, or one whole plugin. */
+export interface Pin extends Resolution {
   name: string;
   source: string;
   ref?: string;
-  commit?: string;
   path: string;
+  /** The plugin's own name, if this pin is a whole plugin. */
+  plugin?: string;
   renamedFrom?: string;
+  patch?: PinPatch;
+  /** Of the skill as it is placed: renamed and patched. */
   digest: Digest;
 }
 
-export interface Project {
+export interface PinPatch {
+  /** The patch file, from the manifest's folder. */
+  path: string;
+  /** The SHA-256 of the patch file. */
+  hash: PrefixedDigest;
+  /** The skill's digest without the patch. */
+  upstream: PrefixedDigest;
+}
+
+/** The manifest's keys that concern the whole project. */
+export interface ProjectOptions {
+  agents?: string[];
+  base?: string;
+  /** The skills that each worktree gets its own copy of. */
+  writable?: string[];
+  /** A duration, as it is written. */
+  minimumAge?: string;
+}
+
+export interface Project extends ProjectOptions {
   /** Where the two files are, from the repository's root. */
   folder: string;
-  agents?: string[];
   entries: ManifestEntry[];
   pins: Pin[];
 }
 
 /** A pin as results show it. */
-export interface PinnedSkill {
+export interface PinnedSkill extends Omit<Resolution, 'commit'> {
   name: string;
   source: string;
-  /** Null for a folder, which is pinned by its digest alone. */
+  /** Null for a source that has no refs. */
   ref: string | null;
   commit: string | null;
   path: string;
+  plugin?: string;
   renamedFrom?: string;
+  patch?: PinPatch;
   digest: PrefixedDigest;
 }
 
@@ -73,16 +116,12 @@ export function locateProject(read: (path: string) => Buffer | undefined): Proje
   return all.find(({ manifest }) => manifest) ?? all.find(({ lock }) => lock);
 }
 
-export function showPin({ name, source, ref, commit, path, renamedFrom, digest }: Pin): PinnedSkill {
-  return {
-    name,
-    source,
-    ref: ref ?? null,
-    commit: commit ?? null,
-    path,
-    ...(renamedFrom && { renamedFrom }),
-    digest: prefixed(digest),
-  };
+export function showPin(pin: Pin): PinnedSkill {
+  const { name, source, type, ref = null, tag, commit = null, url, integrity, path, plugin, renamedFrom, patch } = pin;
+  const optional = Object.entries({ type, tag, url, integrity, plugin, renamedFrom, patch }).filter(
+    ([, value]) => value,
+  );
+  return { name, source, ref, commit, path, ...Object.fromEntries(optional), digest: prefixed(pin.digest) };
 }
 
 export function ownName(pin: Pick<Pin, 'name' | 'renamedFrom'>): string {
@@ -104,12 +143,13 @@ export function selectionOf(project: Project, entry: ManifestEntry): Selected[] 
     unselectedPins(project)
       .filter((pin) => sameSource(pin, entry))
       .map(ownName);
-  return owns.map((own) => ({ own, name: placedName(entry, own) }));
+  const plugins = (entry.plugins ?? []).map((own) => ({ own, name: placedName(entry, own), plugin: true }));
+  return [...owns.map((own) => ({ own, name: placedName(entry, own) })), ...plugins];
 }
 
 function unselectedPins({ entries, pins }: Project): Pin[] {
   const selected = new Set(entries.flatMap((entry) => entry.select?.map((own) => placedName(entry, own)) ?? []));
-  return pins.filter(({ name }) => !selected.has(name));
+  return pins.filter(({ name, plugin }) => !plugin && !selected.has(name));
 }
 
 export interface Disagreement {
@@ -146,6 +186,8 @@ export function mismatch(entry: ManifestEntry, own: string, pin: Pin | undefined
   if (!sameSource(entry, pin)) return `comes from ${entry.source} in the manifest but from ${pin.source} in the lock`;
   if (entry.ref && entry.ref !== pin.ref)
     return `follows ${entry.ref} in the manifest but ${pin.ref ?? 'no ref'} in the lock`;
+  if (!(pin.plugin ? entry.plugins : (entry.select ?? [own]))?.includes(own))
+    return `is a plugin in the ${pin.plugin ? 'lock' : 'manifest'} but a skill in the ${pin.plugin ? 'manifest' : 'lock'}`;
   return ownName(pin) === own ? undefined : `stands for ${own} in the manifest but for ${ownName(pin)} in the lock`;
 }
 

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { unescape as unescapeUrl } from 'node:querystring';
-import { SkillmountError } from '../../support/error.ts';
+import { ignoring, SkillmountError } from '../../support/error.ts';
 import { redact } from '../../support/text.ts';
 
 export interface Credentials {
@@ -24,6 +24,7 @@ export interface SourceSpec {
 
 export const COMMIT = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
 
+const COMPARATOR = /^([<>]=?|[=^~])?v?(\d+|[xX*])(\.(\d+|[xX*])){0,2}(-[\w.-]+)?$/;
 const LOCAL_PATH = /^((\.\.?|~)($|[/\\])|[/\\]|[a-z]:[/\\])/i;
 const GITHUB = /^(?:github:|(?:www\.)?github\.com\/)?(\w[\w-]*\/(?!\.+(?:$|[/@]))[\w.-]+?)(?:\.git)*(?:@(.+)|\/(.*))?$/;
 const GITLAB = /^gitlab:(\w[\w.-]*(?:\/\w[\w.-]*?)+)(?:\.git)*(?:@(.+)|\/)?$/;
@@ -83,14 +84,24 @@ function parseUrl(text: string): SourceSpec | undefined {
 
 /** The same for two spellings of one source, such as `owner/repo` and its https URL. */
 export function identityOf(source: string): string {
-  const { url } = parseSource(source);
+  const { url } = ignoring(['usage'], () => parseSource(source)) ?? { url: source };
   return url?.replace(/\.git$/, '') ?? posix.normalize(`${source}/`);
 }
 
 /** Git's rules for a ref name, and no leading dash, which git would take for an option. */
 export function checkRef(ref: string): string {
-  if (!/^$|^[-/]|[\p{Cc} ~^:?*[\\]|\.\.|@\{|[/.]$/u.test(ref)) return ref;
-  throw new SkillmountError('usage', `"${ref}" is not a ref`, 'give a branch, a tag or a full commit id');
+  if (isRange(ref) || !/^$|^[-/]|[\p{Cc} ~^:?*[\\]|\.\.|@\{|[/.]$/u.test(ref)) return ref;
+  throw new SkillmountError(
+    'usage',
+    `"${ref}" is not a ref`,
+    'give a branch, a tag, a commit id or a range such as ^1.4',
+  );
+}
+
+/** Whether a ref is a range of versions. It needs an operator, since `1.4` and `1.x` may well be branches. */
+export function isRange(ref: string): boolean {
+  const comparators = ref.replace(/([<>=^~]) /g, '$1').split(/ ?\|\| ?| - | /);
+  return /[<>=^~* |]/.test(ref) && comparators.every((comparator) => COMPARATOR.test(comparator));
 }
 
 /** A folder within a source, in the one spelling that files use. The source's root is `.`. */

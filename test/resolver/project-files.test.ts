@@ -8,7 +8,8 @@ test('add writes both files in their documented form, and remove empties them', 
   const { world, project, head } = setUp(t, VECTOR.files);
   await world.ok(project, 'add acme/skills');
   assert.deepEqual(bothFiles(project), [
-    'version: 1\nagents: [claude-code]\nskills:\n  - source: acme/skills\n    ref: main\n    select:\n      - a\n',
+    "# The skills that this project's coding agents use. To get them, run: skillmount place\n" +
+      'version: 1\nagents: [claude-code]\nskills:\n  - source: acme/skills\n    ref: main\n    select:\n      - a\n',
     `# Written by skillmount add, remove, update and import.\nversion: 1\nskills:\n  a:\n    source: acme/skills\n    ref: main\n    commit: ${head}\n    path: a\n    digest: ${VECTOR.digest}\n`,
   ]);
   const listed = {
@@ -113,7 +114,7 @@ test('a name that would leave the skills folder is refused, wherever it is writt
   write(project, { [LOCK]: lock.replace('skills/pdf', '../pdf') });
   await world.fails(project, 'place --preview', /lock\.yaml:8: .*not a path within the source/);
   write(project, { [LOCK]: lock, [MANIFEST]: `${manifest}    rename: {pdf: ../x}\n` });
-  await world.fails(project, 'update', /\.skillmount\.yaml:8: .*rename\.pdf is not a skill name/);
+  await world.fails(project, 'update', /\.skillmount\.yaml:9: .*rename\.pdf is not a skill name/);
 });
 
 test('a mistake is reported with its file and line, and the file is left alone', async (t) => {
@@ -125,22 +126,22 @@ test('a mistake is reported with its file and line, and the file is left alone',
     [
       MANIFEST,
       manifest.replace('select', 'selcet'),
-      /\.skillmount\.yaml:6: unknown key selcet\nhint: did you mean select/,
+      /\.skillmount\.yaml:7: unknown key selcet\nhint: did you mean select/,
     ],
-    [MANIFEST, manifest.replace('source', 'sorce'), /:4: unknown key sorce\nhint: did you mean source/],
+    [MANIFEST, manifest.replace('source', 'sorce'), /:5: unknown key sorce\nhint: did you mean source/],
     [
       MANIFEST,
       manifest.replace('claude-code', 'claud-code'),
-      /:2: .*not a known agent\nhint: did you mean claude-code/,
+      /:3: .*not a known agent\nhint: did you mean claude-code/,
     ],
-    [MANIFEST, `${manifest}skills_from: [/etc]\n`, /:8: unknown key skills_from/],
-    [MANIFEST, `${manifest}    ref: next\n`, /:8: ref appears twice/],
-    [MANIFEST, manifest.replace('    ref', '\tref'), /:5: not valid YAML/],
+    [MANIFEST, `${manifest}skills_from: [/etc]\n`, /:9: unknown key skills_from/],
+    [MANIFEST, `${manifest}    ref: next\n`, /:9: ref appears twice/],
+    [MANIFEST, manifest.replace('    ref', '\tref'), /:6: not valid YAML/],
     [MANIFEST, '- acme/skills\n', /:1: the file must be a mapping/],
-    [MANIFEST, manifest + merge, /:8: unresolved merge/],
-    [MANIFEST, 'version: 2\nnew_key: x\n', /:1: version 2 is newer.*\nhint: upgrade skillmount/],
+    [MANIFEST, manifest + merge, /:9: unresolved merge/],
+    [MANIFEST, 'version: 3\nnew_key: x\n', /:1: version 3 is newer.*\nhint: upgrade skillmount/],
     [LOCK, lock + merge, /lock\.yaml:10: unresolved merge/],
-    [LOCK, lock.replace('version: 1', 'version: 2'), /lock\.yaml:2: .*\nhint: upgrade skillmount/],
+    [LOCK, lock.replace('version: 1', 'version: 3'), /lock\.yaml:2: .*\nhint: upgrade skillmount/],
     [LOCK, lock.replace('digest', 'digets'), /lock\.yaml:9: unknown key digets\nhint: did you mean digest/],
     [LOCK, lock.replace(/ {4}commit.*\n/, ''), /pdf has no commit/],
   ];

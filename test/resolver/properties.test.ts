@@ -158,7 +158,7 @@ test('after any adds and removes, both files read back as the project that was w
         ignoring(['conflict'], () => addPins(project, [added], removes ? added.path : undefined));
       files = {
         folder: '.',
-        manifest: formatManifest(files.manifest, project.entries),
+        manifest: formatManifest(files.manifest, project),
         lock: formatLock(files.lock, project.pins),
       };
 

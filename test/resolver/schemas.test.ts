@@ -32,12 +32,14 @@ test("the manifest's schema accepts and refuses what the parser does", () => {
     accepted: [
       'version: 1\nagents: [claude-code, codex]\nskills: []',
       'agents: codex\nskills:\n',
+      'version: 2\nbase: develop\nwritable: docx\nminimum_age: 3d',
+      entry('plugins: [a]\n    ref: ^1.4'),
       ...['ref: 1.10', 'ref:', 'path: skills', 'select: pdf', 'select: [pdf, 2048]', 'rename: {My Skill: mine}'].map(
         entry,
       ),
     ],
     refused: [
-      'version: 2',
+      'version: 3',
       'skils: []',
       'skills: a/b',
       'skills: [a/b]',
@@ -55,12 +57,14 @@ test("the settings' schema accepts and refuses what the parser does", () => {
     accepted: [
       'version: 1\nmount_point: ~/mnt\nclaude_grant: false',
       'skills_from: /a',
+      `agents: codex\nallow_sources: [github.com/acme]\nblocked: sha256:${'a'.repeat(64)}`,
       'skills_from: [/a, b]\nworkspaces:\n  ~/app: {skills_from: [c]}',
       'mount_point:\nworkspaces:\n',
     ],
     refused: [
-      'version: 2',
+      'version: 3',
       'mountpoint: /a',
+      'blocked: [pdf]',
       'mount_point: [a]',
       'claude_grant: maybe',
       'workspaces: [a]',
