@@ -7,14 +7,11 @@ export async function pickSkills(offered: OfferedSkill[], signal: AbortSignal): 
   clearProgress();
   const text = new Map(offered.map(({ name, description }) => [name, `${name} ${description}`.toLowerCase()]));
   // The prompt keeps its cursor on any skill that still fits, so ranking the list would not move it to the best.
-  const namesOne = new Map<string, boolean>();
+  const hitsName = new Map<string, boolean>();
   const fits = (search: string, name: string) => {
-    if (!namesOne.has(search))
-      namesOne.set(
-        search,
-        offered.some((skill) => matches(search, skill.name)),
-      );
-    return matches(search, namesOne.get(search) ? name : text.get(name));
+    const byName = hitsName.get(search) ?? offered.some((skill) => matches(search, skill.name));
+    hitsName.set(search, byName);
+    return matches(search, byName ? name : text.get(name));
   };
   const picked = await autocompleteMultiselect({
     message: `Which of these ${offered.length} skills?`,

@@ -17,8 +17,7 @@ import {
   selectionOf,
   showPin,
 } from './project/project.ts';
-import type { Worktree } from './repository.ts';
-import { findWorktree, locationOf } from './repository.ts';
+import { findWorktree, locationOf, type Worktree } from './repository.ts';
 import type { Order } from './skills/build.ts';
 import type { Skill } from './skills/discover.ts';
 import { checkName, normalizeName } from './skills/name.ts';
@@ -147,13 +146,9 @@ async function ask(context: Context, found: Survey, options: AddOptions): Promis
   const offered = offer(found, outermost);
   if (!options.choose) throw chooseOne(found.opened.source, offered);
   const picked = await options.choose(offered);
-  const settled = new Map(outermost.map((skill) => [skill.name, skill]));
-  const nested = await selectEach(
-    context,
-    found,
-    picked.filter((name) => !settled.has(name)),
-  );
-  return [...picked.flatMap((name) => settled.get(name) ?? []), ...nested];
+  const settled = outermost.filter(({ name }) => picked.includes(name));
+  const nested = picked.filter((name) => !settled.some((skill) => skill.name === name));
+  return [...settled, ...(await selectEach(context, found, nested))];
 }
 
 function offer(found: Survey, outermost: Skill[]): OfferedSkill[] {
@@ -196,7 +191,7 @@ function nameInUse({ pins }: Project, opened: OpenSource, { name, folder }: Skil
   )?.name;
 }
 
-/** The orders that both files have already. Only a ref or a path that the user spelt out replaces a pin. */
+/** The pins that stay as they are. A pin is replaced only if the user gave another ref or path. */
 function alreadyPinned(project: Project, opened: OpenSource, orders: Order[], refGiven: boolean): Map<string, Pin> {
   const wanted = new Map(orders.map((order) => [order.name, order.folder || '.']));
   const disputed = new Set(disagreements(project).map(({ name }) => name));

@@ -16,7 +16,7 @@ import { readWorkingProject } from './edit.ts';
 import { parseToml, prependToList, tableAt } from './toml.ts';
 import { missingForVitest } from './vitest.ts';
 
-/** Rules that the project lacks, without which a tool takes what is placed for the project's own. */
+/** Rules that the project needs, so that a tool does not take placed files for the project's own. */
 export interface MissingRules {
   message: string;
   hint: string;
@@ -39,7 +39,7 @@ export async function excludeFromPackages(context: Context, worktree: Worktree):
   return changed;
 }
 
-/** For the manifest's agents, unless the worktree has `chosen` others. */
+/** Finds the missing rules for the `chosen` agents, or by default for the manifest's. */
 export async function findMissingRules(
   context: Context,
   worktree: Worktree,
@@ -167,7 +167,7 @@ async function committedIn(context: Context, root: string, folder: string): Prom
   return [...new Set(paths.map((path) => path.slice(folder.length + 1).replace(/\/.*/s, '')))].filter(Boolean);
 }
 
-/** With its byte-order mark, so that an edit keeps it. */
+/** The text includes any byte-order mark, so that an edit keeps it. */
 function readText(root: string, file: string): string | undefined {
   return ignoring(['EISDIR', 'ENOTDIR'], () => readIfExists(join(root, file)))?.toString();
 }

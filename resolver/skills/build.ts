@@ -1,40 +1,33 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import type { Digest } from '../../cache/digest.ts';
-import { type FileEntry, skillDigest } from '../../cache/digest.ts';
+import { type Digest, type FileEntry, skillDigest } from '../../cache/digest.ts';
 import { addFile, createDraft, type Draft } from '../../cache/draft.ts';
 import type { Context } from '../../support/context.ts';
 import { hasCode, SkillmountError } from '../../support/error.ts';
 import { readChunks } from '../../support/files.ts';
 import { checkLimit } from '../../support/limits.ts';
 import { groupBy } from '../../support/text.ts';
-import { type Blob, readHead, type Tree } from '../source/tree.ts';
+import { type Blob, type Blobs, readHead, type Tree } from '../source/tree.ts';
 import { listSkillFiles, type SkillFile } from './files.ts';
 import { inferModes } from './modes.ts';
-import { renameSkill } from './rename.ts';
+import { applySteps, type SkillTree, type Steps } from './steps.ts';
 import { describeSubmodules } from './submodules.ts';
 
 /** A skill to copy out of a tree. */
-export interface Order {
-  name: string;
-  /** Its real folder in the tree. */
+export interface Order extends Steps {
+  /** Its folder in the tree, with links resolved. */
   folder: string;
-  /** Its own name, where that is not `name`. */
-  renamedFrom?: string;
-  /** What it is pinned as, if it is. */
-  digest?: Digest;
 }
 
-export interface Built<T> {
+export interface Built<T> extends SkillTree {
   order: T;
   draft: Draft;
-  files: SkillFile[];
 }
 
 const LFS_POINTER = /^version https:\/\/git-lfs\.github\.com\/spec\/v1\r?\n(ext-.*\n)*oid sha256:/;
 
 /**
- * Copies skills from a tree into drafts, streaming each blob once. With `skipInvalid`, a skill that cannot be stored
+ * Copies skills from a tree into drafts, streaming each blob once. With `skipInvalid`, a skill that cannot be cached
  * is left out with a warning.
  */
 export async function buildSkills<T extends Order>(
@@ -54,32 +47,37 @@ export async function buildSkills<T extends Order>(
   let total = 0;
   for (const order of orders) {
     const files = await filesOf(context, tree, order);
-    // Every skill can link to one large folder.
+    // Many skills can link to one large folder, so the total is limited too.
     total += files.length;
     checkLimit('sourceEntries', total, 'the source, with its links followed,');
-    const paths = files.map(({ path }) => path);
     try {
-      built.push({ order, files, draft: createDraft(scratch, order.name, paths) });
+      const skill = await applySteps({ files, tree }, order);
+      const paths = skill.files.map(({ path }) => path);
+      built.push({ ...skill, order, draft: createDraft(scratch, order.name, paths) });
     } catch (error) {
       refuse(order, error);
     }
   }
 
-  const uses = groupBy(
-    built.flatMap((skill) => skill.files.map((file) => ({ ...skill, file }))),
-    ({ file }) => file.id,
-  );
+  // Skills that no step has changed share the source's tree, and are read in one pass.
   let bytes = 0;
-  await tree.read([...uses.keys()], async (blob) => {
-    context.signal?.throwIfAborted();
-    const targets = uses.get(blob.id) ?? [];
-    // Every skill can link to one large file, and so a small repository could fill the disk.
-    bytes += blob.size * targets.length;
-    checkLimit('fileBytes', blob.size, `${targets[0]?.order.name}/${targets[0]?.file.path}`);
-    checkLimit('selectionBytes', bytes, 'this selection');
-    const isPointer = await writeBlob(blob, targets);
-    for (const { order, file } of isPointer ? targets : []) refuse(order, lfsPointer(order, file));
-  });
+  for (const blobs of new Set(built.map((skill) => skill.tree))) {
+    const skills = built.filter((skill) => skill.tree === blobs);
+    const uses = groupBy(
+      skills.flatMap((skill) => skill.files.map((file) => ({ ...skill, file }))),
+      ({ file }) => file.id,
+    );
+    await blobs.read([...uses.keys()], async (blob) => {
+      context.signal?.throwIfAborted();
+      const targets = uses.get(blob.id) ?? [];
+      // Each copy counts: many links to one large file would let a small repository fill the disk.
+      bytes += blob.size * targets.length;
+      checkLimit('fileBytes', blob.size, `${targets[0]?.order.name}/${targets[0]?.file.path}`);
+      checkLimit('selectionBytes', bytes, 'this selection');
+      const isPointer = await writeBlob(blob, targets);
+      for (const { order, file } of isPointer ? targets : []) refuse(order, lfsPointer(order, file));
+    });
+  }
 
   for (const error of refused.values()) context.warn('skipped', `skipped: ${(error as Error).message}`);
   const accepted = built.filter(({ order }) => !refused.has(order));
@@ -98,7 +96,7 @@ export async function filesOf(context: Context, tree: Tree, { name, folder }: Or
 }
 
 /** The digest that these files would have, without writing anything. */
-export async function hashSkill(tree: Tree, name: string, files: readonly SkillFile[]): Promise<Digest> {
+export async function hashSkill(tree: Blobs, name: string, files: readonly SkillFile[]): Promise<Digest> {
   const entries: FileEntry[] = [];
   const uses = groupBy(files, ({ id }) => id);
   let total = 0;
@@ -116,21 +114,14 @@ export async function hashSkill(tree: Tree, name: string, files: readonly SkillF
 }
 
 /** Writes a blob wherever it is used, and says whether it is a Git LFS pointer. */
-async function writeBlob(
-  { size, content }: Blob,
-  targets: readonly { order: Order; draft: Draft; file: SkillFile }[],
-): Promise<boolean> {
-  const isRenamed = ({ order, file }: (typeof targets)[number]) =>
-    order.renamedFrom !== undefined && file.path === 'SKILL.md';
-  const whole = size < 1024 || targets.some(isRenamed) ? await readHead(content) : undefined;
+async function writeBlob({ size, content }: Blob, targets: { draft: Draft; file: SkillFile }[]): Promise<boolean> {
+  const small = size < 1024 ? await readHead(content) : undefined;
   let written: string | undefined;
-  for (const target of targets) {
-    const { order, draft, file } = target;
-    if (whole) await addFile(draft, file, [isRenamed(target) ? renameSkill(whole, order.name) : whole]);
-    else await addFile(draft, file, written ? readChunks(written) : content);
+  for (const { draft, file } of targets) {
+    await addFile(draft, file, small ? [small] : written ? readChunks(written) : content);
     written = join(draft.folder, file.path);
   }
-  return whole !== undefined && size < 1024 && LFS_POINTER.test(whole.toString());
+  return LFS_POINTER.test(small?.toString() ?? '');
 }
 
 function lfsPointer({ name }: Order, { path }: SkillFile): SkillmountError {

@@ -15,7 +15,7 @@ export interface Candidate {
   folderName: string;
   /** Absent where the file is spelt in another case, or is a link to nothing. */
   id?: string;
-  /** Of several with one name, the lowest wins. */
+  /** Among skills with the same name, the one with the lowest rank is taken. */
   rank: number;
   /** The file, for messages. */
   file: string;
@@ -30,7 +30,7 @@ export interface Unloadable extends Candidate {
   error: SkillmountError;
 }
 
-/** A folder that only links to another skill's `SKILL.md` lacks that skill's other files, so it loses at any depth. */
+/** Added to the rank of a folder whose `SKILL.md` is a link, since it lacks the other files of the real skill. */
 const BORROWED = 1000;
 
 /** Every folder at or below `scope` that looks like a skill, lowest rank first, and the submodules on the way. */
@@ -55,7 +55,7 @@ export async function findCandidates(
       const path = joinPath(folder, name);
       if (kind === 'folder') folders.push(path);
       if (kind === 'submodule') submodules.push(path);
-      // A link to a skill within the scope adds nothing, and with no scope all are within.
+      // Only a link that leaves the scope can lead to a skill that this walk would miss.
       const target = kind === 'link' && scope !== '' && !candidates.has(folder) ? await follow(tree, path) : undefined;
       if (target?.entry.kind === 'folder' && !contains(scope, target.path)) await consider(target.path);
     }

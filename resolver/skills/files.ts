@@ -25,7 +25,7 @@ export async function listSkillFiles(tree: Tree, folder: string, name: string): 
     const route = [...above, real];
     checkLimit('pathSegments', route.length, `${name}/${shown}`);
     for (const [child, entry] of tree.list(real)) {
-      // Links can multiply folders without adding one file, so every entry counts for something.
+      // Links can multiply folders without adding one file, so folders count towards the limit too.
       checkLimit('skillFiles', Math.max(found.files.length, ++visits / 4), name);
       const path = joinPath(shown, child);
       const own = joinPath(real, child);

@@ -31,7 +31,7 @@ export function checkInvisible(drafts: readonly Draft[], accepted: ReadonlySet<s
 
 function scan(draft: Draft, { path, executable }: FileEntry): string[] {
   const file = join(draft.folder, path);
-  // One stray byte must not pass prose or a script off as binary.
+  // Prose and scripts are scanned even if they hold a byte that is not UTF-8.
   const surelyText = /\.(md|mdx|txt|py|sh|[cm]?[jt]s)$/i.test(path);
   if (!mayHoldAny(file, surelyText)) return [];
   const bytes = readFileSync(file);
@@ -45,14 +45,14 @@ function scan(draft: Draft, { path, executable }: FileEntry): string[] {
     });
 }
 
-/** A quick look, in pieces, so that only a suspect is read whole. */
+/** Scans a file's bytes in chunks, so that only a file that may hold such a character is read whole. */
 function mayHoldAny(file: string, surelyText: boolean): boolean {
   let tail: string | undefined;
   for (const chunk of readChunks(file)) {
     const isFirst = tail === undefined;
     if (isFirst && !surelyText && chunk.includes(0) && !isUtf8(chunk.subarray(0, chunk.lastIndexOf(0)))) return false;
     if (!isAscii(chunk) && SUSPECT_BYTES.test((tail ?? '') + chunk.toString('latin1'))) return true;
-    // A character may lie across two pieces.
+    // A character may lie across two chunks.
     tail = chunk.subarray(-2).toString('latin1');
   }
   return false;

@@ -24,7 +24,7 @@ export async function inferModes(draft: Draft, pinned: string | undefined): Prom
   }
 }
 
-/** Starts from "every script" and from "no file", and tries the fewest exceptions first: among scripts, then among all. */
+/** Guesses that every script is executable, or that no file is, and tries ever more exceptions to each guess. */
 function findExecutables(files: FileEntry[], scripts: FileEntry[], pinned: string): Set<FileEntry> | undefined {
   for (const candidates of [scripts, files]) {
     let lines = 0;

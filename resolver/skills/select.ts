@@ -20,7 +20,7 @@ export interface Survey {
 }
 
 export interface SurveyOptions {
-  /** These will be built, so reading stops once they are found. If empty, a choice is still to be made. */
+  /** The skills that will be built. Reading stops once they are found. Empty while the user has yet to choose. */
   names?: readonly string[];
   /** Every skill will be built. */
   eager?: boolean;
@@ -55,7 +55,7 @@ export async function survey(opened: OpenSource, { names, eager }: SurveyOptions
   return { opened, skills: loaded.filter(isSkill), unloadable: loaded.filter((one) => 'error' in one), submodules };
 }
 
-/** What `--all` takes: each name once, and no skill that is part of another. A skill at the root hides none. */
+/** What `--all` takes: each name once, and no skill that is part of another. The root does not count as such a skill. */
 export async function selectAll(context: Context, found: Survey): Promise<Skill[]> {
   const [only, ...others] = [...found.unloadable, ...found.skills];
   if (only && others.length === 0 && !isSkill(only)) throw only.error;
@@ -143,7 +143,7 @@ async function settle(context: Context, { opened }: Survey, rivals: [Skill, ...S
   return winner;
 }
 
-/** Equal for two skills of one source that hold the same. */
+/** A text that is equal for two skills of one source if their files are. */
 async function contentOf({ tree, commit }: OpenSource, { folder, name }: Skill): Promise<string> {
   const { files } = await listSkillFiles(tree, folder, name);
   // In a commit, ids are hashes already.
@@ -152,7 +152,7 @@ async function contentOf({ tree, commit }: OpenSource, { folder, name }: Skill):
     : hashSkill(tree, name, files);
 }
 
-/** The folders with these names, and all that would beat them by rank. */
+/** The folders with these names, and every folder of a lower rank, whose skill would win if it had the name. */
 function likelyFor(wanted: ReadonlySet<string>, candidates: Candidate[]): Candidate[] {
   const worst = candidates.findLast(({ folderName }) => wanted.has(folderName))?.rank ?? 0;
   return candidates.filter(({ folderName, rank }) => wanted.has(folderName) || rank < worst);
