@@ -7,6 +7,11 @@ export const HOME_FOLDERS = {
   origins: 'origins',
   addedPaths: 'added-paths',
   parsed: 'parsed',
+  /** The copies that `patch` hands out to be edited. */
+  edits: 'edits',
+  /** What shares have told this machine: which source gave a skill, and which digests are blocked. */
+  vouched: 'vouched',
+  blocks: 'blocks',
   shares: 'shares',
   rcloneCache: 'rclone-cache',
 };
@@ -16,6 +21,7 @@ export const HOME_NAMES = {
   ...HOME_FOLDERS,
   mountPoint: 'mnt',
   token: 'token',
+  namedTokens: 'tokens.json',
   savedMount: 'mount.json',
   davfs2Settings: 'davfs2.conf',
   serveLog: 'serve.log',
@@ -33,6 +39,8 @@ const PATHS = {
   setAside: 'store/set-aside',
   /** The empty folders that cover the home in a container. */
   covers: 'store/covers',
+  /** For each worktree, the sets that its containers and sandboxes may see. */
+  views: 'store/views',
   /** Exists only in the stand-in for the home that `exec` shows. */
   hiddenMark: 'hidden-by-exec',
 };
