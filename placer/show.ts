@@ -3,8 +3,7 @@ import { cacheOf } from '../cache/layout.ts';
 import { type Damage, describeDamage, verifySet } from '../cache/verify.ts';
 import { hideMountPoint, prepareMountPoint, setPath } from '../machine/mount/mount-point.ts';
 import { type MountState, repairMountPoint } from '../machine/mount/state.ts';
-import type { WantedSet } from '../resolver/fetch/set.ts';
-import { fetchSet } from '../resolver/fetch/set.ts';
+import { fetchSet, type WantedSet } from '../resolver/fetch/set.ts';
 import type { Context } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
 import { isHidden } from '../support/hidden.ts';
@@ -16,25 +15,25 @@ const PATIENCE_MS = 10_000;
 /** Makes the set readable, and intact, at the path that links point to. The caller holds a claim on it. */
 export async function showSet(context: Context, wanted: WantedSet): Promise<void> {
   const { entries } = wanted;
-  const attachment = await repairMountPoint(context);
-  if (attachment.problem) throw new SkillmountError('mount', attachment.problem.message, attachment.problem.hint);
+  const mount = await repairMountPoint(context);
+  if (mount.problem) throw new SkillmountError('mount', mount.problem.message, mount.problem.hint);
   const path = setPath(context, setDigest(entries));
-  const own = attachment.local;
+  const own = mount.local;
   if (own) {
-    // First, since a mount remembers for a while that a name was missing.
+    // The set is fetched before the mount is read, because a mount remembers for a while that a name was missing.
     await fetchSet(context, wanted);
-    if (attachment.method === 'none') prepareMountPoint(context);
+    if (mount.method === 'none') prepareMountPoint(context);
     else hideMountPoint(context);
   }
-  if (isWebdav(attachment) && !(await becomesReadable(context, path)) && own) {
+  if (isWebdav(mount) && !(await becomesReadable(context, path)) && own) {
     throw new SkillmountError(
       'mount',
-      `${path} did not appear through the ${attachment.method} mount within ${PATIENCE_MS / 1000} s`,
+      `${path} did not appear through the ${mount.method} mount within ${PATIENCE_MS / 1000} s`,
       'run skillmount doctor',
     );
   }
   if (own) return;
-  const damage = await verifyShown(context, attachment, entries);
+  const damage = await verifyShown(context, mount, entries);
   if (damage.length === 0) return;
   throw damage[0]?.path === '' && damage[0].kind === 'missing'
     ? new SkillmountError(
@@ -50,13 +49,13 @@ export async function showSet(context: Context, wanted: WantedSet): Promise<void
 }
 
 /** Re-hashes the set that links lead to: in our own cache directly, and in anybody else's through the mount point. */
-export function verifyShown(context: Context, attachment: MountState, entries: readonly SetEntry[]): Promise<Damage[]> {
-  const own = attachment.local;
+export function verifyShown(context: Context, mount: MountState, entries: readonly SetEntry[]): Promise<Damage[]> {
+  const own = mount.local;
   const view = own ? cacheOf(context.home) : { root: context.mountPoint };
   return verifySet(view, entries, {
     signal: context.signal,
     // Inside `exec`, what looks like a bind may be a part of a WebDAV mount.
-    ...(!own && (isWebdav(attachment) || isHidden(context.home)) && { ignoreModes: true }),
+    ...(!own && (isWebdav(mount) || isHidden(context.home)) && { ignoreModes: true }),
   });
 }
 

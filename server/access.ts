@@ -2,8 +2,7 @@ import { timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
 import { LRUCache } from 'lru-cache';
-import type { Digest } from '../cache/digest.ts';
-import { isDigest } from '../cache/digest.ts';
+import { type Digest, isDigest } from '../cache/digest.ts';
 import { inHome } from '../support/paths.ts';
 import { deriveSetToken, readToken } from '../support/token.ts';
 import { following } from './changes.ts';
@@ -46,7 +45,7 @@ export function createGate(options: AccessOptions): (request: IncomingMessage) =
   const isKnownHost = hostChecker(options);
   return ({ headers }) => {
     const scope = auth ? checker()(presentedToken(headers.authorization)) : EVERYTHING;
-    // On a network the share has names that it cannot know, such as a cluster's. A token vouches for those.
+    // On a network the share has names that it cannot know, such as a cluster's, so a valid token may use any name.
     if (!isKnownHost(headers.host) && (address.local || !scope)) throw UNKNOWN_HOST;
     return scope;
   };

@@ -1,6 +1,6 @@
-// The cache and the token change under a running server. A file watcher would report that too late for a request that
-// follows at once, and not at all on a network file system. So they are looked at, but once for all the requests that
-// one round of the event loop delivers: those were all sent before it began. The busier the server, the fewer looks.
+// The cache, the tokens and the settings change under a running server. A file watcher would report that too late for a
+// request that follows at once, and not at all on a network file system. So the server checks their change times itself.
+// One check serves all the requests of one round of the event loop, because they were all sent before the round began.
 import { statSync } from 'node:fs';
 
 let arrivals = 0;
@@ -29,7 +29,7 @@ export function following<T>(path: string, read: () => T): () => T {
   };
 }
 
-/** Nothing while the last change is so recent that, on the file system's coarse clock, another could get its time. */
+/** Gives no stamp just after a change, because the file system's clock is coarse and could give a second change the same time. */
 function stampOf(path: string): string | undefined {
   const now = Date.now();
   const stats = statSync(path, { bigint: true, throwIfNoEntry: false });

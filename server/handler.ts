@@ -1,5 +1,5 @@
-// The way of a request: host and token, then memory, then webdav-server for a PROPFIND, the cache for a file, and
-// express for the rest. Express alone costs four times what a memory hit does, so it sees no request of an agent's.
+// Routes a request: first its host and token are checked, then memory is tried. On a miss a PROPFIND goes to dav/, a file
+// to get/, and the rest to express. Express alone costs four times as much as a memory hit, so agents' reads avoid it.
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
 import { explain, hasCode } from '../support/error.ts';

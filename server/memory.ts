@@ -28,7 +28,7 @@ export interface Memory {
   bytes(): number;
 }
 
-/** With no owner it is a listing of digests, which holds for one scope and until the next change. */
+/** A reply with no owner is a listing of digests. It is true for one scope only, and only until the cache changes. */
 type Kept = { reply: Reply } & ({ owner: Owner } | { owner?: undefined; set: Digest | undefined; modified: number });
 
 export function createMemory(contents: Contents): Memory {

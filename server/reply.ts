@@ -20,7 +20,7 @@ export class Refusal {
   }
 }
 
-/** Also what a set token gets for everything outside its set. */
+/** A token gets this for everything outside its scope too, so it cannot tell what the cache holds. */
 export const NOT_FOUND = new Refusal(404, 'not found');
 
 export function textReply(status: number, message: string, headers: Headers = {}): Reply {

@@ -2,8 +2,7 @@
 
 import { join } from 'node:path';
 import { contentType } from 'mime-types';
-import type { Digest, FileEntry } from '../cache/digest.ts';
-import { isDigest } from '../cache/digest.ts';
+import { type Digest, type FileEntry, isDigest } from '../cache/digest.ts';
 import { AREAS, type Area, pathOf } from '../cache/layout.ts';
 import { lstatIfExists } from '../support/files.ts';
 import type { Scope } from './access.ts';
@@ -33,17 +32,17 @@ export interface FolderResource extends Common {
 
 export type Resource = FileResource | FolderResource;
 
-/** The digest that a path lies under. */
+/** The set, skill or index that a path belongs to. */
 export interface Owner {
   area: Area;
   digest: Digest;
 }
 
 export interface Located {
-  /** As the client spelt them. */
+  /** The names in the path, as the client spelt them. */
   names: string[];
   resource: Resource;
-  /** None for the root and the three folders in it. */
+  /** The root and the three folders in it have no owner. */
   owner: Owner | undefined;
 }
 

@@ -1,8 +1,6 @@
 import { type Command, Option } from 'commander';
-import type { RunningShare } from '../../library/index.ts';
-import { serve } from '../../library/index.ts';
-import type { Given } from '../action.ts';
-import { action, examples } from '../action.ts';
+import { type RunningShare, serve } from '../../library/index.ts';
+import { action, examples, type Given } from '../action.ts';
 import { printResult, table } from '../output.ts';
 
 export function defineServe(program: Command): void {
@@ -42,7 +40,7 @@ export function defineServe(program: Command): void {
     );
 }
 
-/** Never the token itself: a service manager keeps this output. */
+/** The token itself is never printed, because a service manager keeps this output. */
 function describe({ url, catalogue, auth, everyInterface }: RunningShare): string[] {
   const rows = [['Share', url]];
   if (everyInterface) rows.push(['Listening', 'on every interface, so other machines can connect']);

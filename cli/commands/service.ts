@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
 import { installService, uninstallService } from '../../library/index.ts';
-import type { Given } from '../action.ts';
-import { action, examples, selfCommand } from '../action.ts';
+import { action, examples, type Given, selfCommand } from '../action.ts';
 
 export function defineService(program: Command): void {
   const service = program

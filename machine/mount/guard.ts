@@ -19,7 +19,7 @@ export type OwnMount = MountEntry & { method: Method };
 
 const ELSEWHERE = 'set mount_point in the settings to an empty folder';
 
-/** The frame of `mount` and `unmount`: one at a time, and as the user. */
+/** Runs `mount` or `unmount`, one at a time, and only as the home's own user. */
 export function withMountPoint<T>(context: Context, options: Options, action: () => Promise<T>): Promise<T> {
   if (isWindows) {
     throw new SkillmountError('unsupported', 'Windows has no mount', 'links there lead straight to the cache');
@@ -69,7 +69,7 @@ export async function findOwnMount(context: Context): Promise<OwnMount | undefin
   );
 }
 
-/** Where `mount` has bound the cache. Root may have done that for the user, so no file says so, but the table does. */
+/** Finds where the cache is bound, in the mount table. The home has no record of it, since root may have made the bind. */
 async function findOwnBind(context: Context): Promise<string | undefined> {
   const cache = realPath(cacheOf(context.home).root);
   const binds = (await readTable(context)).filter(

@@ -9,7 +9,7 @@ import { runTool } from './tools.ts';
 
 export type Share = Pick<SavedMount, 'url' | 'token' | 'caFile' | 'local'>;
 
-/** Why a WebDAV mount is dead, if it is. Without `saved` it is someone else's, whose share may be out of our reach. */
+/** Says why a WebDAV mount is dead, if it is. With no `saved`, another user made the mount, so we cannot ask its share. */
 export async function diagnose(
   context: Context,
   method: ShareMethod,
@@ -21,11 +21,11 @@ export async function diagnose(
   });
   const fault = saved && (await findFault(context, saved));
   if (fault) {
-    const mend = fault.code === 'denied' ? 'set SKILLMOUNT_TOKEN to its new token' : 'bring the share back';
+    const remedy = fault.code === 'denied' ? 'set SKILLMOUNT_TOKEN to its new token' : 'bring the share back';
     const hint =
       saved.local && !isBeyondMount(saved, fault)
         ? 'run: skillmount mount'
-        : `${mend} and run skillmount mount, or run: skillmount unmount`;
+        : `${remedy} and run skillmount mount, or run: skillmount unmount`;
     return dead(fault.message, hint);
   }
   const silence = method !== 'webdav' && (await askHelper(context, !saved));
@@ -72,7 +72,7 @@ export async function propfindStatus(context: Context, share: Share, path: strin
   return request({ ...context, timeout: patience(context) }, propfind, ({ status }) => status);
 }
 
-/** No cache answers statfs, so it reaches the FUSE helper. Another process asks, since a stuck helper would hang us. */
+/** The kernel never caches statfs, so that call reaches the FUSE helper. A child makes it, since a stuck helper would hang us. */
 async function askHelper(context: Context, aboutShare: boolean): Promise<string | undefined> {
   const { env, signal, mountPoint } = context;
   const options = { env: { ...env, LC_ALL: 'C' }, signal, idleTimeout: patience(context) };

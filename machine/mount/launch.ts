@@ -42,7 +42,7 @@ export async function launch(context: Context, options: Launch): Promise<number 
   try {
     const settled = await waitUntil(context, async () => ended !== undefined || (await options.isReady(child.pid)));
     if (settled && ended === undefined) return child.pid;
-    const cause = lastWords(log) ?? ended ?? `not ready after ${context.timeout / 1000} s`;
+    const cause = lastLines(log) ?? ended ?? `not ready after ${context.timeout / 1000} s`;
     throw new SkillmountError('mount', `${name} failed: ${cause}`, hint);
   } catch (error) {
     child.kill();
@@ -52,7 +52,7 @@ export async function launch(context: Context, options: Launch): Promise<number 
   }
 }
 
-function lastWords(log: string): string | undefined {
+function lastLines(log: string): string | undefined {
   const lines = readFileSync(log, 'utf8').split('\n');
   const said = lines.filter((line) => line && !line.startsWith('hint: '));
   return said.slice(-2).join(' ').replace('error: ', '') || undefined;

@@ -76,7 +76,7 @@ async function openShare(
 ): Promise<SavedMount> {
   refuseBorrowedHome(context);
   for (const tool of CLIENTS[method].tools(context)) requireTool(tool, context.env);
-  // A bare `mount` means the same again.
+  // `mount` with no options mounts the same remote share as last time.
   const again = !options.method && !options.listen && saved?.local === false;
   const url = options.url ?? (again ? saved.url : undefined);
   const share = await (url === undefined

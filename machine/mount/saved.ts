@@ -1,4 +1,4 @@
-// What the mount table cannot say about a WebDAV mount. It also proves that this home made the mount.
+// A file in the home keeps what the mount table cannot say about a WebDAV mount, and proves that this home made it.
 
 import { readIfExists, unlinkIfExists } from '../../support/files.ts';
 import { inHome } from '../../support/paths.ts';

@@ -5,8 +5,7 @@ import { isUntrusted, parseShareAddress } from '../../resolver/fetch/share/reque
 import { announcedShares, DEFAULT_LISTEN, socketPathOf } from '../../support/address.ts';
 import type { Context } from '../../support/context.ts';
 import { ignoring, SkillmountError } from '../../support/error.ts';
-import type { CommandOptions } from '../../support/programs.ts';
-import { commandOf } from '../../support/programs.ts';
+import { type CommandOptions, commandOf } from '../../support/programs.ts';
 import { count, groupBy } from '../../support/text.ts';
 import { ensureToken, readToken } from '../../support/token.ts';
 import { waitUntil } from '../../support/wait.ts';

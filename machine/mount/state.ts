@@ -16,11 +16,11 @@ export interface MountState {
   url?: string;
   /** Whether it is this home's cache, so that what is published here will appear there. */
   local: boolean;
-  /** Why the mount is dead, and the mend. Nothing below the mount point may be read while this is set. */
+  /** Why the mount is dead, and how to repair it. Nothing below the mount point may be read while this is set. */
   problem?: { message: string; hint: string };
 }
 
-/** Ends the root of a bind whose folder is gone. */
+/** The mount table appends this to the root of a bind whose folder was deleted. */
 const DELETED = '//deleted';
 
 export async function readMountState(context: Context): Promise<MountState> {
@@ -46,13 +46,13 @@ export async function readMountState(context: Context): Promise<MountState> {
   return { method: 'none', mountPoint, local: true, problem: { message, hint: 'run: skillmount place' } };
 }
 
-/** As {@link readMountState}, but first mends a mount point that shows a copy of this home's sets. */
+/** As {@link readMountState}, but first repairs a mount point that shows a copy of this home's sets. */
 export async function repairMountPoint(context: Context): Promise<MountState> {
-  const { problem, ...attachment } = await readMountState(context);
-  if (!problem) return attachment;
-  if (attachment.method !== 'none' || !attachment.local) return { ...attachment, problem };
+  const { problem, ...state } = await readMountState(context);
+  if (!problem) return state;
+  if (state.method !== 'none' || !state.local) return { ...state, problem };
   await (await import('./copied.ts')).replaceCopy(context);
-  return attachment;
+  return state;
 }
 
 /** Whether this home made the mount. Any other is never unmounted or covered. */

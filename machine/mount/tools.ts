@@ -59,8 +59,8 @@ export async function callSystem(context: Context, command: [string, ...string[]
     throw new SkillmountError('unsupported', `${name} needs root: ${cause}`, ask + hint);
   }
   const denied = /permission denied|not permitted|must be superuser/i.test(cause);
-  const mend = denied ? 'this system does not allow mounts, as in most containers; links work without one' : hint;
-  throw new SkillmountError('mount', `${name} failed: ${cause}`, mend);
+  const remedy = denied ? 'this system does not allow mounts, as in most containers; links work without one' : hint;
+  throw new SkillmountError('mount', `${name} failed: ${cause}`, remedy);
 }
 
 /** We reached the share with no proxy, so its client must too. rclone would take any of its flags from here. */

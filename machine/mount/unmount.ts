@@ -2,8 +2,7 @@ import type { Context, Options } from '../../support/context.ts';
 import { warnOfStrandedLinks } from './confirm.ts';
 import { findOwnMount, type OwnMount, withMountPoint } from './guard.ts';
 import { detach, type Method, removeClientFiles } from './methods.ts';
-import type { Placed } from './mount-point.ts';
-import { prepareMountPoint } from './mount-point.ts';
+import { type Placed, prepareMountPoint } from './mount-point.ts';
 import { forgetMount, readSavedMount } from './saved.ts';
 import { closeShare } from './share.ts';
 

@@ -1,5 +1,5 @@
-// webdav-server renders the properties of a resource. One raw request can kill it, so it sees none: it is asked about
-// one resource that has been located already, and always for all properties, since it garbles the names in a body.
+// webdav-server renders the properties of a resource. A malformed request can crash it, so it never sees a request. We
+// ask it about one resource that is located already, and for all properties, since it garbles the names in a body.
 import { v2 as dav } from 'webdav-server';
 import type Propfind from 'webdav-server/lib/server/v2/commands/Propfind.js';
 

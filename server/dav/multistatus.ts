@@ -21,7 +21,7 @@ const BLANKS = new RegExp(`(${Object.values(BLANK).join('|')})`);
 export interface Renderer {
   /** The answer about a resource and its children `names`, in slices. */
   multistatus(found: Located, names: readonly string[]): AsyncGenerator<Buffer>;
-  /** What one resource takes in it, about. */
+  /** Roughly how many bytes one resource takes in the answer. */
   resourceBytes: number;
 }
 

@@ -23,7 +23,7 @@ export interface Propfind {
   scope: Scope;
   /** As Latin-1, a character for each byte. */
   body: string;
-  /** Under which the answer is kept. */
+  /** The key under which memory keeps the answer. */
   key: string;
 }
 

@@ -10,7 +10,7 @@ import { ignoring, MISSING } from '../../support/error.ts';
 import { paced, sharingWork } from '../pace.ts';
 import type { FileResource } from '../resources.ts';
 
-/** Also about what one slow client costs in memory. */
+/** One slow client holds about one block in memory. */
 export const BLOCK_BYTES = 64 * 1024;
 
 interface Block {
@@ -19,7 +19,7 @@ interface Block {
   hash: string;
 }
 
-/** Both ends count, as in HTTP. */
+/** The range includes both ends, as in HTTP. */
 export interface Range {
   start: number;
   end: number;

@@ -1,14 +1,13 @@
 import { pipeline } from 'node:stream/promises';
 import type { Request, Response } from 'express';
 import { packSkills } from '../../cache/archive.ts';
-import type { Digest } from '../../cache/digest.ts';
-import { isDigest } from '../../cache/digest.ts';
+import { type Digest, isDigest } from '../../cache/digest.ts';
 import type { Scope } from '../access.ts';
 import type { Contents } from '../contents.ts';
 import { batched, paced } from '../pace.ts';
 import { NOT_FOUND, Refusal } from '../reply.ts';
 
-/** More would not fit in a request's head. */
+/** More digests would not fit in the head of a request. */
 const MAX_NAMED = 200;
 
 const USAGE = new Refusal(

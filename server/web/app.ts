@@ -1,8 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import express, { type Request, type Response } from 'express';
-import type { Digest } from '../../cache/digest.ts';
-import { isDigest } from '../../cache/digest.ts';
+import { type Digest, isDigest } from '../../cache/digest.ts';
 import type { Scope } from '../access.ts';
 import type { Contents } from '../contents.ts';
 import { sendBulk } from '../get/bulk.ts';

@@ -1,6 +1,5 @@
 import { describeSkill } from '../../cache/describe.ts';
-import type { Digest } from '../../cache/digest.ts';
-import { type FileEntry, prefixed, totalSize } from '../../cache/digest.ts';
+import { type Digest, type FileEntry, prefixed, totalSize } from '../../cache/digest.ts';
 import { ignoring } from '../../support/error.ts';
 import { count, formatBytes, shellCommand } from '../../support/text.ts';
 import type { Scope } from '../access.ts';

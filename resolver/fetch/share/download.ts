@@ -1,5 +1,4 @@
-import type { Digest } from '../../../cache/digest.ts';
-import { parseSetIndex, type SetEntry, setDigest } from '../../../cache/digest.ts';
+import { type Digest, parseSetIndex, type SetEntry, setDigest } from '../../../cache/digest.ts';
 import { cacheOf, withScratch } from '../../../cache/layout.ts';
 import { publishDraft } from '../../../cache/repair.ts';
 import type { Context } from '../../../support/context.ts';

@@ -2,8 +2,7 @@
 // which files there are, how long each is and what it hashes to. Nothing else that the share says is used.
 
 import { join } from 'node:path';
-import type { Digest } from '../../../cache/digest.ts';
-import { type FileEntry, parseSkillIndex, sha256, totalSize } from '../../../cache/digest.ts';
+import { type Digest, type FileEntry, parseSkillIndex, sha256, totalSize } from '../../../cache/digest.ts';
 import { addFile, type Content, createDraft, type Draft } from '../../../cache/draft.ts';
 import { SkillmountError } from '../../../support/error.ts';
 import { unlinkIfExists } from '../../../support/files.ts';
