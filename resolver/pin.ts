@@ -19,8 +19,10 @@ export interface PinOptions {
   previous?: readonly Pin[];
 }
 
-export function orderFor(skill: Skill, name = skill.name): Order {
-  return { name, folder: skill.folder, renamedFrom: name === skill.name ? undefined : skill.name };
+type PinOrder = Order & Pick<Pin, 'plugin' | 'omit'>;
+
+export function orderFor(skill: Skill & Pick<Pin, 'omit'>, name = skill.name): PinOrder {
+  return { name, folder: skill.folder, omit: skill.omit, renamedFrom: name === skill.name ? undefined : skill.name };
 }
 
 /** Builds skills from an open source, checks them, caches them, and gives their pins. */
@@ -28,18 +30,21 @@ export async function pinSkills(
   context: Context,
   location: ProjectLocation,
   opened: OpenSource,
-  orders: readonly Order[],
+  orders: readonly PinOrder[],
   options: PinOptions,
 ): Promise<{ pin: Pin; files: SkillFile[] }[]> {
   const { source, ref, commit } = opened;
-  const built = await buildSkills(context, opened, orders, options.skipInvalid);
+  // Where a source cannot say which files are executable, the previous digest decides.
+  const digests = new Map(options.previous?.map(({ name, digest }) => [name, digest]));
+  const guided = orders.map((order) => ({ digest: digests.get(order.name), ...order }));
+  const built = await buildSkills(context, opened, guided, options.skipInvalid);
   const drafts = built.map(({ draft }) => draft);
   if (!options.allowInvisible) checkNewText(context, drafts, options.previous ?? []);
   const pinned = [];
   for (const { order, draft, files } of built) {
-    const { name, folder, renamedFrom } = order;
+    const { name, folder, plugin, omit, renamedFrom } = order;
     const digest = await publishDraft(context, draft);
-    pinned.push({ pin: { name, source, ref, commit, path: folder || '.', renamedFrom, digest }, files });
+    pinned.push({ pin: { name, source, ref, commit, path: folder || '.', plugin, omit, renamedFrom, digest }, files });
   }
   const pins = pinned.map(({ pin }) => pin);
   recordOrigins(context, location, pins);

@@ -24,7 +24,16 @@ export function addPins(project: Project, pins: readonly Pin[], path?: string): 
   const displaced = selectionOf(project, entry).flatMap(({ own, name }) =>
     (added.get(own) ?? name) === name ? [] : name,
   );
-  dropSkills(project, new Set([...added.values(), ...displaced]));
+  const replaced = new Set([...added.values(), ...displaced]);
+  const patched = project.pins.find(({ name, patch }) => patch && replaced.has(name))?.name;
+  if (patched) {
+    throw new SkillmountError(
+      'conflict',
+      `${patched} has a patch, which this would drop`,
+      `to keep it, change the ref in the manifest and run skillmount update ${patched}; to drop it: skillmount patch ${patched} --drop`,
+    );
+  }
+  dropSkills(project, replaced);
 
   const kept = selectionOf(project, entry);
   const selection = [...kept, ...pins.map(selectedAs)];

@@ -6,7 +6,7 @@ import { byName } from '../../support/text.ts';
 import { needsQuotes, normalizeName } from '../skills/name.ts';
 import { isRange } from '../source/grammar.ts';
 import { parseLock, parseManifest } from './parse.ts';
-import { LOCK, MANIFEST, type ManifestEntry, type Pin, type Project } from './project.ts';
+import { LOCK, MANIFEST, type ManifestEntry, type Pin, type Project, resolutionOf } from './project.ts';
 
 const NEW_MANIFEST = Buffer.from(
   "# The skills that this project's coding agents use. To get them, run: skillmount place\nversion: 1\nagents: [claude-code]\n",
@@ -51,18 +51,20 @@ export function formatLock(original: Buffer | undefined, pins: readonly Pin[]): 
   map.items = pins.toSorted(byName).map((pin) => {
     const pair = existing.get(pin.name) ?? new Pair(scalar(pin.name));
     const node = isMap(pair.value) ? pair.value : new YAMLMap();
-    const { source, type, ref, tag, commit, url, integrity, path, plugin, renamedFrom, patch } = pin;
-    setTexts(node, { source, type, ref, tag, commit, url, integrity, path, plugin, renamed_from: renamedFrom });
-    setText(node, 'digest', prefixed(pin.digest));
-    if (patch) setTexts(collection(node, 'patch', YAMLMap), { ...patch });
-    else node.delete('patch');
+    const { source, ref, path, plugin, omit, renamedFrom, patch } = pin;
+    const written = plugin && { source: plugin.source, ...resolutionOf(plugin), skills: plugin.skills };
+    setFields(node, { source, ref, ...resolutionOf(pin), path, plugin: written, omit, renamed_from: renamedFrom });
+    setFields(node, { digest: prefixed(pin.digest), patch });
     pair.value = node;
     return pair;
   });
   map.flow = map.items.length === 0;
   setVersion(
     document,
-    pins.some(({ type, tag, plugin, patch, ref = '' }) => type || tag || plugin || patch || isRange(ref)),
+    pins.some(
+      ({ type, tag, submodules, plugin, omit, patch, ref = '' }) =>
+        type || tag || submodules || plugin || omit || patch || isRange(ref),
+    ),
   );
   return print(document, original);
 }
@@ -113,8 +115,16 @@ function setList(node: Document | YAMLMap, key: string, names: readonly string[]
   list.items = names.map((name) => existing.get(name) ?? scalar(name));
 }
 
-function setTexts(node: YAMLMap, fields: Record<string, string | undefined>): void {
-  for (const [key, value] of Object.entries(fields)) setText(node, key, value);
+function setFields(node: YAMLMap, fields: object): void {
+  for (const [key, value] of Object.entries(fields)) {
+    if (Array.isArray(value)) setList(node, key, value);
+    else if (typeof value !== 'object') setText(node, key, value);
+    else {
+      const map = collection(node, key, YAMLMap);
+      map.items = map.items.filter((pair) => Object.hasOwn(value, textOf(pair.key)));
+      setFields(map, value);
+    }
+  }
 }
 
 function setText(node: Document | YAMLMap, key: string, value: string | undefined): void {

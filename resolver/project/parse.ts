@@ -71,16 +71,22 @@ export const manifestSchema = z
   })
   .meta({ title: 'skillmount manifest' });
 
-const pinSchema = z.strictObject({
-  source,
+const resolution = {
   type: text.optional(),
-  ref: ref.optional(),
   tag: text.optional(),
   commit: z.string().regex(COMMIT, 'is not a full commit id').optional(),
+  submodules: z.array(path).optional(),
   url: text.optional(),
   integrity: text.optional(),
+};
+
+const pinSchema = z.strictObject({
+  source,
+  ref: ref.optional(),
+  ...resolution,
   path,
-  plugin: name.optional(),
+  plugin: z.strictObject({ source: text.optional(), ...resolution, skills: z.record(name, path) }).optional(),
+  omit: z.array(path).optional(),
   renamed_from: name.optional(),
   patch: z.strictObject({ path, hash: prefixedDigest, upstream: prefixedDigest }).optional(),
   digest,

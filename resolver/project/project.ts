@@ -39,6 +39,8 @@ export interface Resolution {
   url?: string;
   /** The hash of what was downloaded, in the notation of Subresource Integrity. */
   integrity?: string;
+  /** The submodules that the skill has files from, by their paths in the source. */
+  submodules?: string[];
 }
 
 /** One skill of the lock, or one whole plugin. */
@@ -47,12 +49,21 @@ export interface Pin extends Resolution {
   source: string;
   ref?: string;
   path: string;
-  /** The plugin's own name, if this pin is a whole plugin. */
-  plugin?: string;
+  /** Present if this pin is a whole plugin. */
+  plugin?: PinPlugin;
+  /** Folders of the skill that are left out. */
+  omit?: string[];
   renamedFrom?: string;
   patch?: PinPatch;
   /** Of the skill as it is placed: renamed and patched. */
   digest: Digest;
+}
+
+/** The source and its resolution are given only where a marketplace's entry leads to another source. */
+export interface PinPlugin extends Resolution {
+  /** Each skill's name, and its folder within the plugin. */
+  skills: Record<string, string>;
+  source?: string;
 }
 
 export interface PinPatch {
@@ -89,7 +100,8 @@ export interface PinnedSkill extends Omit<Resolution, 'commit'> {
   ref: string | null;
   commit: string | null;
   path: string;
-  plugin?: string;
+  plugin?: PinPlugin;
+  omit?: string[];
   renamedFrom?: string;
   patch?: PinPatch;
   digest: PrefixedDigest;
@@ -117,11 +129,16 @@ export function locateProject(read: (path: string) => Buffer | undefined): Proje
 }
 
 export function showPin(pin: Pin): PinnedSkill {
-  const { name, source, type, ref = null, tag, commit = null, url, integrity, path, plugin, renamedFrom, patch } = pin;
-  const optional = Object.entries({ type, tag, url, integrity, plugin, renamedFrom, patch }).filter(
+  const { name, source, ref = null, commit = null, path, plugin, omit, renamedFrom, patch } = pin;
+  const optional = Object.entries({ ...resolutionOf(pin), plugin, omit, renamedFrom, patch }).filter(
     ([, value]) => value,
   );
   return { name, source, ref, commit, path, ...Object.fromEntries(optional), digest: prefixed(pin.digest) };
+}
+
+/** The keys of a resolution alone, in the lock's order. */
+export function resolutionOf({ type, tag, commit, submodules, url, integrity }: Resolution): Resolution {
+  return { type, tag, commit, submodules, url, integrity };
 }
 
 export function ownName(pin: Pick<Pin, 'name' | 'renamedFrom'>): string {
