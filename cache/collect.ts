@@ -71,7 +71,7 @@ export function measure(paths: readonly string[]): number {
   return bytes;
 }
 
-/** A repair mends sets that it has not claimed, so none may run meanwhile. */
+/** Holds the repair mutex, because a repair works on sets that it has not claimed. */
 export function removeGarbage(context: Context, { paths }: Garbage): Promise<void> {
   const pause = createPause(context.signal);
   return withRepairMutex(context, async () => {
@@ -87,7 +87,7 @@ export function removeGarbage(context: Context, { paths }: Garbage): Promise<voi
   });
 }
 
-/** Out of the share in one step, so that nobody sees half a tree. */
+/** Renames a tree out of the share before deleting it, so that nobody sees half of it. */
 function removeAtOnce(cache: Cache, tree: string): void {
   const doomed = join(cache.scratch, ownedName());
   chmodSync(tree, 0o755);

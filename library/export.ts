@@ -4,8 +4,7 @@ import type { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { type ArchiveEntry, packTar } from '../cache/archive.ts';
 import { withClaim } from '../cache/claims.ts';
-import type { Digest, PrefixedDigest } from '../cache/digest.ts';
-import { prefixed, type SetEntry, setDigest } from '../cache/digest.ts';
+import { type Digest, type PrefixedDigest, prefixed, type SetEntry, setDigest } from '../cache/digest.ts';
 import { gzip } from '../cache/export/gzip.ts';
 import { writeImage } from '../cache/export/oci.ts';
 import { exportFile, exportFolder } from '../cache/export/target.ts';
@@ -37,7 +36,7 @@ export interface Exported {
   skills: { name: string; digest: PrefixedDigest }[];
 }
 
-/** Go's names, which OCI uses. */
+/** OCI names architectures as Go does. */
 const ARCHITECTURES = 'amd64 arm64 arm 386 ppc64 ppc64le s390x riscv64 loong64 mips mipsle mips64 mips64le wasm'.split(
   ' ',
 );
@@ -136,7 +135,7 @@ async function write(
   return undefined;
 }
 
-/** The usual hints for these failures are about the cache. */
+/** Names the target as the cause of a failed write, since the usual hints for these codes are about the cache. */
 function blameTarget(cause: Error, target: string | Writable): Error {
   const isFull = hasCode(cause, 'ENOSPC', 'EDQUOT');
   if (!isFull && !hasCode(cause, ...UNWRITABLE)) return cause;

@@ -1,13 +1,10 @@
 import { basename, dirname, resolve } from 'node:path';
 import { withClaim } from '../cache/claims.ts';
-import type { Digest, PrefixedDigest } from '../cache/digest.ts';
-import { parseDigest, prefixed, type SetEntry, setDigest } from '../cache/digest.ts';
+import { type Digest, type PrefixedDigest, parseDigest, prefixed, type SetEntry, setDigest } from '../cache/digest.ts';
 import { cacheOf, readSetIndex } from '../cache/layout.ts';
 import { readRecord } from '../placer/records/files.ts';
-import type { WantedSet } from '../resolver/fetch/set.ts';
-import { fetchSet } from '../resolver/fetch/set.ts';
-import type { FromOptions } from '../resolver/fetch/suppliers.ts';
-import { shareOf, suppliersOf } from '../resolver/fetch/suppliers.ts';
+import { fetchSet, type WantedSet } from '../resolver/fetch/set.ts';
+import { type FromOptions, shareOf, suppliersOf } from '../resolver/fetch/suppliers.ts';
 import { type Base, type BaseOptions, readBaseProject } from '../resolver/project/base.ts';
 import { FOLDERS, type Pin } from '../resolver/project/project.ts';
 import { readProjectFile } from '../resolver/project/read.ts';
@@ -35,6 +32,8 @@ interface Wanted extends WantedSet {
   base?: Base;
   entries: readonly (SetEntry & { commit?: string })[];
 }
+
+type Locked = { base?: Base; pins: Pin[]; location: ProjectLocation };
 
 export async function fetch(context: Context, options: FetchOptions): Promise<Fetched> {
   if ([options.lock, options.set, options.base, options.preview].filter(Boolean).length > 1) {
@@ -74,10 +73,7 @@ async function byLock(context: Context, options: FetchOptions): Promise<Wanted> 
   return { base, entries: pins, suppliers: suppliersOf(context, pins, location, options) };
 }
 
-async function readBase(
-  context: Context,
-  options: FetchOptions,
-): Promise<{ base?: Base; pins: Pin[]; location: ProjectLocation }> {
+async function readBase(context: Context, options: FetchOptions): Promise<Locked> {
   const worktree = await openWorktree(context);
   const last = readRecord(context, worktree)?.record;
   const { base, project } = await readBaseProject(
@@ -95,7 +91,7 @@ async function readBase(
   return { base, pins: project.pins, location: locationOf(worktree, base?.commit) };
 }
 
-async function readLockFile(file: string): Promise<{ base?: Base; pins: Pin[]; location: ProjectLocation }> {
+async function readLockFile(file: string): Promise<Locked> {
   const bytes = readProjectFile(realPath(file));
   if (!bytes) throw new SkillmountError('not-found', `there is no file ${file}`, 'check the path given to --lock');
   const { parseLock } = await import('../resolver/project/parse.ts');

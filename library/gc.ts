@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import { collectorMutex, readClaims } from '../cache/claims.ts';
 import { findGarbage, measure, removeGarbage } from '../cache/collect.ts';
-import type { PrefixedDigest } from '../cache/digest.ts';
-import { prefixed } from '../cache/digest.ts';
+import { type PrefixedDigest, prefixed } from '../cache/digest.ts';
 import { cacheOf, has, initCache } from '../cache/layout.ts';
 import { clearMemos } from '../cache/memo.ts';
 import { pruneExcludes } from '../placer/hiding/exclude.ts';
@@ -44,7 +43,7 @@ export async function gc(context: Context, options: GcOptions): Promise<Collecte
 
 async function collect(context: Context, age: number, dryRun: boolean): Promise<Collected> {
   const cache = cacheOf(context.home);
-  // Claims first: a placement drops its claim only after it has written its record.
+  // Claims are read before records, because a placement drops its claim only after it has written its record.
   const claimed = readClaims(cache);
   const { live, gone } = readRoots(context);
   const roots = new Set([...claimed, ...live.flatMap(digestsOf)]);
@@ -54,16 +53,16 @@ async function collect(context: Context, age: number, dryRun: boolean): Promise<
       'skipped',
       'an add, update, import, verify or doctor is running, so every skill and set stays; run gc again after it',
     );
-  // A file's time can be a moment ahead of the clock, so an age of 0 does not go by either.
+  // A file's time can be a moment ahead of the clock, so an age of 0 ignores times altogether.
   const cutoff = busy ? Number.NEGATIVE_INFINITY : age === 0 ? Number.POSITIVE_INFINITY : Date.now() - age;
   const garbage = findGarbage(cache, roots, cutoff);
   const bytes = measure(garbage.paths);
   if (!dryRun) {
-    // The cache first, since on a full disk no file can be rewritten.
+    // The cache is trimmed first, because the later steps rewrite files, which fails on a full disk.
     await removeGarbage(context, garbage);
     clearMemos(context.home);
     await forgetWorktrees(context, gone);
-    // Whoever holds a claim may be halfway through writing one.
+    // A process that holds a claim may have noted the origin of a skill that it has not yet published.
     if (claimed.size === 0) forgetOrigins(context);
   }
   return {
@@ -79,7 +78,7 @@ function digestsOf({ owned, skills }: PlacementRecord): string[] {
   return [...owned.sets, ...entriesOf(skills).map(({ digest }) => digest)];
 }
 
-/** What a removed worktree left in its repository goes too. */
+/** Deletes the records of removed worktrees, and the ignore rules that they left in their repositories. */
 async function forgetWorktrees(context: Context, gone: Map<string, PlacementRecord>): Promise<void> {
   for (const [commonDir, records] of groupBy(gone.values(), ({ worktree }) => worktree.commonDir)) {
     const [{ worktree }] = records;

@@ -1,6 +1,5 @@
 import { join, relative } from 'node:path';
-import type { Digest, PrefixedDigest } from '../cache/digest.ts';
-import { prefixed, setDigest } from '../cache/digest.ts';
+import { type Digest, type PrefixedDigest, prefixed, setDigest } from '../cache/digest.ts';
 import { AREAS, pathOf } from '../cache/layout.ts';
 import { hasLitterName } from '../cache/litter.ts';
 import { setPath } from '../machine/mount/mount-point.ts';

@@ -4,8 +4,7 @@ import { createHash, type Hash } from 'node:crypto';
 import { createWriteStream, mkdirSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import type { Digest } from '../digest.ts';
-import { prefixed, sha256 } from '../digest.ts';
+import { type Digest, prefixed, sha256 } from '../digest.ts';
 import { gzip } from './gzip.ts';
 
 export interface ImageOptions {
@@ -47,7 +46,7 @@ export async function writeImage(folder: string, tar: AsyncIterable<Buffer>, opt
   return manifest.digest;
 }
 
-/** Compressed, because skopeo and others would compress it on the way, and so change the image's digest. */
+/** The layer is compressed here, because skopeo and others would otherwise do it, and change the image's digest. */
 async function writeLayer(blobs: string, tar: AsyncIterable<Buffer>, signal: AbortSignal | undefined) {
   const [plain, packed] = [createHash('sha256'), createHash('sha256')];
   const file = join(blobs, 'layer');

@@ -14,7 +14,7 @@ export async function exportFolder<T>(target: string, fill: (folder: string) => 
   const made = mkdirSync(folder, { recursive: true });
   try {
     if (made) chmodSync(folder, 0o755);
-    // Inside, not beside: a volume cannot be renamed over, and its parent is seldom writable.
+    // The stage is inside the folder, because a volume cannot be renamed over and its parent is seldom writable.
     return await withStage(folder, async (stage) => {
       const result = await fill(stage);
       const present = readdirSync(folder).filter((name) => name !== 'lost+found' && !name.startsWith(STAGE));
@@ -22,7 +22,7 @@ export async function exportFolder<T>(target: string, fill: (folder: string) => 
       for (const name of readdirSync(stage)) {
         if (!present.includes(name)) renameSync(join(stage, name), join(folder, name));
       }
-      // What a killed export left.
+      // This also removes the stages that killed exports left.
       for (const name of listIfExists(folder)) if (name.startsWith(STAGE)) removeTree(join(folder, name));
       return result;
     });
