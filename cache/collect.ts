@@ -11,6 +11,7 @@ import type { Digest } from './digest.ts';
 import { AREAS, type Area, type Cache, cacheOf, listDigests, pathOf, readSetIndex } from './layout.ts';
 import { withRepairMutex } from './repair.ts';
 import { inodeOf } from './verify.ts';
+import { isOrphaned, listViews } from './views.ts';
 
 /** What nothing needs any more. */
 export interface Garbage {
@@ -23,7 +24,7 @@ export interface Garbage {
 /** What dead processes left, and all digests but `roots`, those used since `cutoff`, and the skills of the sets among them. */
 export function findGarbage(cache: Cache, roots: ReadonlySet<string>, cutoff: number): Garbage {
   const temporary = [cache.scratch, cache.claims, cache.mutexes];
-  refuseLinks([cache.root, ...AREAS.map((area) => join(cache.root, area)), ...temporary, inHome(cache.home, 'covers')]);
+  refuseLinks([cache.root, ...AREAS.map((area) => join(cache.root, area)), ...temporary, inHome(cache.home, 'views')]);
   const abandoned = temporary
     .flatMap((folder) => listIfExists(folder).map((name) => join(folder, name)))
     .filter(isAbandoned);
@@ -38,16 +39,19 @@ export function findGarbage(cache: Cache, roots: ReadonlySet<string>, cutoff: nu
       return !kept.has(digest);
     });
   const [sets, skills, indexes] = [sweep('sets'), sweep('skills'), sweep('index')];
-  const covers = listIfExists(inHome(cache.home, 'covers')).flatMap((set) =>
-    kept.has(set) ? [] : join(inHome(cache.home, 'covers'), set),
-  );
+  // A living worktree's view stays even when it is empty, since a running container may have it mounted.
+  const views = listViews(cache.home).flatMap((view) => {
+    refuseLinks([view.root]);
+    if (isOrphaned(cache.home, view)) return view.root;
+    return listDigests(view, 'sets').flatMap((set) => (kept.has(set) ? [] : pathOf(view, 'sets', set)));
+  });
   const pathsIn = (area: Area, digests: Digest[]) => digests.map((digest) => pathOf(cache, area, digest));
   return {
     sets,
     skills,
     paths: [
       ...abandoned,
-      ...covers,
+      ...views,
       ...pathsIn('sets', sets),
       ...pathsIn('skills', skills),
       ...pathsIn('index', indexes),

@@ -4,6 +4,7 @@ import { findGarbage, measure, removeGarbage } from '../cache/collect.ts';
 import { type PrefixedDigest, prefixed } from '../cache/digest.ts';
 import { cacheOf, has, initCache } from '../cache/layout.ts';
 import { clearMemos } from '../cache/memo.ts';
+import { cutoffForSize } from '../cache/trim.ts';
 import { pruneExcludes } from '../placer/hiding/exclude.ts';
 import { EXCLUDE } from '../placer/hiding/rules.ts';
 import { upgradeRepository } from '../placer/hiding/upgrade.ts';
@@ -13,16 +14,19 @@ import { readRoots } from '../placer/records/roots.ts';
 import { entriesOf } from '../placer/wanted.ts';
 import { readOrigins } from '../resolver/fetch/origins.ts';
 import type { Context, Options } from '../support/context.ts';
+import { parseDuration } from '../support/duration.ts';
 import { SkillmountError } from '../support/error.ts';
 import { lstatIfExists, unlinkIfExists } from '../support/files.ts';
 import { withMutex } from '../support/mutex.ts';
 import { inHome } from '../support/paths.ts';
-import { groupBy } from '../support/text.ts';
+import { formatBytes, groupBy } from '../support/text.ts';
 
 export interface GcOptions extends Options {
   dryRun?: boolean;
-  /** Keep what was placed, fetched or served within this long, such as `12h`. Default: `30d`. */
+  /** Keep what was placed, fetched or served within this long, such as `12h`. Default: `30d`, unless `maxSize` is given. */
   olderThan?: string;
+  /** Remove the least recently used until the rest fits in this size, such as `5G`. */
+  maxSize?: string;
 }
 
 export interface Collected {
@@ -34,14 +38,21 @@ export interface Collected {
   bytes: number;
 }
 
-export async function gc(context: Context, options: GcOptions): Promise<Collected> {
-  const age = parseDuration(options.olderThan ?? '30d');
-  const cache = cacheOf(context.home);
-  initCache(cache);
-  return withMutex(context, collectorMutex(cache), () => collect(context, age, options.dryRun ?? false));
+interface Bounds {
+  /** In milliseconds. */
+  age: number;
+  bytes?: number;
 }
 
-async function collect(context: Context, age: number, dryRun: boolean): Promise<Collected> {
+export async function gc(context: Context, { olderThan, maxSize, dryRun = false }: GcOptions): Promise<Collected> {
+  const bytes = maxSize === undefined ? undefined : parseSize(maxSize);
+  const age = bytes === undefined || olderThan !== undefined ? parseDuration(olderThan ?? '30d') : Infinity;
+  const cache = cacheOf(context.home);
+  initCache(cache);
+  return withMutex(context, collectorMutex(cache), () => collect(context, { age, bytes }, dryRun));
+}
+
+async function collect(context: Context, bounds: Bounds, dryRun: boolean): Promise<Collected> {
   const cache = cacheOf(context.home);
   // Claims are read before records, because a placement drops its claim only after it has written its record.
   const claimed = readClaims(cache);
@@ -53,9 +64,7 @@ async function collect(context: Context, age: number, dryRun: boolean): Promise<
       'skipped',
       'an add, update, import, verify or doctor is running, so every skill and set stays; run gc again after it',
     );
-  // A file's time can be a moment ahead of the clock, so an age of 0 ignores times altogether.
-  const cutoff = busy ? Number.NEGATIVE_INFINITY : age === 0 ? Number.POSITIVE_INFINITY : Date.now() - age;
-  const garbage = findGarbage(cache, roots, cutoff);
+  const garbage = findGarbage(cache, roots, busy ? -Infinity : cutoffFor(context, roots, bounds));
   const bytes = measure(garbage.paths);
   if (!dryRun) {
     // The cache is trimmed first, because the later steps rewrite files, which fails on a full disk.
@@ -72,6 +81,18 @@ async function collect(context: Context, age: number, dryRun: boolean): Promise<
     worktrees: Array.from(gone.values(), ({ worktree }) => worktree.root),
     bytes,
   };
+}
+
+/** What was last used at or before this time goes, unless it is among the roots. */
+function cutoffFor(context: Context, roots: ReadonlySet<string>, { age, bytes }: Bounds): number {
+  // A file's time can be a moment ahead of the clock, so an age of 0 ignores times altogether.
+  const byAge = age === 0 ? Infinity : Date.now() - age;
+  if (bytes === undefined) return byAge;
+  const { cutoff, needed } = cutoffForSize(cacheOf(context.home), roots, bytes);
+  if (needed > bytes) {
+    context.warn('skipped', `the cache stays above ${formatBytes(bytes)}: ${formatBytes(needed)} is placed or in use`);
+  }
+  return Math.max(byAge, cutoff);
 }
 
 function digestsOf({ owned, skills }: PlacementRecord): string[] {
@@ -97,9 +118,9 @@ function forgetOrigins(context: Context): void {
   }
 }
 
-function parseDuration(text: string): number {
-  const [, amount, unit = 's'] = /^(\d+(?:\.\d+)?)([smhdw])$/.exec(text === '0' ? '0s' : text) ?? [];
-  const seconds = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 }[unit];
-  if (amount && seconds) return Number(amount) * seconds * 1000;
-  throw new SkillmountError('usage', `"${text}" is not a duration`, 'write a number with s, m, h, d or w, such as 30d');
+/** Reads `500M`, `5GB` or `1.5GiB`. Every unit is a power of 1024. */
+export function parseSize(text: string): number {
+  const [, amount, unit = ''] = /^(\d+(?:\.\d+)?) ?(?:([KMGT])i?B?|B)$/i.exec(text === '0' ? '0B' : text) ?? [];
+  if (amount) return Number(amount) * 1024 ** ['', 'K', 'M', 'G', 'T'].indexOf(unit.toUpperCase());
+  throw new SkillmountError('usage', `"${text}" is not a size`, 'write a number with B, K, M, G or T, such as 5G');
 }

@@ -1,21 +1,24 @@
 import { join, relative } from 'node:path';
-import { type Digest, type PrefixedDigest, prefixed, setDigest } from '../cache/digest.ts';
+import { withClaim } from '../cache/claims.ts';
+import { type PrefixedDigest, prefixed, type SetEntry, setDigest } from '../cache/digest.ts';
 import { AREAS, pathOf } from '../cache/layout.ts';
 import { hasLitterName } from '../cache/litter.ts';
+import { createView } from '../cache/views.ts';
 import { setPath } from '../machine/mount/mount-point.ts';
 import { openPlacedSet, shownCache } from '../placer/placed-set.ts';
+import { openView } from '../placer/view.ts';
 import { entriesOf } from '../placer/wanted.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import type { Context, Options } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
-import { isWithin, listIfExists, realPath } from '../support/files.ts';
+import { isWithin, isWritable, listIfExists, realPath } from '../support/files.ts';
 import { makeFolder } from '../support/home.ts';
-import { HOME_NAMES, inHome } from '../support/paths.ts';
+import { HOME_NAMES } from '../support/paths.ts';
 import { isWindows } from '../support/platform.ts';
 import { replaceFile } from '../support/write.ts';
 
 export interface ContainerOptions extends Options {
-  /** Bind the whole cache, so that the container follows later placements. It can then read every cached skill. */
+  /** Bind the whole cache in place of this worktree's sets. The container can then read every cached skill. */
   store?: boolean;
 }
 
@@ -48,15 +51,19 @@ export async function containerArgs(context: Context, options: ContainerOptions)
   if (!skills?.length) {
     throw new SkillmountError('not-found', 'no skills are placed in this worktree', 'run: skillmount place');
   }
-  const set = setDigest(entriesOf(skills));
+  const entries = entriesOf(skills);
+  const set = setDigest(entries);
   const project = projectMounts(worktree);
-  const mounts = [...project, ...covers(context, project, set, options), await skillsMount(context, set, options)];
+  const mounts = [
+    ...project,
+    ...covers(context, worktree, project, options),
+    await withClaim(context, [set], () => skillsMount(context, worktree, entries, options)),
+  ];
   const env = {
     SKILLMOUNT_MOUNT_POINT: context.mountPoint,
-    // git refuses a repository that another uid owns.
-    GIT_CONFIG_COUNT: '1',
-    GIT_CONFIG_KEY_0: 'safe.directory',
-    GIT_CONFIG_VALUE_0: worktree.root,
+    // git refuses a repository that another uid owns. This is the variable of `git -c`, which git reads besides any
+    // GIT_CONFIG_COUNT that the caller or the image sets.
+    GIT_CONFIG_PARAMETERS: `'safe.directory=${worktree.root.replaceAll("'", `'\\''`)}'`,
   };
   if (isWithin('/root', context.mountPoint)) {
     context.warn(
@@ -79,9 +86,14 @@ function projectMounts({ root, commonDir }: Worktree): ContainerMount[] {
 }
 
 /** A CI cache often lies in the checkout, which would bring in the token, every set and a writable cache. */
-function covers(context: Context, project: ContainerMount[], set: Digest, options: ContainerOptions): ContainerMount[] {
+function covers(
+  context: Context,
+  worktree: Worktree,
+  project: ContainerMount[],
+  options: ContainerOptions,
+): ContainerMount[] {
   const [home, mountPoint] = [realPath(context.home), realPath(context.mountPoint)];
-  // With `cache`, the bind of the cache covers the mount point.
+  // With `store`, the bind of the cache covers the mount point.
   const folders = Object.entries(options.store || isWithin(home, mountPoint) ? { home } : { home, mountPoint });
   return folders.flatMap(([name, target]) => {
     if (!project.some(({ source }) => isWithin(source, target))) return [];
@@ -95,8 +107,8 @@ function covers(context: Context, project: ContainerMount[], set: Digest, option
         'sandbox',
         `the container will not see ${join(target, theirs)}, as skillmount's files lie beside it`,
       );
-    const source = inHome(home, 'covers', set, name);
-    makeCover(source, isWithin(target, mountPoint) ? join(relative(target, mountPoint), 'sets', set) : '');
+    const source = join(createView(home, worktree.gitDir).root, 'covers', name);
+    makeCover(source, isWithin(target, mountPoint) ? join(relative(target, mountPoint), 'sets') : '');
     return { source, target, readOnly: true };
   });
 }
@@ -106,7 +118,7 @@ function isOurs(name: string): boolean {
 }
 
 /**
- * Makes a folder that holds only the way to where the set is bound, and hides that from git. A tmpfs will not do:
+ * Makes a folder that holds only the way to where the sets are bound, and hides that from git. A tmpfs will not do:
  * Podman fills one with what it covers, and Docker refuses the option that turns this off.
  */
 function makeCover(folder: string, way: string): void {
@@ -114,11 +126,19 @@ function makeCover(folder: string, way: string): void {
   replaceFile(join(folder, '.gitignore'), '*\n', { mode: 0o644 });
 }
 
-async function skillsMount(context: Context, set: Digest, { store }: ContainerOptions): Promise<ContainerMount> {
-  const view = await shownCache(context);
-  return store
-    ? { source: view.root, target: context.mountPoint, readOnly: true }
-    : { source: pathOf(view, 'sets', set), target: setPath(context, set), readOnly: true };
+async function skillsMount(
+  context: Context,
+  worktree: Worktree,
+  skills: SetEntry[],
+  { store }: ContainerOptions,
+): Promise<ContainerMount> {
+  const bind = (source: string, target: string) => ({ source, target, readOnly: true });
+  const { home, mountPoint } = context;
+  if (store) return bind((await shownCache(context)).root, mountPoint);
+  if (isWritable(home)) return bind(realPath(await openView(context, worktree, skills)), join(mountPoint, 'sets'));
+  // A read-only home can hold no view, and gains no new set that the container could follow.
+  const set = setDigest(skills);
+  return bind(pathOf(await shownCache(context), 'sets', set), setPath(context, set));
 }
 
 /** `--mount` is one line of CSV. Unlike `--volume` it can spell any path, and never creates a missing source. */

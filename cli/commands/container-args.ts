@@ -7,7 +7,7 @@ export function defineContainerArgs(program: Command): void {
   program
     .command('container-args')
     .description('Print the Docker or Podman arguments that give a container this worktree and its skills')
-    .option('--store', 'bind the whole cache in place of this one set, to follow later placements')
+    .option('--store', "bind the whole cache in place of this worktree's sets")
     .addHelpText(
       'after',
       examples(

@@ -9,7 +9,11 @@ export function defineGc(program: Command): void {
     .description('Remove from the cache what no worktree links to and nobody has used lately')
     .option('--dry-run', 'say what would go, and remove nothing')
     .option('--older-than <duration>', 'keep what was placed, fetched or served within this long (default: 30d)')
-    .addHelpText('after', examples('skillmount gc --dry-run', 'skillmount gc --older-than 12h'))
+    .option('--max-size <size>', 'in place of the 30 days, remove the least recently used until the rest fits')
+    .addHelpText(
+      'after',
+      examples('skillmount gc --dry-run', 'skillmount gc --older-than 12h', 'skillmount gc --max-size 5G'),
+    )
     .action(
       action({
         run: gc,

@@ -67,7 +67,7 @@ for (const mountPoint of ['cache/mnt', 'skills-here']) {
     const home = join(project, 'cache');
     Object.assign(world.env, { SKILLMOUNT_HOME: home, SKILLMOUNT_MOUNT_POINT: join(project, mountPoint) });
     for (const command of ['place', 'token']) await world.ok(project, command);
-    const { args, set } = await world.json(project, 'container-args');
+    const { args, mounts, set } = await world.json(project, 'container-args');
     assert.doesNotMatch(args.join(), /tmpfs/, 'Podman fills a tmpfs with what it covers');
     await world.ok(project, 'gc --older-than 0');
     const script = `
@@ -75,7 +75,7 @@ for (const mountPoint of ['cache/mnt', 'skills-here']) {
       test ! -e cache/token; test ! -e cache/store; ls ${mountPoint}/sets; ls .claude/skills/`;
     assert.equal(await inContainer(world, args, script, { uid: 0 }), `${set.slice(7)}\ndocx\npdf\n`);
     for (const command of ['unplace', 'gc --older-than 0']) await world.ok(project, command);
-    assert.deepEqual(readdirSync(join(home, 'store/covers')), []);
+    assert.deepEqual(readdirSync(mounts.at(-1).source), []);
   });
 }
 
@@ -100,13 +100,14 @@ test("Docker's client reads the printed arguments as meant", needs('docker'), as
   const { stdout } = await world.ok(worktree, 'container-args');
   const docker = `docker --host unix://${world.path('engine.sock')} create ${stdout.trim()} image`;
   assert.equal((await world.start('sh', ['-c', docker]).done).status, 0);
+  const view = created.HostConfig.Mounts[2].Source;
+  assert.deepEqual(readdirSync(view), [set]);
   assert.deepEqual(created.HostConfig.Mounts, [
     { Type: 'bind', Source: worktree, Target: worktree },
     { Type: 'bind', Source: `${project}/.git`, Target: `${project}/.git` },
-    { Type: 'bind', Source: `${world.store}/sets/${set}`, Target: `${world.home}/mnt/sets/${set}`, ReadOnly: true },
+    { Type: 'bind', Source: view, Target: `${world.home}/mnt/sets`, ReadOnly: true },
   ]);
   assert.equal(created.WorkingDir, worktree);
-  assert.ok(created.Env.includes(`GIT_CONFIG_VALUE_0=${worktree}`));
 });
 
 test('a container cannot choose what the next one is given, and an unplaced worktree is refused', async (t) => {
