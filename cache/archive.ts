@@ -1,7 +1,9 @@
 import { Readable } from 'node:stream';
 import { Header } from 'tar/header';
 import { Pax } from 'tar/pax';
+import { byteReader } from '../support/byte-reader.ts';
 import type { Digest } from './digest.ts';
+import type { Content } from './draft.ts';
 import { type CacheView, fileMode, has, pathOf, readIndex, readSkillIndex } from './layout.ts';
 import { readVerified } from './read.ts';
 
@@ -14,6 +16,8 @@ export interface ArchiveEntry {
 }
 
 export const TAR_BLOCK = 512;
+/** Room for the longest path in an extended header, and for the zeros at an archive's end. */
+const MOST_OVERHEAD = 32 * TAR_BLOCK;
 const EPOCH = new Date(0);
 
 /**
@@ -62,6 +66,42 @@ export function packSkills(view: CacheView, digests: Iterable<Digest>): Readable
     }
   }
   return packTar(entries());
+}
+
+/**
+ * Reads just the tar that {@link packTar} writes: files and folders, each after at most one extended header. A general
+ * extractor would skip padding and headers for as long as they keep coming. The two functions make the caller's errors.
+ */
+export async function* readTar(
+  body: AsyncIterable<Buffer>,
+  refuse: (what: string) => Error,
+  cutShort: () => Error,
+): AsyncGenerator<{ name: string; mode: number; isFolder: boolean; content: Content }> {
+  const input = byteReader(body, cutShort);
+  for (let extended: Pax | undefined; ; ) {
+    const { nullBlock, cksumValid, type, path = '', mode = 0, size } = decode(await input.bytes(TAR_BLOCK)) ?? {};
+    if (nullBlock) break;
+    if (size === undefined || !cksumValid) throw refuse('a broken archive');
+    const name = String(extended?.path ?? path);
+    if (type === 'ExtendedHeader' && !extended && size <= MOST_OVERHEAD) {
+      extended = Pax.parse((await input.bytes(size)).toString());
+    } else if (type === 'File' || type === 'Directory') {
+      extended = undefined;
+      yield { name, mode, isFolder: type === 'Directory', content: input.body(size) };
+    } else {
+      throw refuse(`an entry that is not a file: ${name.slice(0, 200)}`);
+    }
+    await input.bytes(paddingAfter(size));
+  }
+  if (!(await input.endsWithin(MOST_OVERHEAD))) throw refuse('more than its indexes promise');
+}
+
+function decode(block: Buffer): Header | undefined {
+  try {
+    return new Header(block);
+  } catch {
+    return undefined;
+  }
 }
 
 export function paddingAfter(size: number): number {

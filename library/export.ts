@@ -1,26 +1,36 @@
-import { createWriteStream } from 'node:fs';
-import { resolve } from 'node:path';
+import { createWriteStream, mkdtempSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
 import type { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { type ArchiveEntry, packTar } from '../cache/archive.ts';
+import { packTar } from '../cache/archive.ts';
 import { withClaim } from '../cache/claims.ts';
-import { type Digest, type PrefixedDigest, prefixed, type SetEntry, setDigest } from '../cache/digest.ts';
+import { type Digest, type PrefixedDigest, parseDigest, prefixed, type SetEntry, setDigest } from '../cache/digest.ts';
 import { gzip } from '../cache/export/gzip.ts';
 import { writeImage } from '../cache/export/oci.ts';
-import { exportFile, exportFolder } from '../cache/export/target.ts';
+import { exportFile, exportFolder, STAGE } from '../cache/export/target.ts';
 import { entriesOfSet, writeTree } from '../cache/export/tree.ts';
-import { type CacheView, cacheOf } from '../cache/layout.ts';
+import { type CacheView, cacheOf, withScratch } from '../cache/layout.ts';
 import { openPlacedSet, shownCache } from '../placer/placed-set.ts';
 import { entriesOf } from '../placer/wanted.ts';
+import { isRegistry } from '../resolver/fetch/copies.ts';
+import { parseRegistryAddress } from '../resolver/fetch/registry/address.ts';
+import { setsToTag } from '../resolver/fetch/registry/tags.ts';
 import { openWorktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { hasCode, SkillmountError, UNWRITABLE } from '../support/error.ts';
-import { isWithin, realPath } from '../support/files.ts';
+import { isWithin, isWritable, realPath, removeTree } from '../support/files.ts';
 import { type FetchOptions, fetch } from './fetch.ts';
 
+type Format = 'dir' | 'tar' | 'oci';
+
 export interface ExportOptions extends FetchOptions {
-  format: 'dir' | 'tar' | 'oci';
-  /** A new path or an empty folder. A tar can also go to a stream, and is compressed if its name ends in .gz or .tgz. */
+  /** Needed unless the target is a registry. */
+  format?: Format;
+  /**
+   * A new path, an empty folder, or `oci://<host>/<repository>`. A tar can also go to a stream, and is compressed if
+   * its name ends in .gz or .tgz.
+   */
   target: string | Writable;
   /** The architecture that an image declares. Default: amd64, on every machine. */
   arch?: string;
@@ -28,7 +38,7 @@ export interface ExportOptions extends FetchOptions {
 
 export interface Exported {
   set: PrefixedDigest;
-  format: ExportOptions['format'];
+  format: Format;
   /** Null for a stream. */
   target: string | null;
   /** The digest of the image's manifest, for `oci`. */
@@ -41,29 +51,50 @@ const ARCHITECTURES = 'amd64 arm64 arm 386 ppc64 ppc64le s390x riscv64 loong64 m
   ' ',
 );
 
-export async function exportSet(context: Context, options: ExportOptions): Promise<Exported> {
-  const target = checkTarget(context, options);
-  const { view, within, skills } = await chooseSet(context, options);
+type Checked = ExportOptions & { format: Format };
+
+export async function exportSet(context: Context, given: ExportOptions): Promise<Exported> {
+  const options = checkOptions(context, given);
+  const { target } = options;
+  try {
+    return await exportFrom(context, options);
+  } catch (error) {
+    if (!hasCode(error, ...UNWRITABLE) || isWritable(context.home) || typeof options.lock === 'object') throw error;
+    // An init container has a read-only root, or a uid with no home. Its only writable folder may be the target.
+    const parent = [tmpdir(), target].find((path) => typeof path === 'string' && isWritable(path));
+    if (typeof parent !== 'string') throw error;
+    const home = mkdtempSync(join(parent, STAGE));
+    return await exportFrom({ ...context, home }, options).finally(() => removeTree(home));
+  }
+}
+
+async function exportFrom(context: Context, options: Checked): Promise<Exported> {
+  const { format, target } = options;
+  const chosen = await chooseSet(context, options);
+  const { within, skills } = chosen;
   if (skills.length === 0) {
     throw new SkillmountError('not-found', 'there are no skills to export', 'pin one with: skillmount add <source>');
   }
-  const set = setDigest(skills);
   const image = await withClaim(context, [within, ...skills.map(({ digest }) => digest)], () =>
-    write(entriesOfSet(view, within, skills), set, { ...options, target }).catch((cause) =>
-      Promise.reject(blameTarget(cause, target)),
-    ),
+    typeof target === 'string' && isRegistry(target)
+      ? push(context, target, chosen, options)
+      : write(chosen, options).catch((cause) => Promise.reject(blameTarget(cause, target))),
   );
   return {
-    set: prefixed(set),
-    format: options.format,
+    set: prefixed(setDigest(skills)),
+    format,
     target: typeof target === 'string' ? target : null,
     image: image ?? null,
     skills: skills.map(({ name, digest }) => ({ name, digest: prefixed(digest) })),
   };
 }
 
-function checkTarget({ cwd, home, mountPoint }: Context, { format, target, arch }: ExportOptions): string | Writable {
+function checkOptions({ cwd, home, mountPoint }: Context, options: ExportOptions): Checked {
+  const { target, arch } = options;
+  const isPush = typeof target === 'string' && isRegistry(target);
+  const { format = isPush ? 'oci' : undefined } = options;
   const usage = (message: string, hint: string) => new SkillmountError('usage', message, hint);
+  if (!format) throw usage('the export has no format', 'pass --format dir, tar or oci');
   if (!['dir', 'tar', 'oci'].includes(format)) throw usage(`${format} is not a format`, 'use dir, tar or oci');
   if (arch !== undefined && (format !== 'oci' || !ARCHITECTURES.includes(arch))) {
     throw usage(
@@ -72,8 +103,16 @@ function checkTarget({ cwd, home, mountPoint }: Context, { format, target, arch 
     );
   }
   if (typeof target !== 'string') {
-    if (format === 'tar') return target;
+    if (format === 'tar') return { ...options, format };
     throw usage(`${format} is a folder, so it cannot be streamed`, 'name a folder, or use --format tar');
+  }
+  if (isPush) {
+    parseRegistryAddress(target);
+    if (format === 'oci') return { ...options, format };
+    throw usage('a registry holds only images', 'leave out --format');
+  }
+  if (/^[a-z][a-z\d+]+:\/\//i.test(target)) {
+    throw usage('export writes to no URL of that kind', 'give a path, or oci://<host>/<repository>');
   }
   const path = resolve(cwd, target);
   if ([cacheOf(home).root, mountPoint].some((folder) => isWithin(realPath(folder), realPath(path)))) {
@@ -83,21 +122,21 @@ function checkTarget({ cwd, home, mountPoint }: Context, { format, target, arch 
       'export to another path; to put copies where the link is, run skillmount unplace first',
     );
   }
-  return path;
+  return { ...options, format, target: path };
 }
 
 interface Chosen {
   view: CacheView;
   /** The set that holds the skills, and perhaps more. */
   within: Digest;
-  skills: SetEntry[];
+  skills: (SetEntry & { source?: string })[];
 }
 
 async function chooseSet(context: Context, options: ExportOptions): Promise<Chosen> {
   const named = options.preview || (options.set ?? options.lock ?? options.base) !== undefined;
   const placed = !named && (await openPlacedSet(context, await openWorktree(context)));
   if (!placed) {
-    const skills = entriesOf((await fetch(context, options)).skills);
+    const skills = withSources((await fetch(context, options)).skills);
     return { view: cacheOf(context.home), within: setDigest(skills), skills };
   }
   const within = setDigest(entriesOf(placed));
@@ -111,16 +150,34 @@ async function chooseSet(context: Context, options: ExportOptions): Promise<Chos
   return {
     view: await shownCache(context),
     within,
-    skills: entriesOf(placed.filter(({ origin }) => origin === 'lock')),
+    skills: withSources(placed.filter(({ origin }) => origin === 'lock')),
   };
 }
 
+function withSources(skills: readonly { name: string; digest: PrefixedDigest; source?: string | null }[]) {
+  return skills.map(({ name, digest, source }) => ({ name, digest: parseDigest(digest), source: source ?? undefined }));
+}
+
+/** Gives the digest of the whole set's image. */
+async function push(context: Context, url: string, chosen: Chosen, { arch = 'amd64', signal }: Checked) {
+  const { openRegistry } = await import('../resolver/fetch/registry/client.ts');
+  const { pushImage } = await import('../resolver/fetch/registry/push.ts');
+  const registry = openRegistry(context, url, 'pull,push');
+  const digests: string[] = [];
+  for (const skills of setsToTag(chosen.skills)) {
+    await withScratch(cacheOf(context.home), async (folder) => {
+      const tar = packTar(entriesOfSet(chosen.view, chosen.within, skills));
+      const image = await writeImage(folder, tar, { skills, arch, signal });
+      await pushImage(registry, setDigest(skills), folder, image);
+      digests.push(image.manifest.digest);
+    });
+  }
+  return digests[0];
+}
+
 /** Gives the digest of an image. */
-async function write(
-  entries: Iterable<ArchiveEntry>,
-  set: Digest,
-  options: ExportOptions,
-): Promise<string | undefined> {
+async function write({ view, within, skills }: Chosen, options: Checked): Promise<string | undefined> {
+  const entries = entriesOfSet(view, within, skills);
   const { format, target, arch = 'amd64', signal } = options;
   if (typeof target !== 'string') {
     await pipeline(packTar(entries), target, { signal });
@@ -130,7 +187,9 @@ async function write(
   } else if (format === 'dir') {
     await exportFolder(target, (folder) => writeTree(folder, entries, signal));
   } else {
-    return exportFolder(target, (folder) => writeImage(folder, packTar(entries), { set, arch, signal }));
+    return exportFolder(target, (folder) => writeImage(folder, packTar(entries), { skills, arch, signal })).then(
+      ({ manifest }) => manifest.digest,
+    );
   }
   return undefined;
 }

@@ -1,4 +1,5 @@
 import { basename, dirname, resolve } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { withClaim } from '../cache/claims.ts';
 import { type Digest, type PrefixedDigest, parseDigest, prefixed, type SetEntry, setDigest } from '../cache/digest.ts';
 import { cacheOf, readSetIndex } from '../cache/layout.ts';
@@ -8,14 +9,19 @@ import { type FromOptions, shareOf, suppliersOf } from '../resolver/fetch/suppli
 import { type Base, type BaseOptions, readBaseProject } from '../resolver/project/base.ts';
 import { FOLDERS, type Pin } from '../resolver/project/project.ts';
 import { readProjectFile } from '../resolver/project/read.ts';
-import { locationOf, openWorktree, type ProjectLocation } from '../resolver/repository.ts';
+import { locationOf, openRepository, type ProjectLocation, type Worktree } from '../resolver/repository.ts';
 import type { Context, Options } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
 import { realPath } from '../support/files.ts';
+import { git } from '../support/git.ts';
+import { checkLimit, measured } from '../support/limits.ts';
 
 export interface FetchOptions extends Options, BaseOptions, FromOptions {
-  /** Read this lock file, in place of the base's. It needs no repository, and for https sources no git. */
-  lock?: string;
+  /**
+   * Read this lock file, in place of the base's. It needs no repository, and for https sources no git.
+   * A stream stands for a lock in `cwd`.
+   */
+  lock?: string | AsyncIterable<Buffer>;
   /** Fetch this set from the share that `from` names. It needs no lock. */
   set?: string;
 }
@@ -25,12 +31,12 @@ export interface Fetched {
   set: PrefixedDigest | null;
   base: Base | null;
   /** `fetched` is false for a skill that the cache had already. */
-  skills: { name: string; digest: PrefixedDigest; commit: string | null; fetched: boolean }[];
+  skills: { name: string; digest: PrefixedDigest; source: string | null; commit: string | null; fetched: boolean }[];
 }
 
 interface Wanted extends WantedSet {
   base?: Base;
-  entries: readonly (SetEntry & { commit?: string })[];
+  entries: readonly (SetEntry & { source?: string; commit?: string })[];
 }
 
 type Locked = { base?: Base; pins: Pin[]; location: ProjectLocation };
@@ -56,9 +62,10 @@ export async function fetch(context: Context, options: FetchOptions): Promise<Fe
   return {
     set: prefixed(set),
     base,
-    skills: entries.map(({ name, digest, commit = null }) => ({
+    skills: entries.map(({ name, digest, source = null, commit = null }) => ({
       name,
       digest: prefixed(digest),
+      source,
       commit,
       fetched: fetched.has(name),
     })),
@@ -67,20 +74,18 @@ export async function fetch(context: Context, options: FetchOptions): Promise<Fe
 
 async function byLock(context: Context, options: FetchOptions): Promise<Wanted> {
   const { base, pins, location } =
-    options.lock === undefined
-      ? await readBase(context, options)
-      : await readLockFile(resolve(context.cwd, options.lock));
+    options.lock === undefined ? await readBase(context, options) : await readLock(context, options.lock);
   return { base, entries: pins, suppliers: suppliersOf(context, pins, location, options) };
 }
 
 async function readBase(context: Context, options: FetchOptions): Promise<Locked> {
-  const worktree = await openWorktree(context);
+  const worktree = await openRepository(context);
   const last = readRecord(context, worktree)?.record;
   const { base, project } = await readBaseProject(
     context,
     worktree,
     { ...options, base: options.base ?? last?.remembered.base },
-    last?.base?.ref,
+    last?.base?.ref ?? (await branchOfBare(context, worktree)),
   );
   if (!project)
     throw new SkillmountError(
@@ -91,10 +96,25 @@ async function readBase(context: Context, options: FetchOptions): Promise<Locked
   return { base, pins: project.pins, location: locationOf(worktree, base?.commit) };
 }
 
-async function readLockFile(file: string): Promise<Locked> {
+/** A bare repository has no `origin/HEAD`. Its own HEAD names the default branch. */
+async function branchOfBare(context: Context, { root, commonDir }: Worktree): Promise<string | undefined> {
+  if (root !== commonDir) return undefined;
+  const { stdout } = await git(context, ['symbolic-ref', '--quiet', 'HEAD'], { accept: [1] });
+  return /^refs\/heads\/(.+)/.exec(stdout.toString())?.[1];
+}
+
+async function readLock({ cwd }: Context, lock: string | AsyncIterable<Buffer>): Promise<Locked> {
+  const { parseLock } = await import('../resolver/project/parse.ts');
+  if (typeof lock !== 'string') {
+    const name = 'the piped lock';
+    const bytes = await buffer(measured(lock, (size) => checkLimit('projectFileBytes', size, name)));
+    if (bytes.length === 0)
+      throw new SkillmountError('invalid-file', `${name} is empty`, 'check the command that writes it');
+    return { pins: parseLock(bytes, name).pins, location: { root: cwd } };
+  }
+  const file = resolve(cwd, lock);
   const bytes = readProjectFile(realPath(file));
   if (!bytes) throw new SkillmountError('not-found', `there is no file ${file}`, 'check the path given to --lock');
-  const { parseLock } = await import('../resolver/project/parse.ts');
   const folder = dirname(file);
   return {
     pins: parseLock(bytes, file).pins,

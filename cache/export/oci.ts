@@ -4,30 +4,44 @@ import { createHash, type Hash } from 'node:crypto';
 import { createWriteStream, mkdirSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { type Digest, prefixed, sha256 } from '../digest.ts';
+import { type Digest, formatSetIndex, prefixed, type SetEntry, setDigest, sha256 } from '../digest.ts';
 import { gzip } from './gzip.ts';
 
 export interface ImageOptions {
-  /** The set's digest, for a label. */
-  set: Digest;
+  skills: readonly SetEntry[];
   /** A runtime unpacks only an image of its own architecture, even one that holds no program. */
   arch: string;
   signal?: AbortSignal;
 }
 
+export interface Descriptor {
+  mediaType: string;
+  digest: string;
+  size: number;
+}
+
+/** A registry knows the image by the digest of its manifest. */
+export type WrittenImage = Record<'manifest' | 'config' | 'layer', Descriptor>;
+
 const TYPE = 'application/vnd.oci.image';
 
-/** Fills an empty folder with an image of `tar`, and gives the digest that a registry will know it by. */
-export async function writeImage(folder: string, tar: AsyncIterable<Buffer>, options: ImageOptions): Promise<string> {
+/** Fills an empty folder with an image of `tar`. */
+export async function writeImage(
+  folder: string,
+  tar: AsyncIterable<Buffer>,
+  options: ImageOptions,
+): Promise<WrittenImage> {
   const blobs = join(folder, 'blobs', 'sha256');
   mkdirSync(blobs, { recursive: true });
   const { layer, unpacked } = await writeLayer(blobs, tar, options.signal);
-  const labels = { 'skillmount.set': prefixed(options.set) };
+  const labels = { 'skillmount.set': prefixed(setDigest(options.skills)) };
   const config = writeJson(blobs, `${TYPE}.config.v1+json`, {
     architecture: options.arch,
     os: 'linux',
     config: { Labels: labels },
     rootfs: { type: 'layers', diff_ids: [unpacked] },
+    // With this a client learns the set's skills before it takes the layer. Runtimes ignore a field that they do not know.
+    'skillmount.index': formatSetIndex(options.skills),
   });
   const mediaType = `${TYPE}.manifest.v1+json`;
   const manifest = writeJson(blobs, mediaType, {
@@ -43,7 +57,11 @@ export async function writeImage(folder: string, tar: AsyncIterable<Buffer>, opt
     JSON.stringify({ schemaVersion: 2, mediaType: `${TYPE}.index.v1+json`, manifests }),
   );
   writeFileSync(join(folder, 'oci-layout'), JSON.stringify({ imageLayoutVersion: '1.0.0' }));
-  return manifest.digest;
+  return { manifest, config, layer };
+}
+
+export function blobFile(folder: string, digest: string): string {
+  return join(folder, 'blobs', ...digest.split(':'));
 }
 
 /** The layer is compressed here, because skopeo and others would otherwise do it, and change the image's digest. */

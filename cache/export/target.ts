@@ -5,7 +5,7 @@ import { basename, dirname, join } from 'node:path';
 import { SkillmountError } from '../../support/error.ts';
 import { listIfExists, lstatIfExists, realPath, removeIfEmpty, removeTree } from '../../support/files.ts';
 
-const STAGE = '.skillmount-export-';
+export const STAGE = '.skillmount-export-';
 
 /** Lets `fill` write into a folder, whose content then becomes that of `target`. */
 export async function exportFolder<T>(target: string, fill: (folder: string) => Promise<T>): Promise<T> {

@@ -3,29 +3,23 @@ import { join } from 'node:path';
 import { byName } from '../../support/text.ts';
 import { createPause } from '../../support/wait.ts';
 import type { ArchiveEntry } from '../archive.ts';
-import { type Digest, foldersOf, formatSkillIndex, parseSkillIndex, type SetEntry } from '../digest.ts';
-import { type CacheView, fileMode, pathOf, readSkillIndex } from '../layout.ts';
-import { damaged, readVerified } from '../read.ts';
-import { filesMatching, scanTree } from '../verify.ts';
+import { type Digest, foldersOf, type SetEntry } from '../digest.ts';
+import { type CacheView, pathOf } from '../layout.ts';
+import { readVerified } from '../read.ts';
+import { filesOfSkill } from '../set-files.ts';
 
-/**
- * What every format holds: a folder for each skill, read from the set `within`. Files are read-only; folders are not,
- * so a copy can be removed.
- */
+/** What every format holds: a folder for each skill, read from the set `within`, with the modes of a git checkout. */
 export function* entriesOfSet(view: CacheView, within: Digest, skills: readonly SetEntry[]): Generator<ArchiveEntry> {
   const set = pathOf(view, 'sets', within);
   for (const { name, digest } of skills.toSorted(byName)) {
     const skill = join(set, name);
-    // A container that was given one set has no indexes.
-    const found = readSkillIndex(view, digest) ?? filesMatching(scanTree(skill), digest);
-    if (!found) throw damaged(skill);
-    const files = parseSkillIndex(formatSkillIndex(found), name);
+    const files = filesOfSkill(view, digest, skill);
     for (const folder of ['', ...foldersOf(files).map((folder) => `${folder}/`)]) {
       yield { name: `${name}/${folder}`, mode: 0o755 };
     }
     for (const file of files) {
       const content = readVerified(skill, file);
-      yield { name: `${name}/${file.path}`, mode: fileMode(file), size: file.size, content };
+      yield { name: `${name}/${file.path}`, mode: file.executable ? 0o755 : 0o644, size: file.size, content };
     }
   }
 }

@@ -14,12 +14,12 @@ const SKILLS = {
   docx: { 'SKILL.md': skillText('docx'), '表 #1 100%.md': 'wide', [DEEP]: 'deep' },
 };
 const EXPECTED = {
-  'docx/SKILL.md': `444 ${skillText('docx')}`,
-  'docx/表 #1 100%.md': '444 wide',
-  [`docx/${DEEP}`]: '444 deep',
-  'pdf/SKILL.md': `444 ${skillText('pdf')}`,
-  'pdf/empty': '444 ',
-  'pdf/scripts/run.sh': '555 #!/bin/sh\n',
+  'docx/SKILL.md': `644 ${skillText('docx')}`,
+  'docx/表 #1 100%.md': '644 wide',
+  [`docx/${DEEP}`]: '644 deep',
+  'pdf/SKILL.md': `644 ${skillText('pdf')}`,
+  'pdf/empty': '644 ',
+  'pdf/scripts/run.sh': '755 #!/bin/sh\n',
 };
 
 function filesIn(folder) {
@@ -82,7 +82,7 @@ test("an image's digest depends on the set and the architecture alone", async (t
   const { world, args } = await setUp(t);
   const { image } = await world.json(world.dir, args('oci', 'image'), { env: { TZ: 'Asia/Tokyo' } });
   // Whoever pins an image by digest relies on this never changing, on any machine.
-  assert.equal(image, 'sha256:7bd55e020aa183b5e8cf20377e060cf0c9e53869a0a36a8604eae719e4785ae5');
+  assert.equal(image, 'sha256:e7bf5239d3d4a7699dcad1904c49c759d7ef699f581f487889853fc5f85b4091');
   assert.notEqual((await world.json(world.dir, `${args('oci', 'arm')} --arch arm64`)).image, image);
 });
 
