@@ -7,7 +7,7 @@ import { checkLimit } from '../support/limits.ts';
 import { byName } from '../support/text.ts';
 import { checkPaths, NAME } from './names.ts';
 
-/** 64 hex digits, as paths and URLs have them. Text becomes one only by being hashed or checked. */
+/** 64 hex digits, as paths and URLs have them. A string gets this type only by being hashed or checked. */
 export type Digest = string & { readonly brand: 'Digest' };
 
 /** A digest as the lock, the records and results spell it. */
@@ -84,10 +84,8 @@ export function parseSkillIndex(index: string, skill: string): FileEntry[] {
     size: Number(size),
   }));
   if (files.length === 0 || formatSkillIndex(files) !== index) throw malformed(skill, 'skill');
-  checkPaths(
-    files.map(({ path }) => path),
-    skill,
-  );
+  const paths = files.map(({ path }) => path);
+  checkPaths(paths, skill);
   for (const { path, size } of files) checkLimit('fileBytes', size, `${skill}/${path}`);
   checkLimit('skillBytes', totalSize(files), skill);
   return files;

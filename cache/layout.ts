@@ -5,13 +5,20 @@ import { listIfExists, readIfExists, removeTree } from '../support/files.ts';
 import { makeFolder, prepareHome } from '../support/home.ts';
 import { keepAlive, ownedName } from '../support/owner.ts';
 import { inHome } from '../support/paths.ts';
-import type { Digest } from './digest.ts';
-import { type FileEntry, isDigest, parseSetIndex, parseSkillIndex, type SetEntry, sha256 } from './digest.ts';
+import {
+  type Digest,
+  type FileEntry,
+  isDigest,
+  parseSetIndex,
+  parseSkillIndex,
+  type SetEntry,
+  sha256,
+} from './digest.ts';
 
 export const AREAS = ['index', 'sets', 'skills'] as const;
 export type Area = (typeof AREAS)[number];
 
-/** Anything laid out as the share: the local cache, or what the mount point shows. Enough for reading. */
+/** Anything laid out as the share: the local cache, or what the mount point shows. It can only be read. */
 export interface CacheView {
   root: string;
 }
@@ -27,14 +34,13 @@ export interface Cache extends CacheView {
 }
 
 export function cacheOf(home: string): Cache {
-  const at = (what: 'published' | 'scratch' | 'mutexes' | 'claims' | 'setAside') => inHome(home, what);
   return {
     home,
-    root: at('published'),
-    scratch: at('scratch'),
-    mutexes: at('mutexes'),
-    claims: at('claims'),
-    setAside: at('setAside'),
+    root: inHome(home, 'published'),
+    scratch: inHome(home, 'scratch'),
+    mutexes: inHome(home, 'mutexes'),
+    claims: inHome(home, 'claims'),
+    setAside: inHome(home, 'setAside'),
   };
 }
 

@@ -23,10 +23,8 @@ export async function memoize<T>(
   isFinal = (_: T) => true,
 ): Promise<T> {
   const file = join(inHome(home, 'parsed'), sha256(JSON.stringify([BUILD, ...key])));
-  const [hash, json = ''] =
-    ignoring(UNWRITABLE, () => readIfExists(file))
-      ?.toString()
-      .split('\n') ?? [];
+  const saved = ignoring(UNWRITABLE, () => readIfExists(file)) ?? '';
+  const [hash, json = ''] = saved.toString().split('\n');
   if (hash === sha256(json)) return JSON.parse(json);
 
   const result = await compute();
@@ -39,7 +37,7 @@ export async function memoize<T>(
   return result;
 }
 
-/** Nothing here is needed. What another process writes meanwhile may stay. */
+/** Every saved result can be computed again. One that another process saves meanwhile may stay. */
 export function clearMemos(home: string): void {
   ignoring([...MISSING, 'ENOTEMPTY'], () => removeTree(inHome(home, 'parsed')));
 }

@@ -1,18 +1,17 @@
 import type { Context } from '../support/context.ts';
 import { lstatIfExists } from '../support/files.ts';
 import { createPause } from '../support/wait.ts';
-import type { Digest } from './digest.ts';
-import { type SetEntry, setDigest } from './digest.ts';
+import { type Digest, type SetEntry, setDigest } from './digest.ts';
 import { cacheOf, has, initCache, pathOf } from './layout.ts';
 import { isIntact, repairSetFolder, repairSkills, skillsHurtBy } from './repair.ts';
-import { verifySet } from './verify.ts';
+import { describeDamage, verifySet } from './verify.ts';
 
 export interface MissingSkill extends SetEntry {
   /** The cache holds damaged copies of it, which need a repair once it has been fetched. */
   damaged: boolean;
 }
 
-/** Re-hashes all that the cache has of a set, and repairs what another copy can. Gives the skills that must be fetched. */
+/** Re-hashes all that the cache has of a set, and repairs it from other copies. Gives the skills that must be fetched. */
 export async function missingFrom(context: Context, skills: readonly SetEntry[]): Promise<MissingSkill[]> {
   const isPublished = lstatIfExists(pathOf(cacheOf(context.home), 'sets', setDigest(skills)));
   const found = await (isPublished ? damagedInSet(context, skills) : notIntact(context, skills));
@@ -28,12 +27,7 @@ async function damagedInSet(context: Context, skills: readonly SetEntry[]): Prom
   const cache = cacheOf(context.home);
   const damage = await verifySet(cache, skills, { signal: context.signal });
   if (damage.length === 0) return [];
-  context.trace(
-    `cache: the set is damaged at ${damage
-      .map(({ path }) => path || '.')
-      .slice(0, 10)
-      .join(', ')}`,
-  );
+  context.trace(`cache: the set is damaged: ${describeDamage(damage)}`);
   initCache(cache);
   await repairSetFolder(context, skills);
   return skillsHurtBy(skills, damage).map(({ name, digest }) => ({ name, digest, damaged: true }));

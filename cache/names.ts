@@ -17,7 +17,7 @@ export function checkPaths(paths: readonly string[], skill: string): void {
       `${skill} holds ${path}, which ${cause}`,
       'rename it in the source, or leave that skill out',
     );
-  /** Each file and folder so far as it is spelt, a folder with its slash, by the name that it would clash under. */
+  /** The spelling of each file and folder seen, by its name with case ignored. A folder's spelling ends in a slash. */
   const spellings = new Map<string, string>();
   const folders = new Set<string>();
   for (const path of paths) {
@@ -25,7 +25,7 @@ export function checkPaths(paths: readonly string[], skill: string): void {
     if (/[\p{Cc}\\]/u.test(path)) throw refuse(path, 'has a backslash or a control character');
     if (path.endsWith('/')) throw refuse(path, 'has the part ""');
     if (path.includes('\ufffd')) throw refuse(path, 'is not UTF-8');
-    // From the file upwards, as far as a folder that has been checked.
+    // This checks the file and then each folder above it, until it meets a folder that was checked before.
     for (let entry = path, spelt = path; !folders.has(spelt); spelt = `${entry}/`) {
       const cut = entry.lastIndexOf('/');
       const segment = entry.slice(cut + 1);

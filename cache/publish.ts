@@ -7,8 +7,15 @@ import { hasCode } from '../support/error.ts';
 import { lstatIfExists } from '../support/files.ts';
 import { ownedName } from '../support/owner.ts';
 import { createFile } from '../support/write.ts';
-import type { Digest } from './digest.ts';
-import { type FileEntry, foldersOf, formatSetIndex, formatSkillIndex, type SetEntry, sha256 } from './digest.ts';
+import {
+  type Digest,
+  type FileEntry,
+  foldersOf,
+  formatSetIndex,
+  formatSkillIndex,
+  type SetEntry,
+  sha256,
+} from './digest.ts';
 import type { Draft } from './draft.ts';
 import {
   type Cache,
@@ -68,7 +75,7 @@ function linkTree(from: string, to: string, files: readonly FileEntry[]): void {
 }
 
 function moveIn(tree: string, target: string): boolean {
-  // A read-only folder cannot be renamed across parents, so the top one is closed last.
+  // A read-only folder cannot be renamed across parents, so the top folder is made read-only last.
   chmodSync(tree, 0o755);
   try {
     renameSync(tree, target);

@@ -8,7 +8,7 @@ import { setAside } from './set-aside.ts';
 import { verifySkill } from './verify.ts';
 import type { CacheReport, PlacedSets } from './verify-all.ts';
 
-/** Repairs all that the cache's own copies can. Gives the skills that must be fetched again. */
+/** Repairs what it can from the cache's own copies. Gives the skills that must be fetched again. */
 export async function repairCache(context: Context, report: CacheReport): Promise<Digest[]> {
   initCache(cacheOf(context.home));
   await withRepairMutex(context, () => tidyTopLevel(context, report));
@@ -27,7 +27,7 @@ export async function finishRepair(
   return lost;
 }
 
-/** Deals with strays, indexes, and the sets of which nothing says what they should hold. */
+/** Repairs the modes of indexes. Sets aside stray files, damaged indexes, and sets whose skills are unknown. */
 function tidyTopLevel(context: Context, { findings, sets }: CacheReport): void {
   const cache = cacheOf(context.home);
   for (const { path, kind } of findings) {

@@ -1,4 +1,4 @@
-// Trees are mended in place, a file at a time, so that links and bind mounts into them stay good.
+// Trees are repaired in place, a file at a time, so that links and bind mounts into them stay good.
 
 import { chmodSync, linkSync } from 'node:fs';
 import { join } from 'node:path';
@@ -6,8 +6,15 @@ import type { Context } from '../support/context.ts';
 import { lstatIfExists } from '../support/files.ts';
 import { withMutex } from '../support/mutex.ts';
 import { createPause } from '../support/wait.ts';
-import type { Digest } from './digest.ts';
-import { type FileEntry, foldersOf, formatSetIndex, formatSkillIndex, type SetEntry, skillDigest } from './digest.ts';
+import {
+  type Digest,
+  type FileEntry,
+  foldersOf,
+  formatSetIndex,
+  formatSkillIndex,
+  type SetEntry,
+  skillDigest,
+} from './digest.ts';
 import type { Draft } from './draft.ts';
 import {
   type Cache,
@@ -36,7 +43,7 @@ export interface Copy {
   set?: Digest;
 }
 
-/** Puts a finished draft in the cache. Where the skill is there but damaged, the draft mends the skill's own folder. */
+/** Puts a finished draft in the cache. Where the skill is there but damaged, the draft repairs the skill's own folder. */
 export async function publishDraft(context: Context, draft: Draft): Promise<Digest> {
   const cache = cacheOf(context.home);
   const digest = skillDigest(draft.files);
@@ -52,7 +59,7 @@ export function isIntact(cache: Cache, digest: Digest): boolean {
   return verifySkill(cache, digest, pathOf(cache, 'skills', digest)).length === 0 && !!readSkillIndex(cache, digest);
 }
 
-/** Mends every copy of these skills from the others. Gives those, left as they are, with a file that is intact nowhere. */
+/** Repairs every copy of these skills from the others. Gives the skills with a file that is intact in no copy. */
 export async function repairSkills(context: Context, digests: readonly Digest[]): Promise<Digest[]> {
   if (digests.length === 0) return [];
   return withRepairMutex(context, async () => {
@@ -66,7 +73,7 @@ export async function repairSkills(context: Context, digests: readonly Digest[])
   });
 }
 
-/** Mends a set's own folder and index. Its skills are the job of {@link repairSkills}, which finds them by that index. */
+/** Repairs a set's own folder and index. Its skills are the job of {@link repairSkills}, which finds them by that index. */
 export function repairSetFolder(context: Context, skills: readonly SetEntry[]): Promise<void> {
   const cache = cacheOf(context.home);
   return withRepairMutex(context, () => {
@@ -92,7 +99,7 @@ export function copiesOf(cache: Cache, digests: readonly Digest[]): Map<Digest, 
   );
   for (const set of listDigests(cache, 'sets')) {
     const folder = pathOf(cache, 'sets', set);
-    // What lies behind a link is not ours to mend.
+    // What lies behind a link is not ours to repair.
     if (!lstatIfExists(folder)?.isDirectory()) continue;
     for (const { name, digest } of readSetIndex(cache, set) ?? []) {
       copies.get(digest)?.push({ folder: join(folder, name), set });
@@ -101,7 +108,7 @@ export function copiesOf(cache: Cache, digests: readonly Digest[]): Map<Digest, 
   return copies;
 }
 
-/** Held by whatever changes or removes a published tree. */
+/** This mutex is held by whatever changes or removes a published tree. */
 export function withRepairMutex<T>(context: Context, action: () => T | Promise<T>): Promise<T> {
   return withMutex(context, join(cacheOf(context.home).mutexes, 'repair'), action);
 }
@@ -124,7 +131,7 @@ function repairSkill(context: Context, digest: Digest, copies: readonly Copy[]):
   return true;
 }
 
-/** An intact copy says what its index was. */
+/** Rebuilds a lost index from an intact copy of the skill. */
 function recoverIndex(
   cache: Cache,
   digest: Digest,
@@ -153,7 +160,7 @@ function repairCopy(
   const folders = ['', ...foldersOf(files)].map((folder) => join(copy, folder));
   if (inspect().length > 0) {
     for (const folder of folders) openFolder(context, folder);
-    // Again, since a folder that was closed hid its files.
+    // The copy is verified again, because an unreadable folder hid its files the first time.
     const damage = inspect();
     for (const { path } of damage) setAside(context, join(copy, path));
     const lost = lostFiles(damage, files);

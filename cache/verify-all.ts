@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import { listIfExists, lstatIfExists } from '../support/files.ts';
 import { createPause } from '../support/wait.ts';
-import type { Digest } from './digest.ts';
-import { isDigest, type SetEntry, setDigest, skillDigest } from './digest.ts';
+import { type Digest, isDigest, type SetEntry, setDigest, skillDigest } from './digest.ts';
 import { AREAS, type Cache, INDEX_MODE, listDigests, pathOf, readIndex, readSetIndex } from './layout.ts';
 import { isLitter } from './litter.ts';
 import { skillsHurtBy } from './repair.ts';
@@ -21,7 +20,7 @@ export interface CacheReport {
   findings: Finding[];
   /** The skills that are damaged in some copy. */
   skills: Set<Digest>;
-  /** The damaged sets, each with its skills if anything still says what they are. */
+  /** The damaged sets, each with its skills if those are still known. */
   sets: Map<Digest, SetEntry[] | undefined>;
 }
 
@@ -100,7 +99,7 @@ function verifyIndex(cache: Cache, digest: Digest): Damage[] {
   return (stats.mode & 0o777) === INDEX_MODE ? [] : [{ path: '', kind: 'mode' }];
 }
 
-/** An intact set says what its index was. */
+/** Works out a set's skills from its folder, which succeeds only if the set is intact. */
 function deduceEntries(cache: Cache, set: Digest, options: VerifyTreeOptions): SetEntry[] | undefined {
   const folder = pathOf(cache, 'sets', set);
   const scans = listIfExists(folder)

@@ -5,8 +5,7 @@ import { ignoring, MISSING } from '../support/error.ts';
 import { listIfExists, lstatIfExists } from '../support/files.ts';
 import { isWindows } from '../support/platform.ts';
 import { createPause } from '../support/wait.ts';
-import type { Digest } from './digest.ts';
-import { type FileEntry, foldersOf, type SetEntry, setDigest, sha256, skillDigest } from './digest.ts';
+import { type Digest, type FileEntry, foldersOf, type SetEntry, setDigest, sha256, skillDigest } from './digest.ts';
 import { type CacheView, FOLDER_MODE, fileMode, pathOf, readSkillIndex } from './layout.ts';
 import { hasLitterName, isLitter } from './litter.ts';
 
@@ -17,9 +16,9 @@ export interface Damage {
 }
 
 export interface VerifyTreeOptions {
-  /** A WebDAV mount makes modes up, and Windows has none to speak of. */
+  /** A WebDAV mount invents modes, and Windows has none. */
   ignoreModes?: boolean;
-  /** Hashes by inode. Sets are hard links, so a pass over many that shares this reads each file once. */
+  /** Hashes by inode. Sets share files as hard links, so with this map each file is read only once. */
   hashed?: Map<string, string>;
   signal?: AbortSignal;
 }
@@ -59,7 +58,7 @@ export function verifySetFolder(
   return damage;
 }
 
-/** Re-hashes one copy of a skill. An intact copy proves itself, so the index is read only to name what is wrong. */
+/** Re-hashes one copy of a skill. The index is read only if the digest differs, to name what is wrong. */
 export function verifySkill(
   view: CacheView,
   digest: Digest,

@@ -33,7 +33,7 @@ export function action<Flags, Result>({
     const { C: cwd, json = false, ...flags } = this.optsWithGlobals<{ C?: string; json?: boolean }>();
     const { isatty } = await import('node:tty');
     const controller = new AbortController();
-    // Once only: a second signal ends the process at once.
+    // Each handler runs only once, so that a second signal ends the process at once.
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
       process.once(signal, () => controller.abort(new Interrupted(signal)));
     }

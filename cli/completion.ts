@@ -75,7 +75,7 @@ function locate(program: Command, words: string[]): Position {
   return at;
 }
 
-/** Gives nothing where a path belongs. */
+/** Gives `undefined` where a path belongs, so that the shell completes it. */
 async function candidates(at: Position, typed: string): Promise<Candidate[] | undefined> {
   const { command, option, given } = at;
   if (typed.startsWith('-') && !at.literal)
@@ -99,7 +99,7 @@ function valuesOf(parameter: Argument | Option, valueName: string): Candidate[] 
   return PATH.test(valueName) ? undefined : [];
 }
 
-/** Names alone: a lock's names are checked when it is read, but a description is a stranger's text. */
+/** Offers names without descriptions. A lock's names are checked when it is read, but a description is a stranger's text. */
 async function pinnedSkills(cwd: string | undefined): Promise<Candidate[]> {
   try {
     return (await list({ cwd })).skills.map(({ name }) => [name]);

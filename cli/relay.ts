@@ -1,7 +1,7 @@
 // `exec` stands between a shell or supervisor and the command, and neither should be able to tell.
 import { ignoring, statusOf } from '../library/plumbing.ts';
 
-/** From now on, signals to this process are for the process `pid`. */
+/** Passes the signals that this process gets on to the process `pid`. */
 export function relaySignals(pid: number): void {
   const send = (signal: NodeJS.Signals) => ignoring(['ESRCH'], () => process.kill(pid, signal));
   for (const signal of ['SIGTERM', 'SIGHUP', 'SIGUSR1', 'SIGUSR2'] as const) process.on(signal, () => send(signal));

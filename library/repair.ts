@@ -1,13 +1,11 @@
-import type { Digest, SetEntry } from '../cache/digest.ts';
-import { parseDigest } from '../cache/digest.ts';
+import { type Digest, parseDigest, type SetEntry } from '../cache/digest.ts';
 import { cacheOf } from '../cache/layout.ts';
 import { isIntact } from '../cache/repair.ts';
 import type { PlacementRecord } from '../placer/records/format.ts';
 import { entriesOf } from '../placer/wanted.ts';
 import { type Origins, readOrigins } from '../resolver/fetch/origins.ts';
 import { fetchSkills } from '../resolver/fetch/set.ts';
-import type { Supplier } from '../resolver/fetch/suppliers.ts';
-import { suppliersOf } from '../resolver/fetch/suppliers.ts';
+import { type Supplier, suppliersOf } from '../resolver/fetch/suppliers.ts';
 import { readLayers } from '../resolver/layer/layers.ts';
 import type { Pin } from '../resolver/project/project.ts';
 import { locationOf } from '../resolver/repository.ts';
@@ -25,21 +23,21 @@ export async function fetchAgain(
   const left = new Set(digests);
   const tried = new Set<string>();
   const warn = (cause: unknown) => context.warn('source', recoverable(cause).message);
-  /** `place` is the same for two attempts that would read the same thing. */
-  const attempt = async (place: string, skills: readonly SetEntry[], suppliers: () => Promise<Supplier[]>) => {
-    const wanted = skills.filter(({ digest }) => left.has(digest) && !tried.has(place + digest));
+  /** Two attempts that would read the same thing have the same `key`, and the second is skipped. */
+  const attempt = async (key: string, skills: readonly SetEntry[], suppliers: () => Promise<Supplier[]>) => {
+    const wanted = skills.filter(({ digest }) => left.has(digest) && !tried.has(key + digest));
     if (wanted.length === 0) return;
     await suppliers()
       .then((found) => fetchSkills(context, wanted, found))
       .catch(warn);
     for (const { digest } of wanted) {
-      tried.add(place + digest);
+      tried.add(key + digest);
       if (isIntact(cacheOf(context.home), digest)) left.delete(digest);
     }
   };
 
   for (const { location, pins } of [...known, ...readOrigins(context), ...records.map(originsOf)]) {
-    // A commit gives all its skills or none. In a folder, one may have changed and the next not.
+    // A commit gives all its skills or none. A folder's skills are tried singly, since only some may have changed.
     const revision = ({ source, commit, digest }: Pin) =>
       `${location.root} ${source} ${commit ?? location.commit + digest}`;
     for (const [key, group] of groupBy(pins, revision)) {

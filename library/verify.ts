@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { withClaim } from '../cache/claims.ts';
-import type { Digest, PrefixedDigest } from '../cache/digest.ts';
-import { prefixed } from '../cache/digest.ts';
+import { type Digest, type PrefixedDigest, prefixed } from '../cache/digest.ts';
 import { cacheOf, has } from '../cache/layout.ts';
 import { finishRepair, repairCache } from '../cache/repair-all.ts';
 import { type CacheReport, type Finding, type PlacedSets, verifyCache } from '../cache/verify-all.ts';
@@ -19,7 +18,7 @@ import { refuseHidden } from '../support/hidden.ts';
 import { fetchAgain } from './repair.ts';
 
 export interface VerifyOptions extends Options {
-  /** Mend what is damaged, fetching it again if need be. */
+  /** Repair what is damaged, fetching it again if need be. */
   repair?: boolean;
 }
 
@@ -65,7 +64,7 @@ async function checkProject(context: Context, worktree: Worktree, project: Proje
   ];
 }
 
-/** The sets that worktrees link to, but for those that a mount of another cache provides. */
+/** The sets that worktrees link to, except those that come from a mount of another cache. */
 function placedSets(context: Context, records: readonly PlacementRecord[]): PlacedSets {
   const isOurs = (set: Digest, mountPoint: string) =>
     has(cacheOf(context.home), 'sets', set) || !existsSync(join(mountPoint, 'sets', set));

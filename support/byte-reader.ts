@@ -13,7 +13,7 @@ export interface ByteReader {
 export function byteReader(stream: AsyncIterable<Buffer>, cutShort: () => Error): ByteReader {
   const chunks = stream[Symbol.asyncIterator]();
   let held: Buffer = Buffer.alloc(0);
-  /** Of the last body. */
+  /** How many bytes of the last body have not been read. */
   let unread = 0;
 
   async function fill(): Promise<boolean> {

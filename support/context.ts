@@ -1,9 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import type { Env } from './env.ts';
-import { expandTilde, xdgFolder } from './env.ts';
-import type { WarningCode } from './error.ts';
-import { explain, hasCode, ignoring, MISSING, SkillmountError } from './error.ts';
+import { type Env, expandTilde, xdgFolder } from './env.ts';
+import { explain, hasCode, ignoring, MISSING, SkillmountError, type WarningCode } from './error.ts';
 import { readIfExists } from './files.ts';
 import { refuseHidden } from './hidden.ts';
 import { inHome } from './paths.ts';
@@ -53,9 +51,9 @@ export interface Context {
   trace(message: string): void;
 }
 
-/** The frame of every library function: builds the context, and lets only our error type or an abort out. */
+/** Runs a library function with its context. Only our error type or an abort is thrown from here. */
 export async function withContext<T>(options: Options, action: (context: Context) => T | Promise<T>): Promise<T> {
-  // Taken for options, a path would have the call act on the current folder.
+  // A path that was passed in place of the options would make the call act on the current folder.
   if (Object.prototype.toString.call(options) !== '[object Object]')
     throw new SkillmountError('usage', 'the argument is not an object of options', 'name a folder as {cwd: path}');
   let context: Context | undefined;

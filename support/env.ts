@@ -7,7 +7,7 @@ import { ignoring } from './error.ts';
 export type Env = Record<string, string | undefined>;
 
 export function userHome(env: Env): string {
-  // A container's uid may have no account. Never the empty path, which would mean the current folder.
+  // A container's uid may have no account. The last resort is `/`, since an empty path would mean the current folder.
   return env.HOME || env.USERPROFILE || ignoring(['ERR_SYSTEM_ERROR'], () => userInfo().homedir) || '/';
 }
 

@@ -65,7 +65,7 @@ export function slashed(path: string): string {
 /** Removes a tree although its folders are read-only. Never follows a link. */
 export function removeTree(path: string): void {
   const stats = lstatIfExists(path);
-  // What appears there from now on is not what was to be removed.
+  // Anything that appears at the path after this check belongs to somebody else, and stays.
   if (!stats) return;
   if (!stats.isDirectory()) {
     unlinkIfExists(path);
@@ -84,7 +84,7 @@ const CHUNK_BYTES = 256 * 1024;
 export function* readChunks(file: string): Generator<Buffer> {
   const fd = openSync(file, 'r');
   try {
-    // A piece is no larger than it need be, as collecting them costs more than the reads. One byte more shows the end.
+    // Large buffers cost more to collect than to fill, so each fits what is left, plus a byte that detects the end.
     for (let left = fstatSync(fd).size; ; ) {
       const chunk = Buffer.allocUnsafe(left < 0 ? CHUNK_BYTES : Math.min(left + 1, CHUNK_BYTES));
       const length = readSync(fd, chunk);

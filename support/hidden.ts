@@ -1,4 +1,4 @@
-// Inside `exec` the home is an empty stand-in, which would pass for a damaged one. A folder in it says what it is.
+// Inside `exec` the home is replaced by an empty folder. A marker in it tells that apart from a damaged home.
 
 import { existsSync } from 'node:fs';
 import { SkillmountError } from './error.ts';

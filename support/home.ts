@@ -21,7 +21,9 @@ export function prepareHome(home: string): void {
   ignoring(CANNOT_WRITE, () => {
     const stats = lstatIfExists(file);
     // The .gitignore at the root of a checkout is the project's to write, even if it has none yet.
-    const isOurs = stats ? stats.isFile() && textOf(file).startsWith(HEADING) : !existsSync(join(home, '.git'));
+    const isOurs = stats
+      ? stats.isFile() && String(readIfExists(file)).startsWith(HEADING)
+      : !existsSync(join(home, '.git'));
     if (isOurs) addRules(file, '/', ['.gitignore', ...names], 0o644);
     else excludeFromGit(home, names);
   });
@@ -59,7 +61,7 @@ function checkoutAround(folder: string): string | undefined {
   return folder === dirname(folder) ? undefined : checkoutAround(dirname(folder));
 }
 
-/** Only ever adds, so that the user's lines stay. */
+/** Appends the rules that are missing, and keeps the user's lines. */
 function addRules(file: string, prefix: string, names: readonly string[], mode?: number): void {
   const before = readIfExists(file) ?? Buffer.alloc(0);
   const lines = before.toString().split(/\r?\n/);
@@ -67,8 +69,4 @@ function addRules(file: string, prefix: string, names: readonly string[], mode?:
   if (missing.length === 0) return;
   const added = `${lines.at(-1) ? '\n' : ''}${missing.join('\n')}\n`;
   replaceFile(file, Buffer.concat([before, Buffer.from(added)]), { mode });
-}
-
-function textOf(file: string): string {
-  return readIfExists(file)?.toString() ?? '';
 }

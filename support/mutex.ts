@@ -23,7 +23,7 @@ export async function withMutex<T>(context: Context, path: string, action: () =>
   const wait = createWait(context, path);
   for (;;) {
     await wait();
-    if (!tryToCreate(entry)) return action();
+    if (!ignoring(UNWRITABLE, () => writeFileSync(entry, '', { flag: 'wx' }) === undefined)) return action();
     if (holders(path).length === 1) break;
     unlinkIfExists(entry);
     await sleep(Math.random() * 20, undefined, { signal });
@@ -86,12 +86,4 @@ function holders(path: string): string[] {
   const dead = entries.filter(isAbandoned);
   for (const entry of dead) ignoring(UNWRITABLE, () => unlinkIfExists(entry));
   return entries.filter((entry) => !dead.includes(entry));
-}
-
-function tryToCreate(file: string): boolean {
-  const created = ignoring(UNWRITABLE, () => {
-    writeFileSync(file, '', { flag: 'wx' });
-    return true;
-  });
-  return created ?? false;
 }

@@ -1,5 +1,5 @@
 // Whatever a process holds for a while (a mutex, a scratch folder, a claim) is named after that process. So what a
-// killed process leaves behind is known for dead at once, with no waiting for a time-out.
+// killed process leaves behind is recognised at once, with no waiting for a time-out.
 import { spawnSync } from 'node:child_process';
 import { readFileSync, readlinkSync, utimesSync } from 'node:fs';
 import { hostname, uptime } from 'node:os';
@@ -34,9 +34,9 @@ export function isAbandoned(path: string): boolean {
     if (now !== undefined) return now !== started;
   }
   const silence = Date.now() - (lstatIfExists(path)?.mtimeMs ?? 0);
-  // Either way round, since a clock can be set back.
+  // The silence may be negative, since a clock can be set back.
   if (Math.abs(silence) <= SILENCE_MS) return false;
-  // With no /proc, a silent process that has the pid is the owner asleep, unless it began after the last heartbeat.
+  // Without /proc, a process with this pid counts as the suspended owner, unless it began after the last heartbeat.
   return !isHere || silence > longestLife(pid) + SILENCE_MS;
 }
 
@@ -84,12 +84,12 @@ function exists(pid: number): boolean {
   try {
     return process.kill(pid, 0);
   } catch (error) {
-    // Another user's.
+    // EPERM means that the process exists and is another user's.
     return hasCode(error, 'EPERM');
   }
 }
 
-/** Tells a process from a later one with its pid, and from its own unreaped remains. Nothing where there is no /proc. */
+/** Tells a process from a later one with its pid, and from a zombie. Nothing where there is no /proc. */
 function startTime(pid: number): string | undefined {
   const fields = statusOf(pid);
   return fields?.[0] === 'Z' ? 'ended' : fields?.[19];

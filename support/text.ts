@@ -5,8 +5,8 @@ export function decode(bytes: Uint8Array): string {
   return new TextDecoder().decode(bytes);
 }
 
-/** The candidate that `word` is probably a misspelling or a part of. */
-function nearest(word: string, candidates: Iterable<string>): string | undefined {
+/** `did you mean x? ` for a hint, if `word` is probably a misspelling or a part of a candidate. Otherwise empty. */
+export function didYouMean(word: string, candidates: Iterable<string>): string {
   let best: string | undefined;
   let least = Math.max(2, word.length / 3) + 1;
   for (const candidate of candidates) {
@@ -14,13 +14,7 @@ function nearest(word: string, candidates: Iterable<string>): string | undefined
     const edits = isPart ? 1 : distance(word.toLowerCase(), candidate);
     if (edits < least) [best, least] = [candidate, edits];
   }
-  return best;
-}
-
-/** `did you mean x? ` to go in front of a hint, or nothing. */
-export function didYouMean(word: string, candidates: Iterable<string>): string {
-  const match = nearest(word, candidates);
-  return match === undefined ? '' : `did you mean ${match}? `;
+  return best === undefined ? '' : `did you mean ${best}? `;
 }
 
 /** One word of a POSIX shell command. */

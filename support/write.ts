@@ -24,7 +24,7 @@ export const TEMPORARY = '.skillmount-tmp.';
 export interface WriteOptions {
   /** Default: the mode of the file that is replaced. A new file is as open as its folder, whatever the umask. */
   mode?: number;
-  /** Survive a power cut too. For what cannot be worked out again. */
+  /** Flush the file to disk, so that it survives a power cut. This is for data that cannot be worked out again. */
   flush?: boolean;
 }
 
