@@ -4,7 +4,7 @@
 import { hash } from 'node:crypto';
 import { SkillmountError } from '../support/error.ts';
 import { checkLimit } from '../support/limits.ts';
-import { byName } from '../support/text.ts';
+import { byName, compare } from '../support/text.ts';
 import { checkPaths, NAME } from './names.ts';
 
 /** 64 hex digits, as paths and URLs have them. A string gets this type only by being hashed or checked. */
@@ -60,8 +60,8 @@ export function setDigest(skills: readonly SetEntry[]): Digest {
 
 export function formatSkillIndex(files: readonly FileEntry[]): string {
   return files
-    .map((file) => ({ file, key: Buffer.from(file.path) }))
-    .sort((a, b) => Buffer.compare(a.key, b.key))
+    .map((file) => ({ file, key: sortKey(file.path) }))
+    .sort((a, b) => compare(a.key, b.key))
     .map(({ file }) => `${file.hash} ${file.executable ? 755 : 644} ${file.size} ${file.path}\n`)
     .join('');
 }
@@ -76,17 +76,21 @@ export function formatSetIndex(skills: readonly SetEntry[]): string {
 
 /** Reads a skill's index. Having the right digest does not make it safe, so its paths and sizes are checked too. */
 export function parseSkillIndex(index: string, skill: string): FileEntry[] {
-  const lines = index.matchAll(/([0-9a-f]{64}) (644|755) (\d+) ([^\n]+)\n/gy);
-  const files = Array.from(lines, ([, hash = '', mode, size, path = '']) => ({
-    path,
-    hash,
-    executable: mode === '755',
-    size: Number(size),
-  }));
-  if (files.length === 0 || formatSkillIndex(files) !== index) throw malformed(skill, 'skill');
+  const line = /([0-9a-f]{64}) (644|755) (0|[1-9]\d*) ([^\n]+)\n/y;
+  const files: FileEntry[] = [];
+  let previous = '';
+  do {
+    const match = line.exec(index);
+    const path = match?.[4] ?? '';
+    const key = sortKey(path);
+    if (!match || key < previous) throw malformed(skill, 'skill');
+    files.push({ path, hash: match[1] ?? '', executable: match[2] === '755', size: Number(match[3]) });
+    previous = key;
+  } while (line.lastIndex < index.length);
   const paths = files.map(({ path }) => path);
   checkPaths(paths, skill);
-  for (const { path, size } of files) checkLimit('fileBytes', size, `${skill}/${path}`);
+  const largest = files.reduce((a, b) => (b.size > a.size ? b : a));
+  checkLimit('fileBytes', largest.size, `${skill}/${largest.path}`);
   checkLimit('skillBytes', totalSize(files), skill);
   return files;
 }
@@ -112,6 +116,11 @@ export function foldersOf(files: readonly { path: string }[]): string[] {
     for (let end = path.indexOf('/'); end >= 0; end = path.indexOf('/', end + 1)) folders.add(path.slice(0, end));
   }
   return [...folders];
+}
+
+/** A string that sorts as the path's UTF-8 bytes do. Comparing strings is several times faster than comparing buffers. */
+function sortKey(path: string): string {
+  return /^[ -~]*$/.test(path) ? path : Buffer.from(path).toString('latin1');
 }
 
 function malformed(subject: string, kind: string): SkillmountError {

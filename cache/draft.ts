@@ -1,10 +1,15 @@
 import { createHash } from 'node:crypto';
 import { closeSync, fchmodSync, mkdirSync, mkdtempSync, openSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+import { ignoring } from '../support/error.ts';
 import { checkLimit } from '../support/limits.ts';
-import { type FileEntry, foldersOf } from './digest.ts';
+import { pause } from '../support/pause.ts';
+import type { FileEntry } from './digest.ts';
 import { fileMode } from './layout.ts';
 import { checkPaths } from './names.ts';
+
+/** A source may hand over a whole file as one chunk, which would take too long to write without a pause. */
+const PIECE_BYTES = 1024 * 1024;
 
 export type Content = Iterable<Buffer> | AsyncIterable<Buffer>;
 
@@ -19,9 +24,7 @@ export interface Draft {
 /** Starts a draft that will hold exactly `paths`. They are checked before anything is written. */
 export function createDraft(scratch: string, name: string, paths: readonly string[]): Draft {
   checkPaths(paths, name);
-  const folder = mkdtempSync(join(scratch, 'skill-'));
-  for (const inner of foldersOf(paths.map((path) => ({ path })))) mkdirSync(join(folder, inner));
-  return { name, folder, files: [], size: 0 };
+  return { name, folder: mkdtempSync(join(scratch, 'skill-')), files: [], size: 0 };
 }
 
 /** Writes one of a draft's files, hashing it on the way. */
@@ -33,15 +36,20 @@ export async function addFile(
   const { path, executable } = file;
   const hash = createHash('sha256');
   let size = 0;
-  const fd = openSync(join(draft.folder, path), 'wx');
+  await pause();
+  const fd = openNew(join(draft.folder, path));
   try {
     for await (const chunk of content) {
       size += chunk.length;
       draft.size += chunk.length;
       checkLimit('fileBytes', size, `${draft.name}/${path}`);
       checkLimit('skillBytes', draft.size, draft.name);
-      hash.update(chunk);
-      writeFileSync(fd, chunk);
+      for (let at = 0; at < chunk.length; at += PIECE_BYTES) {
+        const piece = chunk.subarray(at, at + PIECE_BYTES);
+        hash.update(piece);
+        writeFileSync(fd, piece);
+        await pause();
+      }
     }
     fchmodSync(fd, fileMode(file));
   } finally {
@@ -50,4 +58,11 @@ export async function addFile(
   const entry = { path, hash: hash.digest('hex'), executable, size };
   draft.files.push(entry);
   return entry;
+}
+
+/** A folder is made when its first file is written, so that making thousands of them is spread between pauses. */
+function openNew(file: string): number {
+  const fd = ignoring(['ENOENT'], () => openSync(file, 'wx'));
+  if (fd === undefined) mkdirSync(dirname(file), { recursive: true });
+  return fd ?? openSync(file, 'wx');
 }

@@ -1,10 +1,11 @@
 import { existsSync, mkdirSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
-import { ignoring, MISSING, UNWRITABLE } from '../support/error.ts';
-import { listIfExists, readIfExists, removeTree } from '../support/files.ts';
+import { ignore, ignoring, MISSING, UNWRITABLE } from '../support/error.ts';
+import { listIfExists, readIfExists, removeInSteps } from '../support/files.ts';
 import { makeFolder, prepareHome } from '../support/home.ts';
 import { keepAlive, ownedName } from '../support/owner.ts';
 import { inHome } from '../support/paths.ts';
+import { paced } from '../support/pause.ts';
 import {
   type Digest,
   type FileEntry,
@@ -99,7 +100,7 @@ export async function withScratch<T>(cache: Cache, action: (folder: string) => T
   } finally {
     stop();
     // A program that was just stopped may still be writing there. `gc` takes what is left.
-    ignoring([...MISSING, 'ENOTEMPTY'], () => removeTree(folder));
+    await paced(removeInSteps(folder)).catch(ignore([...MISSING, 'ENOTEMPTY']));
   }
 }
 

@@ -1,9 +1,9 @@
 import type { Context } from '../support/context.ts';
 import { lstatIfExists } from '../support/files.ts';
-import { createPause } from '../support/wait.ts';
+import { mapInSteps, paced } from '../support/pause.ts';
 import { type Digest, type SetEntry, setDigest } from './digest.ts';
 import { cacheOf, has, initCache, pathOf } from './layout.ts';
-import { isIntact, repairSetFolder, repairSkills, skillsHurtBy } from './repair.ts';
+import { notIntact, repairSetFolder, repairSkills, skillsHurtBy } from './repair.ts';
 import { describeDamage, verifySet } from './verify.ts';
 
 export interface MissingSkill extends SetEntry {
@@ -14,7 +14,7 @@ export interface MissingSkill extends SetEntry {
 /** Re-hashes all that the cache has of a set, and repairs it from other copies. Gives the skills that must be fetched. */
 export async function missingFrom(context: Context, skills: readonly SetEntry[]): Promise<MissingSkill[]> {
   const isPublished = lstatIfExists(pathOf(cacheOf(context.home), 'sets', setDigest(skills)));
-  const found = await (isPublished ? damagedInSet(context, skills) : notIntact(context, skills));
+  const found = await (isPublished ? damagedInSet(context, skills) : missingSkills(context, skills));
   const beyondRepair = new Set(await repairSkills(context, damagedAmong(found)));
   return found.filter(({ digest, damaged }) => !damaged || beyondRepair.has(digest));
 }
@@ -33,15 +33,12 @@ async function damagedInSet(context: Context, skills: readonly SetEntry[]): Prom
   return skillsHurtBy(skills, damage).map(({ name, digest }) => ({ name, digest, damaged: true }));
 }
 
-async function notIntact(context: Context, skills: readonly SetEntry[]): Promise<MissingSkill[]> {
+async function missingSkills(context: Context, skills: readonly SetEntry[]): Promise<MissingSkill[]> {
   const cache = cacheOf(context.home);
-  const pause = createPause(context.signal);
-  const found: MissingSkill[] = [];
   initCache(cache);
-  for (const { name, digest } of skills) {
-    const damaged = has(cache, 'index', digest) || has(cache, 'skills', digest);
-    if (!damaged || !isIntact(cache, digest)) found.push({ name, digest, damaged });
-    await pause();
-  }
-  return found;
+  return paced(
+    mapInSteps(await notIntact(context, skills), ({ name, digest }) => {
+      return { name, digest, damaged: has(cache, 'index', digest) || has(cache, 'skills', digest) };
+    }),
+  );
 }

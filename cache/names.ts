@@ -8,6 +8,9 @@ export const NAME_RULE = 'lower-case letters, digits, ".", "_" and "-", up to 12
 const GIT_FOLDER = /^(\.git|git~1)[. ]*(:.*)?$/i;
 const IGNORABLE = /[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/g;
 
+const PLAIN = /^\w[\w.-]{0,254}$/;
+const ASCII = /^[ -~]*$/;
+
 /** Refuses the paths of a skill unless every one can be stored, under that very name, on every platform. */
 export function checkPaths(paths: readonly string[], skill: string): void {
   checkLimit('skillFiles', paths.length, skill);
@@ -21,6 +24,15 @@ export function checkPaths(paths: readonly string[], skill: string): void {
   const spellings = new Map<string, string>();
   const folders = new Set<string>();
   for (const path of paths) {
+    // Nearly every path is a plain name in a folder that has been checked, and then it can only clash by case.
+    const slash = path.lastIndexOf('/') + 1;
+    if ((slash === 0 || folders.has(path.slice(0, slash))) && PLAIN.test(path.slice(slash)) && ASCII.test(path)) {
+      const key = path.toLowerCase();
+      if (!spellings.has(key)) {
+        spellings.set(key, path);
+        continue;
+      }
+    }
     checkLimit('pathSegments', path.split('/').length, `${skill}/${path}`);
     if (/[\p{Cc}\\]/u.test(path)) throw refuse(path, 'has a backslash or a control character');
     if (path.endsWith('/')) throw refuse(path, 'has the part ""');

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { hasCode } from '../support/error.ts';
 import { lstatIfExists } from '../support/files.ts';
 import { ownedName } from '../support/owner.ts';
+import { mapInSteps, paced, type Steps } from '../support/pause.ts';
 import { createFile } from '../support/write.ts';
 import {
   type Digest,
@@ -31,10 +32,11 @@ import {
 import { damaged } from './read.ts';
 
 /** Moves a finished draft into the cache. False if that digest is there already, and the draft is still whole. */
-export function publishSkill(cache: Cache, draft: Draft): boolean {
+export function* publishSkill(cache: Cache, draft: Draft): Steps<boolean> {
   const digest = writeIndex(cache, formatSkillIndex(draft.files));
   if (lstatIfExists(pathOf(cache, 'skills', digest))) return false;
-  for (const folder of foldersOf(draft.files)) chmodSync(join(draft.folder, folder), FOLDER_MODE);
+  yield;
+  yield* mapInSteps(foldersOf(draft.files), (folder) => chmodSync(join(draft.folder, folder), FOLDER_MODE));
   return moveIn(draft.folder, pathOf(cache, 'skills', digest));
 }
 
@@ -42,13 +44,13 @@ export function publishSkill(cache: Cache, draft: Draft): boolean {
 export async function publishSet(cache: Cache, skills: readonly SetEntry[]): Promise<void> {
   const set = writeIndex(cache, formatSetIndex(skills));
   if (has(cache, 'sets', set)) return;
-  await withScratch(cache, (scratch) => {
+  await withScratch(cache, async (scratch) => {
     const tree = join(scratch, 'set');
     mkdirSync(tree);
     for (const { name, digest } of skills) {
       const files = readSkillIndex(cache, digest);
       if (!files) throw damaged(pathOf(cache, 'index', digest));
-      linkTree(pathOf(cache, 'skills', digest), join(tree, name), files);
+      await paced(linkTree(pathOf(cache, 'skills', digest), join(tree, name), files));
     }
     moveIn(tree, pathOf(cache, 'sets', set));
   });
@@ -67,11 +69,11 @@ export function writeIndex(cache: Cache, index: string): Digest {
   return digest;
 }
 
-function linkTree(from: string, to: string, files: readonly FileEntry[]): void {
-  const folders = [to, ...foldersOf(files).map((folder) => join(to, folder))];
-  for (const folder of folders) mkdirSync(folder);
-  for (const { path } of files) linkSync(`${from}/${path}`, `${to}/${path}`);
-  for (const folder of folders) chmodSync(folder, FOLDER_MODE);
+function* linkTree(from: string, to: string, files: readonly FileEntry[]): Steps {
+  const folders = ['', ...foldersOf(files)];
+  yield* mapInSteps(folders, (folder) => mkdirSync(join(to, folder)));
+  yield* mapInSteps(files, ({ path }) => linkSync(`${from}/${path}`, `${to}/${path}`));
+  yield* mapInSteps(folders, (folder) => chmodSync(join(to, folder), FOLDER_MODE));
 }
 
 function moveIn(tree: string, target: string): boolean {

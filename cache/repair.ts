@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { Context } from '../support/context.ts';
 import { lstatIfExists } from '../support/files.ts';
 import { withMutex } from '../support/mutex.ts';
-import { createPause } from '../support/wait.ts';
+import { atOnce, mapInSteps, paced, type Steps } from '../support/pause.ts';
 import {
   type Digest,
   type FileEntry,
@@ -27,15 +27,9 @@ import {
   readSkillIndex,
 } from './layout.ts';
 import { publishSkill, writeIndex } from './publish.ts';
-import { openFolder, setAside } from './set-aside.ts';
-import {
-  type Damage,
-  filesMatching,
-  scanTree,
-  type VerifyTreeOptions,
-  verifySetFolder,
-  verifySkill,
-} from './verify.ts';
+import { scanInSteps } from './scan.ts';
+import { clearBytecode, openFolder, setAside } from './set-aside.ts';
+import { type Damage, filesMatching, type VerifyTreeOptions, verifySetFolder, verifySkill } from './verify.ts';
 
 /** A folder that should hold a skill: its own, or one in a set. */
 export interface Copy {
@@ -47,16 +41,33 @@ export interface Copy {
 export async function publishDraft(context: Context, draft: Draft): Promise<Digest> {
   const cache = cacheOf(context.home);
   const digest = skillDigest(draft.files);
-  if (!publishSkill(cache, draft) && !isIntact(cache, digest)) {
+  if (!(await paced(publishSkill(cache, draft))) && !(await paced(verifyOwnCopy(cache, digest)))) {
     const donors = new Map(draft.files.map(({ path }) => [path, draft.folder]));
-    await withRepairMutex(context, () => repairCopy(context, pathOf(cache, 'skills', digest), draft.files, donors));
+    await withRepairMutex(context, () =>
+      paced(repairCopy(context, pathOf(cache, 'skills', digest), digest, draft.files, donors)),
+    );
   }
   context.report({ type: 'cached', name: draft.name, digest: `sha256:${digest}` });
   return digest;
 }
 
 export function isIntact(cache: Cache, digest: Digest): boolean {
-  return verifySkill(cache, digest, pathOf(cache, 'skills', digest)).length === 0 && !!readSkillIndex(cache, digest);
+  return atOnce(verifyOwnCopy(cache, digest));
+}
+
+/** Those of these skills that the cache lacks, or has damaged. */
+export async function notIntact<T extends SetEntry>(context: Context, skills: readonly T[]): Promise<T[]> {
+  const cache = cacheOf(context.home);
+  const found: T[] = [];
+  for (const skill of skills) if (!(await paced(verifyOwnCopy(cache, skill.digest), context.signal))) found.push(skill);
+  return found;
+}
+
+/** Whether the skill's own folder and its index are intact. */
+function* verifyOwnCopy(cache: Cache, digest: Digest): Steps<boolean> {
+  const damage = yield* verifySkill(cache, digest, pathOf(cache, 'skills', digest));
+  yield;
+  return damage.length === 0 && !!readSkillIndex(cache, digest);
 }
 
 /** Repairs every copy of these skills from the others. Gives the skills with a file that is intact in no copy. */
@@ -64,10 +75,8 @@ export async function repairSkills(context: Context, digests: readonly Digest[])
   if (digests.length === 0) return [];
   return withRepairMutex(context, async () => {
     const lacking: Digest[] = [];
-    const pause = createPause(context.signal);
-    for (const [digest, copies] of copiesOf(cacheOf(context.home), digests)) {
-      if (!repairSkill(context, digest, copies)) lacking.push(digest);
-      await pause();
+    for (const [digest, copies] of await paced(copiesOf(cacheOf(context.home), digests))) {
+      if (!(await paced(repairSkill(context, digest, copies), context.signal))) lacking.push(digest);
     }
     return lacking;
   });
@@ -93,7 +102,7 @@ export function skillsHurtBy<T extends SetEntry>(skills: readonly T[], damage: r
   return isWhollyLost(damage) ? [...skills] : skills.filter(({ name }) => names.has(name));
 }
 
-export function copiesOf(cache: Cache, digests: readonly Digest[]): Map<Digest, Copy[]> {
+export function* copiesOf(cache: Cache, digests: readonly Digest[]): Steps<Map<Digest, Copy[]>> {
   const copies = new Map(
     digests.map((digest): [Digest, Copy[]] => [digest, [{ folder: pathOf(cache, 'skills', digest) }]]),
   );
@@ -103,6 +112,7 @@ export function copiesOf(cache: Cache, digests: readonly Digest[]): Map<Digest, 
     if (!lstatIfExists(folder)?.isDirectory()) continue;
     for (const { name, digest } of readSetIndex(cache, set) ?? []) {
       copies.get(digest)?.push({ folder: join(folder, name), set });
+      yield;
     }
   }
   return copies;
@@ -113,33 +123,33 @@ export function withRepairMutex<T>(context: Context, action: () => T | Promise<T
   return withMutex(context, join(cacheOf(context.home).mutexes, 'repair'), action);
 }
 
-function repairSkill(context: Context, digest: Digest, copies: readonly Copy[]): boolean {
+function* repairSkill(context: Context, digest: Digest, copies: readonly Copy[]): Steps<boolean> {
   const cache = cacheOf(context.home);
   const options: VerifyTreeOptions = { hashed: new Map() };
-  const files = readSkillIndex(cache, digest) ?? recoverIndex(cache, digest, copies, options);
+  const files = readSkillIndex(cache, digest) ?? (yield* recoverIndex(cache, digest, copies, options));
   if (!files) return false;
   const donors = new Map<string, string>();
   const hurt: string[] = [];
   for (const { folder } of copies) {
-    const damage = verifySkill(cache, digest, folder, options);
+    const damage = yield* verifySkill(cache, digest, folder, options);
     const lost = lostFiles(damage, files);
     for (const { path } of files) if (!lost.has(path)) donors.set(path, folder);
     if (damage.length > 0) hurt.push(folder);
   }
   if (donors.size < files.length) return false;
-  for (const folder of hurt) repairCopy(context, folder, files, donors, options);
+  for (const folder of hurt) yield* repairCopy(context, folder, digest, files, donors, options);
   return true;
 }
 
 /** Rebuilds a lost index from an intact copy of the skill. */
-function recoverIndex(
+function* recoverIndex(
   cache: Cache,
   digest: Digest,
   copies: readonly Copy[],
   options: VerifyTreeOptions,
-): FileEntry[] | undefined {
+): Steps<FileEntry[] | undefined> {
   for (const { folder } of copies) {
-    const files = filesMatching(scanTree(folder, options), digest);
+    const files = filesMatching(yield* scanInSteps(folder, options.hashed), digest);
     if (!files) continue;
     writeIndex(cache, formatSkillIndex(files));
     return files;
@@ -148,26 +158,27 @@ function recoverIndex(
 }
 
 /** `donors` gives, for each file, a folder in which it is intact. */
-function repairCopy(
+function* repairCopy(
   context: Context,
   copy: string,
+  digest: Digest,
   files: readonly FileEntry[],
   donors: ReadonlyMap<string, string>,
   options?: VerifyTreeOptions,
-): void {
-  const inspect = () =>
-    verifySkill(cacheOf(context.home), skillDigest(files), copy, options).filter(({ kind }) => kind !== 'mode');
-  const folders = ['', ...foldersOf(files)].map((folder) => join(copy, folder));
-  if (inspect().length > 0) {
-    for (const folder of folders) openFolder(context, folder);
+): Steps {
+  const inspect = () => verifySkill(cacheOf(context.home), digest, copy, options);
+  const folders = yield* mapInSteps(['', ...foldersOf(files)], (folder) => join(copy, folder));
+  if ((yield* inspect()).some(({ kind }) => kind !== 'mode')) {
+    yield* mapInSteps(folders, (folder) => openFolder(context, folder));
     // The copy is verified again, because an unreadable folder hid its files the first time.
-    const damage = inspect();
-    for (const { path } of damage) setAside(context, join(copy, path));
+    const damage = (yield* inspect()).filter(({ kind }) => kind !== 'mode');
+    yield* clearBytecode(copy, damage);
+    yield* mapInSteps(damage, ({ path }) => setAside(context, join(copy, path)));
     const lost = lostFiles(damage, files);
-    for (const [path, donor] of donors) if (lost.has(path)) linkSync(join(donor, path), join(copy, path));
+    yield* mapInSteps(donors, ([path, donor]) => lost.has(path) && linkSync(join(donor, path), join(copy, path)));
   }
-  for (const file of files) chmodSync(join(copy, file.path), fileMode(file));
-  for (const folder of folders) chmodSync(folder, FOLDER_MODE);
+  yield* mapInSteps(files, (file) => chmodSync(join(copy, file.path), fileMode(file)));
+  yield* mapInSteps(folders, (folder) => chmodSync(folder, FOLDER_MODE));
 }
 
 function lostFiles(damage: readonly Damage[], files: readonly FileEntry[]): Set<string> {

@@ -2,14 +2,30 @@ import { chmodSync, cpSync, lstatSync, mkdirSync, readdirSync, renameSync } from
 import { dirname, join, relative } from 'node:path';
 import type { Context } from '../support/context.ts';
 import { hasCode, ignoring, MISSING } from '../support/error.ts';
-import { lstatIfExists, removeTree } from '../support/files.ts';
+import { lstatIfExists, removeIfEmpty, removeTree, unlinkIfExists } from '../support/files.ts';
+import { mapInSteps, type Steps } from '../support/pause.ts';
 import { type Cache, cacheOf, FOLDER_MODE } from './layout.ts';
+import { isBytecode } from './litter.ts';
+import type { Damage } from './verify.ts';
 
 /** Moves something out of the cache without deleting it: it may be somebody's edit. The caller holds the repair mutex. */
 export function setAside(context: Context, path: string): void {
   const cache = cacheOf(context.home);
   const moved = moveAside(cache, path, relative(cache.root, path));
   if (moved?.isFirst) context.warn('damaged', `${path} did not match its digest, and is now ${moved.target}`);
+}
+
+/**
+ * Deletes the bytecode among the damage to `tree`. Python would run it in place of the pinned source, so it cannot stay,
+ * and it is nobody's edit, so it is not set aside. The caller holds the repair mutex.
+ */
+export function* clearBytecode(tree: string, damage: readonly Damage[]): Steps {
+  // A folder is listed before its files, and must go after them.
+  yield* mapInSteps(damage.filter(({ bytecode }) => bytecode).reverse(), ({ path }) => {
+    const target = join(tree, path);
+    if (!lstatIfExists(target)) return;
+    withWritable(dirname(target), () => (isBytecode(path) ? unlinkIfExists : removeIfEmpty)(target));
+  });
 }
 
 /** Moves `path`, if it exists, to `name` in a folder under `set-aside`. Nothing that is there already is replaced. */

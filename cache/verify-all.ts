@@ -1,16 +1,18 @@
 import { join } from 'node:path';
 import { listIfExists, lstatIfExists } from '../support/files.ts';
-import { createPause } from '../support/wait.ts';
+import { paced, type Steps } from '../support/pause.ts';
 import { type Digest, isDigest, type SetEntry, setDigest, skillDigest } from './digest.ts';
 import { AREAS, type Cache, INDEX_MODE, listDigests, pathOf, readIndex, readSetIndex } from './layout.ts';
 import { isLitter } from './litter.ts';
 import { skillsHurtBy } from './repair.ts';
-import { type Damage, scanTree, type VerifyTreeOptions, verifySet, verifySkill, withoutLitter } from './verify.ts';
+import { scanInSteps } from './scan.ts';
+import { type Damage, type VerifyTreeOptions, verifySet, verifySkill, withoutLitter } from './verify.ts';
 
 export interface Finding {
   /** From the cache's root, as in a URL of the share. */
   path: string;
   kind: Damage['kind'];
+  bytecode?: true;
   /** The skill that it is a part of. */
   skill?: Digest;
 }
@@ -32,23 +34,22 @@ export async function verifyCache(
   cache: Cache,
   placed: PlacedSets,
   signal: AbortSignal | undefined,
+  ignoreBytecode = true,
 ): Promise<CacheReport> {
-  const options: VerifyTreeOptions = { hashed: new Map(), signal };
+  const options: VerifyTreeOptions = { hashed: new Map(), signal, ignoreBytecode };
   const report: CacheReport = { checked: { skills: 0, sets: 0 }, findings: [], skills: new Set(), sets: new Map() };
   const sets = new Set([...listDigests(cache, 'sets'), ...placed.keys()]);
   const skills = new Set(listDigests(cache, 'skills'));
-  const pause = createPause(signal);
   for (const set of sets) {
-    const entries = readSetIndex(cache, set) ?? placed.get(set) ?? deduceEntries(cache, set, options);
+    const entries =
+      readSetIndex(cache, set) ?? placed.get(set) ?? (await paced(deduceEntries(cache, set, options), signal));
     for (const { digest } of entries ?? []) skills.add(digest);
     await reportSet(report, cache, set, entries, options);
-    await pause();
   }
   for (const skill of skills) {
-    reportSkill(report, cache, skill, options);
-    await pause();
+    await paced(reportSkill(report, cache, skill, options), signal);
   }
-  reportStrays(report, cache, new Set([...sets, ...skills]));
+  await paced(reportStrays(report, cache, new Set([...sets, ...skills])), signal);
   return { ...report, checked: { skills: skills.size, sets: sets.size } };
 }
 
@@ -69,25 +70,26 @@ async function reportSet(
   report.sets.set(set, entries);
 }
 
-function reportSkill(report: CacheReport, cache: Cache, skill: Digest, options: VerifyTreeOptions): void {
+function* reportSkill(report: CacheReport, cache: Cache, skill: Digest, options: VerifyTreeOptions): Steps {
   note(report, `index/${skill}`, verifyIndex(cache, skill), skill);
-  note(report, `skills/${skill}`, verifySkill(cache, skill, pathOf(cache, 'skills', skill), options), skill);
+  note(report, `skills/${skill}`, yield* verifySkill(cache, skill, pathOf(cache, 'skills', skill), options), skill);
 }
 
 /** An index is written before its tree and removed after it, so a sound one with no tree is no damage. */
-function reportStrays(report: CacheReport, cache: Cache, trees: ReadonlySet<Digest>): void {
+function* reportStrays(report: CacheReport, cache: Cache, trees: ReadonlySet<Digest>): Steps {
   for (const area of AREAS) {
     for (const name of listIfExists(join(cache.root, area))) {
       const belongs = isDigest(name) && (area !== 'index' || trees.has(name) || readIndex(cache, name));
       if (!belongs && !isLitter(join(cache.root, area, name)))
         report.findings.push({ path: `${area}/${name}`, kind: 'extra' });
+      yield;
     }
   }
 }
 
 function note(report: CacheReport, tree: string, damage: readonly Damage[], skill?: Digest): void {
-  for (const { path, kind } of damage) {
-    report.findings.push({ path: path ? `${tree}/${path}` : tree, kind, skill });
+  for (const { path, ...rest } of damage) {
+    report.findings.push({ path: path ? `${tree}/${path}` : tree, ...rest, skill });
     if (skill) report.skills.add(skill);
   }
 }
@@ -100,13 +102,14 @@ function verifyIndex(cache: Cache, digest: Digest): Damage[] {
 }
 
 /** Works out a set's skills from its folder, which succeeds only if the set is intact. */
-function deduceEntries(cache: Cache, set: Digest, options: VerifyTreeOptions): SetEntry[] | undefined {
+function* deduceEntries(cache: Cache, set: Digest, options: VerifyTreeOptions): Steps<SetEntry[] | undefined> {
   const folder = pathOf(cache, 'sets', set);
-  const scans = listIfExists(folder)
-    .filter((name) => !isLitter(join(folder, name)))
-    .map((name) => ({ name, files: scanTree(join(folder, name), options).files }));
-  return [
-    scans.map(({ name, files }) => ({ name, digest: skillDigest(files) })),
-    scans.map(({ name, files }) => ({ name, digest: skillDigest(withoutLitter(files)) })),
-  ].find((entries) => setDigest(entries) === set);
+  const whole: SetEntry[] = [];
+  const clean: SetEntry[] = [];
+  for (const name of listIfExists(folder).filter((name) => !isLitter(join(folder, name)))) {
+    const { files } = yield* scanInSteps(join(folder, name), options.hashed);
+    whole.push({ name, digest: skillDigest(files) });
+    clean.push({ name, digest: skillDigest(withoutLitter(files)) });
+  }
+  return [whole, clean].find((entries) => setDigest(entries) === set);
 }

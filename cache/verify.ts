@@ -1,25 +1,28 @@
-import { createHash } from 'node:crypto';
-import { type BigIntStats, closeSync, constants, fstatSync, lstatSync, openSync, readdirSync, readSync } from 'node:fs';
 import { join } from 'node:path';
-import { ignoring, MISSING } from '../support/error.ts';
 import { listIfExists, lstatIfExists } from '../support/files.ts';
+import { atOnce, paced, type Steps } from '../support/pause.ts';
 import { isWindows } from '../support/platform.ts';
-import { createPause } from '../support/wait.ts';
-import { type Digest, type FileEntry, foldersOf, type SetEntry, setDigest, sha256, skillDigest } from './digest.ts';
+import { type Digest, type FileEntry, foldersOf, type SetEntry, setDigest, skillDigest } from './digest.ts';
 import { type CacheView, FOLDER_MODE, fileMode, pathOf, readSkillIndex } from './layout.ts';
-import { hasLitterName, isLitter } from './litter.ts';
+import { hasLitterName, isBytecode, isBytecodeFolder, isLitter } from './litter.ts';
+import { type Hashed, type Scan, scanInSteps } from './scan.ts';
+
+export { inodeOf } from './scan.ts';
 
 export interface Damage {
   /** Within the tree that was inspected. Empty for the tree itself. */
   path: string;
   kind: 'missing' | 'changed' | 'extra' | 'mode';
+  /** Python wrote it, so it is nobody's edit. */
+  bytecode?: true;
 }
 
 export interface VerifyTreeOptions {
   /** A WebDAV mount invents modes, and Windows has none. */
   ignoreModes?: boolean;
-  /** Hashes by inode. Sets share files as hard links, so with this map each file is read only once. */
-  hashed?: Map<string, string>;
+  /** For a check of our own cache that changes nothing. The next placement clears Python's bytecode. */
+  ignoreBytecode?: boolean;
+  hashed?: Hashed;
   signal?: AbortSignal;
 }
 
@@ -32,12 +35,10 @@ export async function verifySet(
   const folder = pathOf(view, 'sets', setDigest(skills));
   const damage = verifySetFolder(folder, skills, options);
   if (damage[0]?.kind === 'missing') return damage;
-  const pause = createPause(options.signal);
   for (const { name, digest } of skills) {
-    for (const { path, kind } of verifySkill(view, digest, join(folder, name), options)) {
-      damage.push({ path: path ? `${name}/${path}` : name, kind });
+    for (const found of await paced(verifySkill(view, digest, join(folder, name), options), options.signal)) {
+      damage.push({ ...found, path: found.path ? `${name}/${found.path}` : name });
     }
-    await pause();
   }
   return damage;
 }
@@ -59,81 +60,37 @@ export function verifySetFolder(
 }
 
 /** Re-hashes one copy of a skill. The index is read only if the digest differs, to name what is wrong. */
-export function verifySkill(
+export function* verifySkill(
   view: CacheView,
   digest: Digest,
   folder: string,
   options: VerifyTreeOptions = {},
-): Damage[] {
+): Steps<Damage[]> {
   if (!lstatIfExists(folder)?.isDirectory()) return [{ path: '', kind: 'missing' }];
-  const found = scanTree(folder, options);
-  const expected = filesMatching(found, digest) ?? readSkillIndex(view, digest);
-  return expected ? difference(expected, found, checksModes(options)) : [{ path: '', kind: 'changed' }];
+  const found = yield* scanInSteps(folder, options.hashed);
+  const matching = filesMatching(found, digest);
+  yield;
+  const expected = matching ?? readSkillIndex(view, digest);
+  if (!expected) return [{ path: '', kind: 'changed' }];
+  yield;
+  return difference(expected, found, checksModes(options)).filter(
+    ({ bytecode }) => !(bytecode && options.ignoreBytecode),
+  );
 }
 
-/** The files that were found, with or without a file manager's litter, if they make up the skill `digest`. */
+/** The files that were found, with or without litter and bytecode, if they make up the skill `digest`. */
 export function filesMatching({ files }: Scan, digest: Digest): FileEntry[] | undefined {
-  return [files, withoutLitter(files)].find((candidate) => skillDigest(candidate) === digest);
+  if (skillDigest(files) === digest) return files;
+  const clean = withoutLitter(files);
+  return clean.length < files.length && skillDigest(clean) === digest ? clean : undefined;
 }
 
 export function withoutLitter(files: readonly FileEntry[]): FileEntry[] {
-  return files.filter(({ path }) => !hasLitterName(path));
+  return files.filter(({ path }) => !hasLitterName(path) && !isBytecode(path));
 }
 
-/** Names a file across its hard links. Inode numbers can exceed 2^53, and an overlay's layers each have their own. */
-export function inodeOf({ dev, ino }: BigIntStats): string {
-  return `${dev}:${ino}`;
-}
-
-interface Scan {
-  files: (FileEntry & { mode: number })[];
-  folders: { path: string; mode: number }[];
-  /** Links, devices and whatever cannot be read. */
-  others: string[];
-}
-
-const UNREADABLE = [...MISSING, 'EACCES', 'ELOOP'];
-
-export function scanTree(folder: string, { hashed }: VerifyTreeOptions = {}): Scan {
-  const found: Scan = { files: [], folders: [], others: [] };
-  scan(folder, '', found, hashed);
-  return found;
-}
-
-function scan(root: string, folder: string, found: Scan, hashed: VerifyTreeOptions['hashed']): void {
-  const absolute = `${root}/${folder}`;
-  found.folders.push({ path: folder, mode: (ignoring(UNREADABLE, () => lstatSync(absolute).mode) ?? 0) & 0o777 });
-  for (const entry of ignoring(UNREADABLE, () => readdirSync(absolute, { withFileTypes: true })) ?? []) {
-    const path = folder ? `${folder}/${entry.name}` : entry.name;
-    const file = entry.isFile() && ignoring(UNREADABLE, () => hashFile(root, path, hashed));
-    if (file) found.files.push(file);
-    else if (entry.isDirectory()) scan(root, path, found, hashed);
-    else found.others.push(path);
-  }
-}
-
-const buffer = Buffer.allocUnsafeSlow(256 * 1024);
-
-function hashFile(root: string, path: string, hashed: VerifyTreeOptions['hashed']): Scan['files'][number] {
-  const fd = openSync(`${root}/${path}`, constants.O_RDONLY | constants.O_NOFOLLOW);
-  try {
-    const { mode, size } = fstatSync(fd);
-    const inode = hashed ? inodeOf(fstatSync(fd, { bigint: true })) : '';
-    const hash = hashed?.get(inode) ?? hashContent(fd, size);
-    hashed?.set(inode, hash);
-    return { path, hash, executable: (mode & 0o100) !== 0, size, mode: mode & 0o777 };
-  } finally {
-    closeSync(fd);
-  }
-}
-
-function hashContent(fd: number, size: number): string {
-  const next = () => buffer.subarray(0, readSync(fd, buffer, 0, buffer.length, null));
-  let chunk = next();
-  if (chunk.length === size) return sha256(chunk);
-  const running = createHash('sha256');
-  for (; chunk.length > 0; chunk = next()) running.update(chunk);
-  return running.digest('hex');
+export function scanTree(folder: string): Scan {
+  return atOnce(scanInSteps(folder));
 }
 
 function difference(expected: readonly FileEntry[], found: Scan, modes: boolean): Damage[] {
@@ -141,15 +98,15 @@ function difference(expected: readonly FileEntry[], found: Scan, modes: boolean)
   const folders = new Set(['', ...foldersOf(expected)]);
   const unseen = new Map(expected.map((file) => [file.path, file]));
   for (const { path, mode } of found.folders) {
-    if (!folders.has(path)) damage.push({ path, kind: 'extra' });
+    if (!folders.has(path)) damage.push({ path, kind: 'extra', ...(isBytecodeFolder(path) && { bytecode: true }) });
     else if (modes && mode !== FOLDER_MODE) damage.push({ path, kind: 'mode' });
   }
   for (const { path, hash, mode } of found.files) {
     const file = unseen.get(path);
     unseen.delete(path);
     if (!file && hasLitterName(path)) continue;
-    if (!file) damage.push({ path, kind: 'extra' });
-    else if (file.hash !== hash) damage.push({ path, kind: 'changed' });
+    if (file?.hash !== hash)
+      damage.push({ path, kind: file ? 'changed' : 'extra', ...(isBytecode(path) && { bytecode: true }) });
     else if (modes && mode !== fileMode(file)) damage.push({ path, kind: 'mode' });
   }
   for (const path of found.others) damage.push({ path, kind: unseen.delete(path) ? 'changed' : 'extra' });

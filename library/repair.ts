@@ -1,6 +1,5 @@
 import { type Digest, parseDigest, type SetEntry } from '../cache/digest.ts';
-import { cacheOf } from '../cache/layout.ts';
-import { isIntact } from '../cache/repair.ts';
+import { notIntact } from '../cache/repair.ts';
 import type { PlacementRecord } from '../placer/records/format.ts';
 import { entriesOf } from '../placer/wanted.ts';
 import { type Origins, readOrigins } from '../resolver/fetch/origins.ts';
@@ -32,8 +31,9 @@ export async function fetchAgain(
       .catch(warn);
     for (const { digest } of wanted) {
       tried.add(key + digest);
-      if (isIntact(cacheOf(context.home), digest)) left.delete(digest);
+      left.delete(digest);
     }
+    for (const { digest } of await notIntact(context, wanted)) left.add(digest);
   };
 
   for (const { location, pins } of [...known, ...readOrigins(context), ...records.map(originsOf)]) {

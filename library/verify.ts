@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { withClaim } from '../cache/claims.ts';
 import { type Digest, type PrefixedDigest, prefixed } from '../cache/digest.ts';
 import { cacheOf, has } from '../cache/layout.ts';
+import { withRepairMutex } from '../cache/repair.ts';
 import { finishRepair, repairCache } from '../cache/repair-all.ts';
+import { clearBytecode } from '../cache/set-aside.ts';
 import { type CacheReport, type Finding, type PlacedSets, verifyCache } from '../cache/verify-all.ts';
 import type { PlacementRecord } from '../placer/records/format.ts';
 import { readRoots } from '../placer/records/roots.ts';
@@ -13,8 +15,9 @@ import { readWorkingProject } from '../resolver/project/edit.ts';
 import { type Disagreement, disagreements, type Project } from '../resolver/project/project.ts';
 import { findWorktree, locationOf, type Worktree } from '../resolver/repository.ts';
 import type { Context, Options } from '../support/context.ts';
-import { recoverable } from '../support/error.ts';
+import { ignore, recoverable, UNWRITABLE } from '../support/error.ts';
 import { refuseHidden } from '../support/hidden.ts';
+import { paced } from '../support/pause.ts';
 import { fetchAgain } from './repair.ts';
 
 export interface VerifyOptions extends Options {
@@ -26,7 +29,7 @@ export interface Verified {
   /** Nothing is left wrong. */
   ok: boolean;
   checked: { skills: number; sets: number };
-  damage: (Omit<Finding, 'skill'> & { repaired: boolean })[];
+  damage: (Pick<Finding, 'path' | 'kind'> & { repaired: boolean })[];
   /** Skills that could not be fetched again. What was left of them is in the cache's `set-aside` folder. */
   lost: PrefixedDigest[];
   /** Between the working copy's lock, and its manifest or the skills in its own folders. */
@@ -43,8 +46,20 @@ export async function verify(context: Context, options: VerifyOptions): Promise<
   return withClaim(context, 'all', async () => {
     const { live } = readRoots(context, ({ message }) => context.warn('damaged', message));
     const placed = placedSets(context, live);
-    const report = () => verifyCache(cacheOf(context.home), placed, context.signal);
-    const before = await report();
+    const report = () => verifyCache(cacheOf(context.home), placed, context.signal, false);
+    let before = await report();
+    // Bytecode is cleared even without `repair`: it is no cause for alarm, but a cache that holds it is not verified.
+    if (before.findings.some(({ bytecode }) => bytecode)) {
+      const clear = () =>
+        paced(
+          clearBytecode(
+            cacheOf(context.home).root,
+            before.findings.filter(({ kind }) => kind === 'extra'),
+          ),
+        );
+      await withRepairMutex(context, clear).catch(ignore(UNWRITABLE));
+      before = await report();
+    }
     if (!options.repair || before.findings.length === 0) return summarize(before, before, [], differences);
     const lacking = await repairCache(context, before);
     await fetchAgain(context, lacking, here, live);

@@ -69,6 +69,13 @@ export function ignoring<T>(codes: readonly string[], action: () => T): T | unde
   }
 }
 
+/** For `promise.catch`: as {@link ignoring}. */
+export function ignore(codes: readonly string[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasCode(error, ...codes)) throw error;
+  };
+}
+
 export const MISSING = ['ENOENT', 'ENOTDIR'];
 export const UNWRITABLE = ['EROFS', 'EACCES', 'EPERM'];
 

@@ -16,6 +16,7 @@ import {
 } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { ignoring, MISSING, UNWRITABLE } from './error.ts';
+import { atOnce, type Steps } from './pause.ts';
 
 export function readIfExists(file: string): Buffer | undefined {
   return ignoring(MISSING, () => readFileSync(file));
@@ -62,8 +63,13 @@ export function slashed(path: string): string {
   return path.replaceAll(sep, '/');
 }
 
-/** Removes a tree although its folders are read-only. Never follows a link. */
+/** Removes a small tree. A tree that may hold skills needs `paced(removeInSteps(path))`. */
 export function removeTree(path: string): void {
+  atOnce(removeInSteps(path));
+}
+
+/** Removes a tree although its folders are read-only. Never follows a link. */
+export function* removeInSteps(path: string): Steps {
   const stats = lstatIfExists(path);
   // Anything that appears at the path after this check belongs to somebody else, and stays.
   if (!stats) return;
@@ -73,7 +79,9 @@ export function removeTree(path: string): void {
   }
   if ((stats.mode & 0o700) !== 0o700) chmodSync(path, 0o700);
   for (const entry of readdirSync(path, { withFileTypes: true })) {
-    (entry.isDirectory() ? removeTree : unlinkSync)(join(path, entry.name));
+    if (entry.isDirectory()) yield* removeInSteps(join(path, entry.name));
+    else unlinkSync(join(path, entry.name));
+    yield;
   }
   rmdirSync(path);
 }

@@ -1,5 +1,6 @@
-import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from './context.ts';
+import { pause } from './pause.ts';
 
 /** Whether `condition` came true in time. */
 export async function waitUntil(
@@ -12,14 +13,7 @@ export async function waitUntil(
   return false;
 }
 
-/**
- * Synchronous file work is several times faster, but the caller may have more to do. Gives a function to await between
- * steps, which now and then lets the event loop run, and heeds the signal.
- */
+/** `pause`, bound to a signal. */
 export function createPause(signal: AbortSignal | undefined): () => Promise<void> {
-  let rested = Date.now();
-  return async () => {
-    if (Date.now() - rested >= 5) rested = await setImmediate().then(Date.now);
-    signal?.throwIfAborted();
-  };
+  return () => pause(signal);
 }

@@ -2,6 +2,7 @@ import { setDigest, skillDigest } from '../../cache/digest.ts';
 import { addFile, createDraft } from '../../cache/draft.ts';
 import { cacheOf, withScratch } from '../../cache/layout.ts';
 import { publishSet, publishSkill } from '../../cache/publish.ts';
+import { paced } from '../../support/pause.ts';
 
 /** Publishes `{ name: { path: content or { executable: content } } }` straight into a home's cache. */
 export async function cacheSet(home, skills) {
@@ -15,7 +16,7 @@ export async function cacheSet(home, skills) {
           Buffer.from(value.executable ?? value),
         ]);
       }
-      publishSkill(store, draft);
+      await paced(publishSkill(store, draft));
       entries.push({ name, digest: skillDigest(draft.files) });
     }
   });
