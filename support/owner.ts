@@ -13,9 +13,10 @@ const SILENCE_MS = 30_000;
 
 let self: { space: string; id: string } | undefined;
 
-/** A new name of this process's own: `<pid space>-<pid>-<start time>-<random>`. */
-export function ownedName(): string {
-  return `${identify().id}-${Math.random().toString(36).slice(2)}`;
+/** A new name that belongs to a living process, by default this one: `<pid space>-<pid>-<start time>-<random>`. */
+export function ownedName(pid = process.pid): string {
+  const id = pid === process.pid ? identify().id : `${identify().space}-${pid}-${startTime(pid) ?? 0}`;
+  return `${id}-${Math.random().toString(36).slice(2)}`;
 }
 
 /** Shows other machines and containers that `path` is still in use, until the returned function is called. */
