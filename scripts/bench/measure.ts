@@ -2,7 +2,7 @@ import type { Corpus } from './corpus.ts';
 import { BARE_NODE, exec, newUser } from './lab.ts';
 import type { Plan } from './options.ts';
 
-export type Unit = 'ms' | 'MiB' | 'req/s';
+export type Unit = 'ms' | 'MiB' | 'req/s' | 'calls';
 
 /** One way to do a piece of work. */
 export interface Side {

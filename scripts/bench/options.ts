@@ -1,7 +1,17 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { IS_OLD_NODE } from './lab.ts';
 
-export const SECTIONS = ['place', 'add', 'commands', 'library', 'share', 'mounts', 'transfer'] as const;
+export const SECTIONS = [
+  'place',
+  'add',
+  'commands',
+  'library',
+  'stalls',
+  'worktrees',
+  'share',
+  'mounts',
+  'transfer',
+] as const;
 export type SectionName = (typeof SECTIONS)[number];
 
 export interface Options {

@@ -11,9 +11,11 @@ import { library } from './sections/library.ts';
 import { mounts } from './sections/mounts.ts';
 import { place } from './sections/place.ts';
 import { share } from './sections/share.ts';
+import { stalls } from './sections/stalls.ts';
 import { transfer } from './sections/transfer.ts';
+import { worktrees } from './sections/worktrees.ts';
 
-const RUNNERS = { place, add, commands, library, share, mounts, transfer };
+const RUNNERS = { place, add, commands, library, stalls, worktrees, share, mounts, transfer };
 
 // An exit stops the servers.
 process.on('SIGINT', () => process.exit(130));

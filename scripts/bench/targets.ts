@@ -43,6 +43,7 @@ const TARGETS: Target[] = [
   // 100 MB.
   { work: 'memory for that add', atMost: 95 },
   { work: 'disk for 10 worktrees', beside: PEERS, atLeast: 8 },
+  { work: 'git status, 1,000 worktrees', side: 'placed', beside: ['none placed'], atMost: 1.1 },
   { work: 'repeated PROPFIND, 20 entries', beside: ['nginx'], atLeast: 2 },
   { work: 'repeated PROPFIND, 250 entries', beside: ['nginx'], atLeast: 10 },
   { work: 'repeated GET, 4 KB', beside: ['rclone'], atLeast: 3 },
