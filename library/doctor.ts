@@ -11,10 +11,12 @@ import { findMount } from '../machine/mount/table.ts';
 import { hasService } from '../machine/service/managers.ts';
 import { needsUpgrade } from '../placer/hiding/upgrade.ts';
 import { inspectHooks } from '../placer/hooks/inspect.ts';
-import { listRecordFiles, listRecords, readRecord } from '../placer/records/files.ts';
+import { isUnplaced, listRecordFiles, listRecords, readRecord } from '../placer/records/files.ts';
 import { inspectWorktree, OLD_HIDING } from '../placer/status.ts';
 import { isUntrusted } from '../resolver/fetch/share/request.ts';
+import { findBase } from '../resolver/project/base.ts';
 import { findMissingRules } from '../resolver/project/packers.ts';
+import { findUnreadManifests, loadProject } from '../resolver/project/read.ts';
 import { findWorktree, reopenWorktree, type Worktree } from '../resolver/repository.ts';
 import { announcedShares } from '../support/address.ts';
 import type { Context } from '../support/context.ts';
@@ -78,6 +80,14 @@ export async function doctor(context: Context): Promise<Diagnosis> {
   }
   for (const worktree of worktrees) await examine('ignore', () => checkIgnoreRules(context, worktree));
   const here = await findWorktree(context).catch(() => undefined);
+  if (here && !worktrees.some(({ root }) => root === here.root))
+    await examine('worktree', () => checkUnrecorded(context, here));
+  if (here)
+    await examine('settings', async () =>
+      (await findUnreadManifests(context, here)).map((message) =>
+        warning(message, 'pin its skills with skillmount add, and delete it'),
+      ),
+    );
   for (const worktree of new Map([...worktrees, ...(here ? [here] : [])].map((one) => [one.root, one])).values()) {
     await examine('hooks', async () => {
       const problem = await inspectHooks(context, worktree);
@@ -188,8 +198,8 @@ async function checkMount(context: Context): Promise<Verdict> {
 /** A dead mount is reported once, not for each worktree. */
 async function checkWorktree(context: Context, worktree: Worktree): Promise<Verdict[]> {
   const { root } = worktree;
-  const { problems } = await inspectWorktree(context, worktree);
-  return problems
+  const { problems, preview } = await inspectWorktree(context, worktree);
+  const failures = problems
     .filter(({ check }) => check !== 'mount')
     .map(({ message, hint }) =>
       failure(
@@ -197,11 +207,23 @@ async function checkWorktree(context: Context, worktree: Worktree): Promise<Verd
         hint.replaceAll('skillmount place', () => `skillmount -C ${shellQuote(root)} place`),
       ),
     );
+  const trial = warning(
+    `${root} has a trial, not the base's pins`,
+    `to end it, run: skillmount -C ${shellQuote(root)} place`,
+  );
+  return preview && failures.length === 0 ? [trial] : failures;
+}
+
+/** The current worktree should have skills if its base pins any, unless they were taken out on purpose. */
+async function checkUnrecorded(context: Context, worktree: Worktree): Promise<Verdict[]> {
+  if (isUnplaced(worktree)) return [];
+  const { files } = await findBase(context, worktree, {});
+  return files && (await loadProject(context, files)).pins.length > 0 ? checkWorktree(context, worktree) : [];
 }
 
 async function checkIgnoreRules(context: Context, worktree: Worktree): Promise<Verdict[]> {
   const { root } = worktree;
-  const missing = await findMissingRules(context, worktree, readRecord(context, worktree)?.record.remembered.agents);
+  const missing = await findMissingRules(context, worktree, readRecord(context, worktree)?.record.agents);
   const old = needsUpgrade(worktree)
     ? [{ message: OLD_HIDING, hint: `run: skillmount -C ${shellQuote(root)} place` }]
     : [];

@@ -5,12 +5,14 @@ import { operation } from './operation.ts';
 export type { Problem } from '../placer/checks.ts';
 export type { HookResult } from '../placer/hooks/install.ts';
 export type { Placement, PlaceOptions } from '../placer/place.ts';
-export type { Placements } from '../placer/place-all.ts';
+export type { Placements, WorktreeFailure } from '../placer/place-all.ts';
 export type { Link, PlacedSkill, Remembered } from '../placer/records/format.ts';
-export type { Status } from '../placer/status.ts';
+export type { Status, Statuses } from '../placer/status.ts';
+export type { Unplaced } from '../placer/unplace.ts';
 export type { Base } from '../resolver/project/base.ts';
 export type { ContainerArgs, ContainerMount, ContainerOptions } from '../sandbox/container-args.ts';
 export type { ExecOptions, Executed } from '../sandbox/exec.ts';
+export type { TrialOptions, Tried } from './edit.ts';
 export type { WatchOptions };
 
 /** Links the worktree to the skills that its base pins, fetching what the cache lacks. */
@@ -26,11 +28,17 @@ export function watch(options: WatchOptions): Promise<void> {
   });
 }
 
-/** Takes out all that `place` put in: links, grant, ignore rules and record. `removed` lists the links. */
+/** Takes out all that `place` put in: links, grant, ignore rules and record. No hook then places it again. */
 export const unplace = operation(async () => (await import('../placer/unplace.ts')).unplace);
 
-/** What is placed in a worktree, and whether all of it is intact. A problem is a result, not an error. */
+/** Unplaces every worktree of this repository. */
+export const unplaceAll = operation(async () => (await import('../placer/unplace.ts')).unplaceAll);
+
+/** What is placed in a worktree, and whether an agent gets just what the base pins. A problem is a result, not an error. */
 export const status = operation(async () => (await import('../placer/status.ts')).status);
+
+/** The status of every worktree of this repository. */
+export const statusAll = operation(async () => (await import('../placer/status.ts')).statusAll);
 
 /** Places, and has git place each worktree again when it moves it. */
 export const installHook = operation(async () => (await import('../placer/hooks/install.ts')).installHook);

@@ -7,24 +7,42 @@ import { compare } from '../support/text.ts';
 import { type Placement, type PlaceOptions, placeWorktree, showPlacement } from './place.ts';
 import { listRecords, readRecord, stateFolder, worktreesOf } from './records/files.ts';
 
+/** One worktree's failure does not hold back the others. */
+export interface WorktreeFailure {
+  worktree: string;
+  code: ErrorCode;
+  message: string;
+  hint: string;
+}
+
 export interface Placements {
   placements: Placement[];
-  /** One worktree's failure does not hold back the others. */
-  failures: { worktree: string; code: ErrorCode; message: string; hint: string }[];
+  failures: WorktreeFailure[];
 }
 
 export async function placeAll(context: Context, options: PlaceOptions): Promise<Placements> {
   const worktrees = await placedWorktrees(context, await openRepository(context));
-  const failures: Placements['failures'] = [];
-  const records = await mapParallel(
-    worktrees.sort((a, b) => compare(a.root, b.root)),
+  const { results, failures } = await inEach(worktrees, (worktree) =>
+    placeWorktree(context, worktree, options, 'again'),
+  );
+  return { placements: results.map(showPlacement), failures };
+}
+
+export async function inEach<T>(
+  worktrees: readonly Worktree[],
+  action: (worktree: Worktree) => Promise<T | undefined>,
+): Promise<{ results: T[]; failures: WorktreeFailure[] }> {
+  const failures: WorktreeFailure[] = [];
+  const results = await mapParallel(
+    worktrees.toSorted((a, b) => compare(a.root, b.root)),
     (worktree) =>
-      placeWorktree(context, worktree, options).catch((cause) => {
+      action(worktree).catch((cause) => {
         const { code, message, hint } = recoverable(cause);
         failures.push({ worktree: worktree.root, code, message, hint });
+        return undefined;
       }),
   );
-  return { placements: records.flatMap((record) => (record ? showPlacement(record) : [])), failures };
+  return { results: results.filter((result) => result !== undefined), failures };
 }
 
 async function placedWorktrees(context: Context, repository: Worktree): Promise<Worktree[]> {

@@ -1,18 +1,21 @@
 import { withClaim } from '../cache/claims.ts';
-import type { PrefixedDigest } from '../cache/digest.ts';
-import { prefixed } from '../cache/digest.ts';
-import { type Base, hashLock } from '../resolver/project/base.ts';
-import { readWorkingFiles } from '../resolver/project/read.ts';
+import { type PrefixedDigest, prefixed } from '../cache/digest.ts';
+import { type Base, hashText } from '../resolver/project/base.ts';
+import { findUnreadManifests, manifestsAbove, readWorkingFiles } from '../resolver/project/read.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { ignoring, SkillmountError } from '../support/error.ts';
+import { unlinkIfExists } from '../support/files.ts';
 import { applyPlan } from './apply.ts';
-import { adviseAddDir } from './checks.ts';
+import { adviseAddDir, type Problem } from './checks.ts';
 import { upgradeRepository } from './hiding/upgrade.ts';
-import { type PlaceOptions, planPlacement } from './plan.ts';
-import { withWorktreeMutex } from './records/files.ts';
+import type { Occasion } from './pins.ts';
+import { type PlaceOptions, type Plan, planPlacement } from './plan.ts';
+import { isUnplaced, unplacedMark, withWorktreeMutex } from './records/files.ts';
 import type { Link, PlacedSkill, PlacementRecord } from './records/format.ts';
+import { checkShadows } from './shadows.ts';
 import { showSet } from './show.ts';
+import { updateView } from './view.ts';
 
 export type { PlaceOptions };
 
@@ -21,68 +24,105 @@ export interface Placement {
   worktree: string;
   /** Null when there are no skills. */
   set: PrefixedDigest | null;
-  /** Null for a preview, and in a repository that has no base. */
+  /** Null for a trial, and in a repository that has no base. */
   base: Base | null;
+  /** Whether this is a trial, by `--preview` or by an edit. */
   preview: boolean;
   /** Each path is from the worktree's root. */
   links: Link[];
   skills: PlacedSkill[];
+  /** What keeps an agent from getting a skill, although the rest is placed. */
+  problems: Problem[];
 }
+
+export type Placed = PlacementRecord & Pick<Placement, 'problems'>;
 
 export async function place(context: Context, options: PlaceOptions): Promise<Placement> {
-  const record = await placeWorktree(context, await openWorktree(context), options);
-  if (record?.base && differsFromWorkingCopy(record)) {
-    const { ref, commit } = record.base;
-    const mend = ref === commit ? 'name another --base' : `bring ${ref} up to date`;
-    context.warn(
-      'base',
-      `placed the lock of ${ref}, not the working copy's, which differs; to use that, ${mend} or pass --preview`,
-    );
-  }
-  if (record) return showPlacement(record);
-  throw new SkillmountError(
-    'not-found',
-    'there is nothing to place: the base has no .skillmount.yaml, and no layer is set',
-    'pin a skill with skillmount add <source> and commit it, or pass --skills-from <dir>',
-  );
+  return showPlacement(await placeOrFail(context, await openWorktree(context), options, 'asked'));
 }
 
-/** Places again as a hook does, without being asked. It keeps a trial, and leaves a worktree alone after `unplace`. */
-export function refreshWorktree(
+/** Places for a user who is waiting, and says what may surprise them. */
+export async function placeOrFail(
   context: Context,
   worktree: Worktree,
   options: PlaceOptions,
-): Promise<PlacementRecord | undefined> {
-  return placeWorktree(context, worktree, options);
+  occasion: Occasion,
+): Promise<Placed> {
+  const placed = await placeWorktree(context, worktree, options, occasion);
+  const unread = placed ? manifestsAbove(context, worktree) : await findUnreadManifests(context, worktree);
+  for (const message of unread) context.warn('skipped', message);
+  if (!placed) {
+    throw new SkillmountError(
+      'not-found',
+      'there is nothing to place: the base has no .skillmount.yaml, and no layer is set',
+      'pin a skill with skillmount add <source>, or pass --skills-from <dir>',
+    );
+  }
+  if (placed.base && differsFromWorkingCopy(placed)) {
+    const { ref, commit, upstream } = placed.base;
+    const mend = ref === commit || upstream ? 'name another --base' : `bring ${ref} up to date`;
+    context.warn(
+      'base',
+      `placed the lock of ${upstream ?? ref}, not the working copy's, which differs; to use that, ${mend} or pass --preview`,
+    );
+  }
+  return placed;
 }
 
-/** Does nothing, and gives nothing, where the repository has no manifest, no layer and no earlier placement. */
+/** Places again as a hook does. It keeps a trial, does nothing after `unplace`, and gives each problem as a warning. */
+export async function refreshWorktree(
+  context: Context,
+  worktree: Worktree,
+  options: PlaceOptions,
+  accept?: (plan: Plan) => boolean,
+): Promise<Placed | undefined> {
+  const placed = await placeWorktree(context, worktree, options, 'hook', accept);
+  warnOf(context, placed?.problems);
+  return placed;
+}
+
+/**
+ * Does nothing, and gives nothing, where the repository has no manifest, no layer and no earlier placement,
+ * or where `accept` turns the plan down.
+ */
 export async function placeWorktree(
   context: Context,
   worktree: Worktree,
   options: PlaceOptions,
-): Promise<PlacementRecord | undefined> {
+  occasion: Occasion,
+  accept = (_: Plan) => true,
+): Promise<Placed | undefined> {
   await upgradeRepository(context, worktree);
   return withWorktreeMutex(context, worktree, async () => {
-    const plan = await planPlacement(context, worktree, options);
-    if (!plan) return undefined;
+    if (occasion === 'hook' && isUnplaced(worktree)) return undefined;
+    const plan = await planPlacement(context, worktree, options, occasion);
+    if (!plan || !accept(plan)) return undefined;
     const { set } = plan.next;
     const digests = set ? [set, ...plan.wanted.entries.map(({ digest }) => digest)] : [];
     return withClaim(context, digests, async () => {
-      if (set) await showSet(context, plan.wanted);
+      if (set) {
+        await showSet(context, plan.wanted);
+        await updateView(context, worktree, plan.wanted.entries);
+      }
       context.signal?.throwIfAborted();
       const record = await applyPlan(context, plan);
+      unlinkIfExists(unplacedMark(worktree));
       adviseAddDir(context, plan.agents, record);
-      return record;
+      return { ...record, problems: [...plan.wanted.problems, ...checkShadows(context, record)] };
     });
   });
 }
 
-export function showPlacement({ worktree, set, base, preview, links, skills }: PlacementRecord): Placement {
-  return { worktree: worktree.root, set: set && prefixed(set), base, preview, links, skills };
+export function showPlacement({ worktree, set, base, preview, links, skills, problems }: Placed): Placement {
+  return { worktree: worktree.root, set: set && prefixed(set), base, preview, links, skills, problems };
+}
+
+export function warnOf(context: Context, problems: readonly Problem[] = []): void {
+  for (const { check, message, hint } of problems)
+    context.warn(check === 'shadow' ? 'agent' : 'skipped', `${message}; ${hint}`);
 }
 
 export function differsFromWorkingCopy({ worktree, lockHash }: PlacementRecord): boolean {
-  const files = ignoring(['invalid-file', 'limit'], () => readWorkingFiles(worktree));
-  return files?.lock !== undefined && hashLock(files) !== lockHash;
+  const lock = ignoring(['invalid-file', 'limit'], () => readWorkingFiles(worktree))?.lock;
+  return lock !== undefined && hashText(lock) !== lockHash;
 }

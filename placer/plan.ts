@@ -2,21 +2,21 @@
 
 import { resolve } from 'node:path';
 import { setDigest } from '../cache/digest.ts';
-import { DEFAULT_AGENTS } from '../resolver/agents.ts';
 import type { FromOptions } from '../resolver/fetch/suppliers.ts';
-import { type BaseOptions, readBaseProject } from '../resolver/project/base.ts';
+import type { BaseOptions } from '../resolver/project/base.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context, Options } from '../support/context.ts';
 import { expandTilde } from '../support/env.ts';
 import { SkillmountError } from '../support/error.ts';
 import type { CommandOptions } from '../support/programs.ts';
 import { type Paths, planPaths } from './paths.ts';
+import { agentsOf, type Occasion, readPins } from './pins.ts';
 import { readRecord } from './records/files.ts';
 import type { PlacementRecord, Remembered } from './records/format.ts';
 import { layersOf, readWorktreeSet, type WorktreeSet } from './wanted.ts';
 
 export interface PlaceOptions extends Options, BaseOptions, FromOptions, CommandOptions {
-  /** Agent ids, in place of the manifest's. Remembered. */
+  /** Agent ids, in place of those in the manifest and the settings. Remembered. */
   agents?: string[];
   /** Layers, after those in the settings. Remembered. */
   skillsFrom?: string[];
@@ -24,6 +24,8 @@ export interface PlaceOptions extends Options, BaseOptions, FromOptions, Command
   follow?: boolean;
   /** What `follow` is where it is neither given nor remembered. Default: false. The command passes true. */
   followByDefault?: boolean;
+  /** One link for each skill, so that the project's own skills can go beside them. */
+  each?: boolean;
   /** Forget what this worktree remembers. */
   reset?: boolean;
 }
@@ -44,26 +46,30 @@ export async function planPlacement(
   context: Context,
   worktree: Worktree,
   options: PlaceOptions,
+  occasion: Occasion,
 ): Promise<Plan | undefined> {
-  const { preview = false } = options;
   const previous = readRecord(context, worktree);
-  const kept = options.reset ? undefined : previous?.record;
-  const remembered = remember(context, kept?.remembered, options);
-  const source = await readBaseProject(context, worktree, { base: remembered.base, preview }, kept?.base?.ref);
-  const { project, base = null, lockHash } = source;
-  if (remembered.base && base) remembered.base = base.ref;
+  const last = options.reset ? undefined : previous?.record;
+  const remembered = remember(context, last?.remembered, options);
+  const pins = await readPins(context, worktree, { ...options, occasion, last });
+  const { project, base = null, lockHash, trial, memory: baseMemory } = pins;
+  // HEAD is remembered as the commit that it is now.
+  if (options.base && base) remembered.base = base.ref;
   const layers = layersOf(context, worktree, remembered);
   if (!project && layers.length === 0 && !previous) return undefined;
 
-  const wanted = await readWorktreeSet(context, worktree, source, layers, previous, options);
+  const given = options.skillsFrom ? remembered.skillsFrom : undefined;
+  const wanted = await readWorktreeSet(context, worktree, pins, { layers, given, previous }, options);
   const { skills, entries } = wanted;
   const set = skills.length > 0 ? setDigest(entries) : null;
-  const agents = remembered.agents ?? project?.agents ?? DEFAULT_AGENTS;
-  const follow = remembered.follow ?? options.followByDefault ?? false;
-  const paths = await planPaths(context, { worktree, project, previous, agents, skills, set, follow }, options);
-  const { links } = paths;
+  const agents = agentsOf(context, remembered, project);
+  const follow = remembered.follow ?? followsByDefault(options, occasion, last);
+  const request = { worktree, project, previous, agents, skills, set, follow, each: options.each };
+  const paths = await planPaths(context, request, options);
 
   const { home, mountPoint } = previous?.guest ? previous.record : context;
+  const origin = { base, baseMemory, preview: trial !== undefined, trial, lockHash };
+  const contents = { agents, writable: project?.writable, set, skills, links: paths.links };
   return {
     worktree,
     guest: previous?.guest ?? false,
@@ -71,8 +77,18 @@ export async function planPlacement(
     wanted,
     previous: previous?.record,
     paths,
-    next: { version: 1, worktree, home, mountPoint, remembered, base, preview, follow, lockHash, set, skills, links },
+    next: { version: 1, worktree, home, mountPoint, remembered, follow, ...origin, ...contents },
   };
+}
+
+/** Only a plain `place` changes whether a worktree follows, and a hook never makes a placed one start to. */
+function followsByDefault(
+  { followByDefault = false }: PlaceOptions,
+  occasion: Occasion,
+  last: PlacementRecord | undefined,
+): boolean {
+  if (!last || occasion === 'asked') return followByDefault;
+  return last.follow ?? (occasion !== 'hook' && followByDefault);
 }
 
 function remember(context: Context, kept: Remembered | undefined, options: PlaceOptions): Remembered {

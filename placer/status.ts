@@ -1,18 +1,20 @@
 import { describeDamage } from '../cache/verify.ts';
 import { type MountState, readMountState } from '../machine/mount/state.ts';
-import { type Base, baseInSettings, hashLock, resolveBase } from '../resolver/project/base.ts';
-import { readCommittedFiles } from '../resolver/project/read.ts';
-import { openWorktree, type Worktree } from '../resolver/repository.ts';
+import type { Base } from '../resolver/project/base.ts';
+import { manifestsAbove } from '../resolver/project/read.ts';
+import { openRepository, openWorktree, type Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
-import { hasCode } from '../support/error.ts';
 import { realPath } from '../support/files.ts';
+import { mapParallel } from '../support/parallel.ts';
 import { checkPaths, PLACE, type Problem } from './checks.ts';
+import { compareLayers, compareWithBase } from './drift.ts';
 import { needsUpgrade } from './hiding/upgrade.ts';
 import { differsFromWorkingCopy, type Placement, showPlacement } from './place.ts';
-import { type Previous, readRecord } from './records/files.ts';
+import { isUnplaced, openWorktreesOf, type Previous, readRecord } from './records/files.ts';
 import type { PlacementRecord, Remembered } from './records/format.ts';
+import { checkShadows } from './shadows.ts';
 import { verifyShown } from './show.ts';
-import { entriesOf, haveLayersChanged } from './wanted.ts';
+import { entriesOf } from './wanted.ts';
 
 export interface Status extends Placement {
   /** Whether the worktree is placed and has no problem. */
@@ -28,7 +30,16 @@ export interface Status extends Placement {
   lockDiffers: boolean;
   /** Whether the layers no longer hold just the skills that were placed from them. */
   layersChanged: boolean;
-  problems: Problem[];
+  /** Whether an agent's start places this worktree again. */
+  follow: boolean;
+  /** A base that is named but does not exist, so that the next in order counts. */
+  lostBase: string | null;
+}
+
+export interface Statuses {
+  ok: boolean;
+  /** Every worktree of the repository, but for those that `unplace` has emptied. */
+  worktrees: Status[];
 }
 
 export const OLD_HIDING =
@@ -37,7 +48,17 @@ export const OLD_HIDING =
 export async function status(context: Context): Promise<Status> {
   const worktree = await openWorktree(context);
   if (needsUpgrade(worktree)) context.warn('migrated', `${OLD_HIDING}; ${PLACE}`);
+  for (const message of manifestsAbove(context, worktree)) context.warn('skipped', message);
   return inspectWorktree(context, worktree);
+}
+
+export async function statusAll(context: Context): Promise<Statuses> {
+  const all = await openWorktreesOf(context, await openRepository(context));
+  const worktrees = await mapParallel(
+    all.filter((each) => !isUnplaced(each)),
+    (each) => inspectWorktree(context, each),
+  );
+  return { ok: worktrees.every(({ ok }) => ok), worktrees };
 }
 
 /** It takes no mutex, so a placement that is slow or suspended never holds it up. */
@@ -58,29 +79,41 @@ export async function inspectWorktree(context: Context, worktree: Worktree): Pro
       baseMoved: null,
       lockDiffers: false,
       layersChanged: false,
+      follow: false,
+      lostBase: null,
       problems,
     };
   }
 
-  const { record, guest } = previous;
+  const { record } = previous;
   const content = attachment.problem ? [] : await checkContent(context, record, attachment);
-  const [baseMoved, paths] = await Promise.all([
-    checkBase(context, record),
-    checkPaths(context, record, !attachment.problem && content.length === 0),
+  const isSetSound = !attachment.problem && content.length === 0;
+  const [base, layers, paths] = await Promise.all([
+    compareWithBase(context, previous),
+    compareLayers(context, previous),
+    checkPaths(context, record, isSetSound),
   ]);
-  problems.push(...checkRecord(context, previous), ...content, ...paths);
+  const shadows = isSetSound ? checkShadows(context, { ...record, agents: base.agents }) : [];
+  problems.push(
+    ...checkRecord(context, previous),
+    ...content,
+    ...paths,
+    ...base.problems,
+    ...layers.problems,
+    ...shadows,
+  );
   return {
     ok: problems.length === 0,
     placed: true,
-    ...showPlacement(record),
+    ...showPlacement({ ...record, problems }),
     remembered: record.remembered,
     attachment,
     grant: record.owned.grants[0]?.file ?? null,
-    baseMoved,
+    baseMoved: base.moved,
     lockDiffers: differsFromWorkingCopy(record),
-    // A guest cannot see the host's layers.
-    layersChanged: !guest && (await haveLayersChanged(context, record)),
-    problems,
+    layersChanged: layers.changed,
+    follow: record.follow ?? false,
+    lostBase: base.lost ?? null,
   };
 }
 
@@ -107,21 +140,4 @@ async function checkContent(
   return damage.length > 0
     ? [{ check: 'content', message: `the set is damaged: ${describeDamage(damage)}`, hint: PLACE }]
     : [];
-}
-
-async function checkBase(
-  context: Context,
-  { worktree, remembered, base, lockHash }: PlacementRecord,
-): Promise<Status['baseMoved']> {
-  if (!base) return null;
-  const ref = remembered.base ?? baseInSettings(context, worktree) ?? base.ref;
-  const now = await resolveBase(context, worktree, ref).catch((error) => {
-    if (!hasCode(error, 'not-found')) throw error;
-    context.warn('base', `the base ${ref} does not exist`);
-  });
-  if (!now || now.commit === base.commit) return null;
-  return {
-    ...now,
-    lockChanged: hashLock(await readCommittedFiles(context, worktree, now.commit)) !== lockHash,
-  };
 }

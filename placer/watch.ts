@@ -4,13 +4,13 @@ import { basename, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { watch as watchFiles } from 'chokidar';
 import { walkLayers } from '../resolver/layer/layers.ts';
-import { FOLDERS, LOCK, MANIFEST } from '../resolver/project/project.ts';
+import { PROJECT_PATHS } from '../resolver/project/read.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import { LITTER } from '../resolver/source/folder.ts';
 import type { Context } from '../support/context.ts';
 import { hasCode, recoverable, SkillmountError } from '../support/error.ts';
 import { isWithin } from '../support/files.ts';
-import { type Placement, type PlaceOptions, place, placeWorktree, showPlacement } from './place.ts';
+import { type Placement, type PlaceOptions, placeOrFail, placeWorktree, showPlacement } from './place.ts';
 import { readRecord, stateFolder } from './records/files.ts';
 import { layersOf } from './wanted.ts';
 
@@ -29,8 +29,8 @@ export interface WatchOptions extends PlaceOptions {
 export async function watch(context: Context, options: WatchOptions): Promise<void> {
   const { signal } = options;
   const { onPlaced = () => {}, onError = ({ message }) => context.warn('watch', message) } = options;
-  let last = await place(context, options);
   const worktree = await openWorktree(context);
+  let last = showPlacement(await placeOrFail(context, worktree, options, 'again'));
   const layers = layersOf(context, worktree, readRecord(context, worktree)?.record.remembered ?? {});
   const changes = new EventEmitter();
   // Whatever happened before the watcher was ready counts as a change.
@@ -41,7 +41,7 @@ export async function watch(context: Context, options: WatchOptions): Promise<vo
   };
   let failure: { message: string; wait: number; retry?: NodeJS.Timeout } | undefined;
   let unwatched = await leftOutFolders(context, worktree, layers);
-  const watcher = watchPaths(worktree, layers, options.preview ?? false, (path) => unwatched.includes(path))
+  const watcher = watchPaths(worktree, layers, (path) => unwatched.includes(path))
     .on('error', (error) => context.warn('watch', `cannot watch for changes: ${error}`))
     .on('all', noteChange);
   try {
@@ -60,10 +60,12 @@ export async function watch(context: Context, options: WatchOptions): Promise<vo
         unwatched = await leftOutFolders(context, worktree, layers);
         for (const path of before) if (!unwatched.includes(path)) watcher.add(path);
         // The worktree remembers the rest, and HEAD as the commit that it was.
-        const record = await placeWorktree(context, worktree, { ...options, base: undefined, reset: false });
+        const record = await placeWorktree(context, worktree, { ...options, base: undefined, reset: false }, 'hook');
         const placement = record ? showPlacement(record) : last;
-        if (JSON.stringify(placement) !== JSON.stringify(last)) onPlaced(placement);
+        if (contentsOf(placement) !== contentsOf(last)) onPlaced(placement);
         last = placement;
+        const [problem] = placement.problems.filter(({ check }) => check === 'layer');
+        if (problem) throw new SkillmountError('invalid-skill', problem.message, problem.hint);
         failure = undefined;
       } catch (cause) {
         const error = recoverable(cause);
@@ -80,22 +82,19 @@ export async function watch(context: Context, options: WatchOptions): Promise<vo
   }
 }
 
+function contentsOf(placement: Placement): string {
+  return JSON.stringify({ ...placement, problems: undefined });
+}
+
 /** A `.venv` alone could use up the system's watches. A file stays watched, as a new mode can bring it in. */
 async function leftOutFolders(context: Context, worktree: Worktree, layers: string[]): Promise<string[]> {
-  const skills = await walkLayers({ ...context, warn() {} }, worktree, layers);
+  const skills = await walkLayers({ ...context, warn() {} }, worktree, layers, () => {});
   return skills.flatMap(({ path, leftOut }) => leftOut.flatMap((one) => (one.isFolder ? join(path, one.path) : [])));
 }
 
-function watchPaths(
-  { root, commonDir }: Worktree,
-  layers: string[],
-  preview: boolean,
-  isLeftOut: (path: string) => boolean,
-) {
+function watchPaths({ root, commonDir }: Worktree, layers: string[], isLeftOut: (path: string) => boolean) {
   const refs = ['refs', 'packed-refs', 'reftable'].map((name) => join(commonDir, name));
-  const projectFiles = preview
-    ? FOLDERS.flatMap((folder) => [MANIFEST, LOCK].map((file) => join(root, folder, file)))
-    : [];
+  const projectFiles = PROJECT_PATHS.map((path) => join(root, path));
   const ignored = (path: string) => {
     if (isWithin(commonDir, path)) return path !== commonDir && !refs.some((ref) => isWithin(ref, path));
     return (LITTER.has(basename(path)) && !layers.includes(path)) || isLeftOut(resolve(path));

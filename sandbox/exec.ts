@@ -1,18 +1,21 @@
-import { cpSync, existsSync, mkdirSync, renameSync, statSync, watch } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { withClaim } from '../cache/claims.ts';
 import type { Digest } from '../cache/digest.ts';
 import { parseDigest } from '../cache/digest.ts';
-import { type CacheView, cacheOf, pathOf, withScratch } from '../cache/layout.ts';
-import { type Placement, type PlaceOptions, place } from '../placer/place.ts';
+import { type CacheView, cacheOf } from '../cache/layout.ts';
+import { type Placement, type PlaceOptions, placeOrFail, showPlacement, warnOf } from '../placer/place.ts';
 import { readOwnRecord, shownCache } from '../placer/placed-set.ts';
 import { readLink, recordFile } from '../placer/records/files.ts';
 import type { Link } from '../placer/records/format.ts';
+import { findShadows } from '../placer/shadows.ts';
+import { openView } from '../placer/view.ts';
+import { entriesOf } from '../placer/wanted.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import { announcedShares } from '../support/address.ts';
 import type { Context } from '../support/context.ts';
 import { ignoring, MISSING, SkillmountError, UNWRITABLE } from '../support/error.ts';
-import { isWithin, realPath, removeTree } from '../support/files.ts';
+import { isWithin, realPath } from '../support/files.ts';
 import { makeFolder } from '../support/home.ts';
 import { inHome } from '../support/paths.ts';
 import type { Sandbox } from './arguments.ts';
@@ -22,6 +25,8 @@ import { guardedPaths } from './guarded.ts';
 export interface ExecOptions extends Omit<PlaceOptions, 'command'> {
   /** The program and its arguments. It gets this process's standard input and output. An abort sends it SIGTERM. */
   command: string[];
+  /** What `command` is for `place`. */
+  selfCommand?: readonly string[];
   /** Told the command's process id. */
   onStart?: (pid: number) => void;
 }
@@ -36,9 +41,10 @@ export interface Executed {
 
 interface Subject {
   worktree: Worktree;
-  placement: Placement;
   set: Digest | null;
   view: CacheView;
+  /** The global skills that would be loaded in place of placed ones. */
+  shadows: string[];
 }
 
 export async function exec(context: Context, options: ExecOptions): Promise<Executed> {
@@ -49,19 +55,27 @@ export async function exec(context: Context, options: ExecOptions): Promise<Exec
   findBubblewrap(context);
   const worktree = await openWorktree(context);
   checkApart(context, worktree);
-  const placement = await place(context, { ...options, command: undefined });
+  const placed = await placeOrFail(context, worktree, { ...options, command: options.selfCommand }, 'again');
+  // A global skill is hidden, so that the pin wins. One that leads into the worktree is the command's to work on.
+  const shadows = findShadows(context, placed)
+    .map(({ path }) => path)
+    .filter((path) => !isWithin(worktree.root, realPath(path)));
+  const problems = placed.problems.filter(
+    ({ message }) => !shadows.some((path) => message.startsWith(`${path} differs`)),
+  );
+  warnOf(context, problems);
+  const placement = showPlacement({ ...placed, problems });
   const set = placement.set && parseDigest(placement.set);
-  const subject = { worktree, placement, set, view: await shownCache(context) };
+  const subject = { worktree, set, shadows, view: await shownCache(context) };
   const findChanges = noteLinks(context, worktree, placement.links);
   // The address of a share can hold a token too.
   const { SKILLMOUNT_TOKEN: _token, SKILLMOUNT_FROM: _from, ...inherited } = context.env;
   const env = { ...inherited, SKILLMOUNT_HOME: context.home, PWD: context.cwd };
 
-  const exitCode = await withClaim(context, set ? [set] : [], () =>
-    withSetsFolder(context, subject, (sets) =>
-      runSandboxed(context, sandboxFor(context, subject, sets), { command, env, onStart }),
-    ),
-  );
+  const exitCode = await withClaim(context, set ? [set] : [], async () => {
+    const sets = await openView(context, worktree, entriesOf(placement.skills));
+    return runSandboxed(context, sandboxFor(context, subject, sets), { command, env, onStart });
+  });
   return { exitCode, placement, changedLinks: findChanges() };
 }
 
@@ -76,62 +90,25 @@ function checkApart({ home, mountPoint }: Context, { root, commonDir }: Worktree
   }
 }
 
-function sandboxFor(context: Context, { worktree, placement, set, view }: Subject, sets: string): Sandbox {
+function sandboxFor(context: Context, { worktree, set, view, shadows }: Subject, sets: string): Sandbox {
   const { cwd, home, mountPoint, settingsFile } = context;
   const cache = cacheOf(home);
   // Links within the home are hidden with it.
   const inside = (path: string) => (isWithin(home, path) ? join(realPath(home), relative(home, path)) : realPath(path));
   const shown = [{ source: sets, target: join(inside(mountPoint), 'sets') }];
-  for (const root of [mountPoint, cache.root]) {
-    if (set) shown.push({ source: pathOf(view, 'sets', set), target: join(inside(root), 'sets', set) });
-  }
-  // A remote share's modes are made up, so `status` can check its files only against the indexes.
-  for (const { digest } of view.root === realPath(cache.root) ? [] : placement.skills) {
-    const index = (root: string) => pathOf({ root }, 'index', parseDigest(digest));
-    if (existsSync(index(view.root))) shown.push({ source: index(view.root), target: index(inside(mountPoint)) });
-  }
+  if (set) shown.push({ source: join(sets, set), target: join(inside(cache.root), 'sets', set) });
   // Only what exists can be covered.
   for (const folder of [mountPoint, dirname(settingsFile)]) ignoring(UNWRITABLE, () => makeFolder(folder, 0o755));
   // A share on a socket may ask for no token.
   const sockets = announcedShares(home).flatMap(({ url }) => url.match(/^unix:(.+)/)?.[1] ?? []);
   return {
     cwd,
-    hidden: [home, mountPoint, dirname(cache.root), view.root, ...sockets],
+    hidden: [home, mountPoint, dirname(cache.root), view.root, ...sockets, ...shadows],
     mark: inHome(realPath(home), 'hiddenMark'),
     ...guardedPaths(context, worktree),
     writable: [worktree.root, worktree.commonDir, worktree.gitDir],
     shown,
   };
-}
-
-/**
- * Runs `action` with the folder that stands for the mount point's `sets` in the sandbox. Nothing can be mounted there
- * later, so a set that is placed from outside meanwhile is copied in: the link would dangle otherwise.
- */
-function withSetsFolder<T>(
-  context: Context,
-  { worktree, set: first, view }: Subject,
-  action: (sets: string) => Promise<T>,
-): Promise<T> {
-  return withScratch(cacheOf(context.home), async (scratch) => {
-    const sets = join(scratch, 'sets');
-    mkdirSync(join(sets, first ?? ''), { recursive: true });
-    const follow = () => {
-      try {
-        const set = readOwnRecord(context, worktree)?.set;
-        if (!set || existsSync(join(sets, set))) return;
-        const partial = join(sets, '.partial');
-        removeTree(partial);
-        cpSync(pathOf(view, 'sets', set), partial, { recursive: true });
-        renameSync(partial, join(sets, set));
-      } catch (error) {
-        context.warn('sandbox', `the command cannot see the set that was just placed: ${(error as Error).message}`);
-      }
-    };
-    const watcher = ignoring(MISSING, () => watch(dirname(recordFile(context, worktree)), follow));
-    follow();
-    return action(sets).finally(() => watcher?.close());
-  });
 }
 
 /** Gives a function that warns of each link that has since changed other than by a placement, and lists them. */

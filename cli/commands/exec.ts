@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { exec } from '../../library/index.ts';
 import type { Given } from '../action.ts';
-import { action, examples } from '../action.ts';
+import { action, examples, selfCommand } from '../action.ts';
 import { relaySignals } from '../relay.ts';
 
 export function defineExec(program: Command): void {
@@ -14,6 +14,7 @@ export function defineExec(program: Command): void {
     .option('--base <ref>', 'as for place')
     .option('--preview', 'as for place')
     .option('--skills-from <dir...>', 'as for place')
+    .option('--share-only', 'as for place')
     .option('--from <url>', 'as for place')
     .showHelpAfterError('hint: put -- before the command, as in: skillmount exec -- ls -l')
     .addHelpText(
@@ -33,6 +34,14 @@ async function run(options: Given<{ agent?: string[] }>, command: string[]): Pro
     options.signal.removeEventListener('abort', stop);
     relaySignals(pid);
   };
-  const { exitCode } = await exec({ ...options, agents: options.agent, command, signal: placing.signal, onStart });
+  const { exitCode } = await exec({
+    ...options,
+    agents: options.agent,
+    selfCommand: selfCommand(),
+    followByDefault: true,
+    command,
+    signal: placing.signal,
+    onStart,
+  });
   process.exitCode = exitCode;
 }

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { installHook, runHook, uninstallHook } from '../../library/index.ts';
-import { action, examples, selfCommand } from '../action.ts';
+import { action, examples } from '../action.ts';
+import { placingDefaults } from '../placing.ts';
 
 export function defineHook(program: Command): void {
   const hook = program
@@ -13,7 +14,7 @@ export function defineHook(program: Command): void {
     .description('Place now, and after each checkout, new worktree, pull, merge, rebase and commit of the pins')
     .action(
       action({
-        run: (options) => installHook({ ...options, command: selfCommand() }),
+        run: (options) => installHook({ ...options, ...placingDefaults() }),
         describe: ({ hook }) => [
           `Installed (${hook}). git now places after a checkout, pull, merge, rebase or commit.`,
         ],
@@ -31,5 +32,5 @@ export function defineHook(program: Command): void {
   hook
     .command('run', { hidden: true })
     .option('--added', 'the worktree is new')
-    .action(action({ run: runHook }));
+    .action(action({ run: (options) => runHook({ ...options, ...placingDefaults() }) }));
 }

@@ -1,10 +1,10 @@
 import { type Command, Option } from 'commander';
 import type { Placement, Placements } from '../../library/index.ts';
 import { place, placeAll, watch } from '../../library/index.ts';
-import { count } from '../../library/plumbing.ts';
 import type { Given } from '../action.ts';
-import { action, examples, selfCommand } from '../action.ts';
-import { describeBase, printError, printResult } from '../output.ts';
+import { action, examples } from '../action.ts';
+import { printError, printResult } from '../output.ts';
+import { describeProblems, headline, placingDefaults, printFailures } from '../placing.ts';
 
 export function definePlace(program: Command): void {
   program
@@ -13,10 +13,12 @@ export function definePlace(program: Command): void {
     .option('--agent <id...>', "the agents to place for, such as claude-code, pi or opencode (default: the manifest's)")
     .option(
       '--base <ref>',
-      "the ref or commit to read the lock from (default: the settings', the last one, origin/HEAD, main or master)",
+      "the ref or commit to read the lock from (default: the settings', the manifest's, origin/HEAD, main or master)",
     )
-    .option('--preview', 'read the working copy instead, this once')
+    .option('--preview', "try the working copy's pins instead, until the lock changes or the base has it")
+    .option('--each', "make one link for each skill, so that the project's own can go beside them")
     .option('--skills-from <dir...>', 'add local layers: folders whose children are skills')
+    .option('--share-only', 'never contact a source (default: $SKILLMOUNT_SHARE_ONLY)')
     .option('--from <url>', 'copy missing skills from this share (default: $SKILLMOUNT_FROM)')
     .option('--follow', 'place again whenever an agent starts here (default)')
     .option('--no-follow', 'change the skills only when asked to, or when a git hook runs')
@@ -37,36 +39,38 @@ export function definePlace(program: Command): void {
     .action(action({ run, failed: (failures) => failures > 0 }));
 }
 
-/** Gives the number of worktrees that failed. */
+/** Gives the number of failures and problems. */
 async function run({
   agent,
   json,
   ...flags
 }: Given<{ agent?: string[]; all?: boolean; watch?: boolean }>): Promise<number> {
-  const all = { ...flags, agents: agent, command: selfCommand(), followByDefault: true };
+  const all = { ...flags, agents: agent, ...placingDefaults() };
   const onPlaced = (placement: Placement) => printResult(placement, json, describe);
   if (flags.all) {
     const result = await placeAll(all);
     printResult(result, json, describeAll);
-    for (const failure of result.failures)
-      printError({ ...failure, message: `${failure.worktree}: ${failure.message}` }, json);
-    return result.failures.length;
+    printFailures(result.failures, json);
+    return result.failures.length + result.placements.flatMap(({ problems }) => problems).length;
   }
-  if (flags.watch) await watch({ ...all, onPlaced, onError: (error) => printError(error, json) });
-  else onPlaced(await place(all));
-  return 0;
+  if (flags.watch) {
+    await watch({ ...all, onPlaced, onError: (error) => printError(error, json) });
+    return 0;
+  }
+  const placement = await place(all);
+  onPlaced(placement);
+  return placement.problems.length;
 }
 
 function describe(placement: Placement): string[] {
-  return [`placed ${headline(placement)}`, ...placement.links.map(({ path, target }) => `  ${path} -> ${target}`)];
+  const links = placement.links.map(({ path, target }) => `  ${path} -> ${target}`);
+  return [`placed ${headline(placement)}`, ...links, ...describeProblems(placement.problems)];
 }
 
 function describeAll({ placements, failures }: Placements): string[] {
   if (placements.length + failures.length === 0) return ['No worktree of this repository is placed.'];
-  return placements.map((placement) => `${placement.worktree}: ${headline(placement)}`);
-}
-
-function headline({ skills, base, preview }: Placement): string {
-  const from = preview ? ' from the working copy (preview)' : base ? ` from ${describeBase(base)}` : '';
-  return count(skills.length, 'skill') + from;
+  return placements.flatMap((placement) => [
+    `${placement.worktree}: ${headline(placement)}`,
+    ...describeProblems(placement.problems),
+  ]);
 }

@@ -1,25 +1,39 @@
 import type { Command } from 'commander';
-import type { PlacedSkill, Problem, Status } from '../../library/index.ts';
-import { status } from '../../library/index.ts';
+import type { PlacedSkill, Problem, Status, Statuses } from '../../library/index.ts';
+import { status, statusAll } from '../../library/index.ts';
 import { shellCommand } from '../../library/plumbing.ts';
-import { action, examples } from '../action.ts';
+import { action, examples, type Given } from '../action.ts';
 import { describeBase, short, table } from '../output.ts';
+import { describeProblems, headline } from '../placing.ts';
 
 export function defineStatus(program: Command): void {
   program
     .command('status')
-    .description('Show what is placed here, and exit 1 unless all of it is intact')
-    .addHelpText('after', examples('skillmount status', 'skillmount status || skillmount place'))
+    .description('Show what is placed here, and exit 1 unless an agent gets just what the base pins, or a trial')
+    .option('--all', 'check every worktree of the repository')
+    .addHelpText(
+      'after',
+      examples('skillmount status', 'skillmount status --all', 'skillmount status || skillmount place'),
+    )
     .action(
       action({
-        run: status,
-        describe: (status) => [
-          ...(status.placed ? describePlaced(status) : []),
-          ...status.problems.flatMap(({ message, hint }) => [`problem: ${message}`, `  hint: ${hint}`]),
-        ],
+        run: (options: Given<{ all?: boolean }>): Promise<Status | Statuses> =>
+          options.all ? statusAll(options) : status(options),
+        describe: (result) =>
+          'worktrees' in result
+            ? describeAll(result)
+            : [...(result.placed ? describePlaced(result) : []), ...describeProblems(result.problems)],
         failed: ({ ok }) => !ok,
       }),
     );
+}
+
+function describeAll({ worktrees }: Statuses): string[] {
+  if (worktrees.length === 0) return ['No worktree of this repository is placed.'];
+  return worktrees.flatMap((status) => [
+    `${status.worktree}: ${headline(status)}`,
+    ...describeProblems(status.problems).map((line) => `  ${line}`),
+  ]);
 }
 
 function describePlaced(status: Status): string[] {
@@ -36,7 +50,8 @@ function describePlaced(status: Status): string[] {
       ? 'not mounted; links read the cache directly'
       : `${attachment.method} mount of ${attachment.url ?? 'the cache'} at ${attachment.mountPoint}`;
   const facts = [
-    ['base', preview ? 'the working copy (--preview)' : base ? describeBase(base) : 'none'],
+    ['base', preview ? "none: this is a trial of the working copy's pins" : base ? describeBase(base) : 'none'],
+    ['follows', status.follow ? "yes, at an agent's start" : 'no'],
     ...(remembers.length > 0 ? [['remembers', shellCommand(remembers)]] : []),
     ['set', set ?? 'empty'],
     ['share', share],
@@ -49,10 +64,14 @@ function describePlaced(status: Status): string[] {
     ['grant', status.grant ? `${state('grant')}  ${status.grant}` : 'none'],
   ];
   const notes = [
-    baseMoved && describeMove(baseMoved, base?.ref),
+    status.lostBase && `note: the base ${status.lostBase} does not exist`,
+    baseMoved && !preview && describeMove(baseMoved, base?.ref),
+    preview && !baseMoved && 'note: the trial ends when the base has its lock, or at: skillmount place',
     status.layersChanged && 'note: the layers have changed since they were placed; run: skillmount place',
     status.lockDiffers &&
       "note: the working copy's lock differs from the placed one; skillmount place --preview tries it",
+    status.links.some(({ target }) => set && target.endsWith(set.slice(-64))) &&
+      'To add a skill of your own to the linked folder, first run: skillmount place --each',
   ];
   return [
     ...table(facts),

@@ -1,19 +1,19 @@
 import { join } from 'node:path';
-import { openRepository, reopenWorktree, type Worktree } from '../../resolver/repository.ts';
-import type { Context, Options } from '../../support/context.ts';
+import { openRepository, type Worktree } from '../../resolver/repository.ts';
+import type { Context } from '../../support/context.ts';
 import { recoverable, SkillmountError } from '../../support/error.ts';
 import { unlinkIfExists } from '../../support/files.ts';
-import type { CommandOptions } from '../../support/programs.ts';
 import { commandOf } from '../../support/programs.ts';
 import { replaceFile } from '../../support/write.ts';
 import { upgradeRepository } from '../hiding/upgrade.ts';
-import { placeWorktree } from '../place.ts';
-import { worktreesOf } from '../records/files.ts';
+import { placeWorktree, warnOf } from '../place.ts';
+import { openWorktreesOf } from '../records/files.ts';
 import { addBlock, removeExclusions } from './block.ts';
 import { addToConfig, hasConfigHooks, removeFromConfig } from './config.ts';
 import { equipWorktree } from './equip.ts';
 import { hooksFolder, planEdits, removeEdits } from './files.ts';
 import { lefthookLocal } from './managers.ts';
+import type { HookOptions } from './run.ts';
 import { SOURCED_CALL, scriptFile, sourcedFile, writeScript } from './script.ts';
 
 export interface HookResult {
@@ -22,7 +22,7 @@ export interface HookResult {
   installed: boolean;
 }
 
-export async function installHook(context: Context, options: Options & CommandOptions): Promise<HookResult> {
+export async function installHook(context: Context, options: Omit<HookOptions, 'added'>): Promise<HookResult> {
   const repository = await openRepository(context);
   await upgradeRepository(context, repository);
   if (await hasConfigHooks(context)) {
@@ -31,10 +31,12 @@ export async function installHook(context: Context, options: Options & CommandOp
   } else await addToFiles(context, repository);
   writeScript(context, repository, commandOf(options));
   if (repository.root !== repository.commonDir) {
-    await placeWorktree(context, repository, {}).catch((cause) => {
+    const { command, followByDefault } = options;
+    const placed = await placeWorktree(context, repository, { command, followByDefault }, 'again').catch((cause) => {
       const { code, message, hint } = recoverable(cause);
       throw new SkillmountError(code, `the hooks are installed, but ${message}`, hint, { cause });
     });
+    warnOf(context, placed?.problems);
   }
   return { hook: await whereHooksAre(context, repository), installed: true };
 }
@@ -65,12 +67,7 @@ async function removeFromFiles(context: Context, repository: Worktree): Promise<
 }
 
 async function otherWorktrees(context: Context, repository: Worktree): Promise<Worktree[]> {
-  const others: Worktree[] = [];
-  for (const { root, gitDir } of worktreesOf(repository)) {
-    const worktree = gitDir === repository.gitDir ? undefined : await reopenWorktree(context, root);
-    if (worktree?.gitDir === gitDir) others.push(worktree);
-  }
-  return others;
+  return (await openWorktreesOf(context, repository)).filter(({ gitDir }) => gitDir !== repository.gitDir);
 }
 
 async function whereHooksAre(context: Context, repository: Worktree): Promise<string> {

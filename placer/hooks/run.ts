@@ -1,12 +1,22 @@
 import { openWorktree, type Worktree } from '../../resolver/repository.ts';
-import type { Context, Options } from '../../support/context.ts';
-import { recoverable } from '../../support/error.ts';
-import { placeWorktree } from '../place.ts';
+import type { Context } from '../../support/context.ts';
+import { ignoring, recoverable } from '../../support/error.ts';
+import { type PlaceOptions, refreshWorktree } from '../place.ts';
+import { readOwnRecord } from '../placed-set.ts';
 
-export async function runHook(context: Context, options: Options & { added?: boolean }): Promise<void> {
+export interface HookOptions extends Pick<PlaceOptions, 'command' | 'followByDefault'> {
+  /** Whether the worktree is new. */
+  added?: boolean;
+}
+
+export async function runHook(context: Context, { added, command, followByDefault }: HookOptions): Promise<void> {
   const worktree = await openWorktree(context);
-  if (options.added) await equip(context, worktree);
-  await placeWorktree(context, worktree, {});
+  if (added) await equip(context, worktree);
+  // Whoever placed the main checkout without following wants the same of a new worktree.
+  const main = ignoring(['invalid-file', 'EACCES'], () =>
+    readOwnRecord(context, { ...worktree, gitDir: worktree.commonDir }),
+  );
+  await refreshWorktree(context, worktree, { command, followByDefault: followByDefault && main?.follow !== false });
 }
 
 /** `hook install` has said what is in the way, and `doctor` says it again, so git's output is spared it. */

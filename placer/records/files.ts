@@ -6,11 +6,12 @@ import { existsSync, linkSync, lstatSync, mkdirSync, readlinkSync } from 'node:f
 import { dirname, join, resolve } from 'node:path';
 import { sha256 } from '../../cache/digest.ts';
 import { cacheOf } from '../../cache/layout.ts';
-import { mainCheckout, type Worktree } from '../../resolver/repository.ts';
+import { mainCheckout, reopenWorktree, type Worktree } from '../../resolver/repository.ts';
 import type { Context } from '../../support/context.ts';
 import { ignoring, MISSING, UNWRITABLE } from '../../support/error.ts';
 import { isWritable, listIfExists, lstatIfExists, readIfExists, unlinkIfExists } from '../../support/files.ts';
 import { withMutex } from '../../support/mutex.ts';
+import { mapParallel } from '../../support/parallel.ts';
 import { inHome } from '../../support/paths.ts';
 import { isWindows } from '../../support/platform.ts';
 import { clearTemporaries, createFile, makeRealFolder, replaceFile } from '../../support/write.ts';
@@ -28,6 +29,16 @@ export interface Previous {
 /** Our folder within a worktree's git folder. */
 export function stateFolder({ gitDir }: Worktree): string {
   return join(gitDir, 'skillmount');
+}
+
+/** `unplace` leaves this file, so that no hook places the worktree again. */
+export function unplacedMark({ gitDir }: Worktree): string {
+  return join(gitDir, 'skillmount-unplaced');
+}
+
+/** A sandboxed command can make the mark, but it cannot remove our folder. */
+export function isUnplaced(worktree: Worktree): boolean {
+  return existsSync(unplacedMark(worktree)) && !existsSync(stateFolder(worktree));
 }
 
 export function withWorktreeMutex<T>(context: Context, { gitDir }: Worktree, action: () => Promise<T>): Promise<T> {
@@ -54,11 +65,14 @@ export function readRecord(context: Context, worktree: Worktree): Previous | und
   // If our own cache has the set, it is our record that is missing or damaged.
   const guest =
     samePlace && shownUnder(context.mountPoint) && !(isRecordable && shownUnder(cacheOf(context.home).root));
-  // A sandboxed command can forge the copy, so it never names a layer. The home knows a moved repository by its old path.
-  const moved = ignoring(['invalid-file', 'EACCES'], () => parseRecord(recordFile(context, copy.worktree)));
-  const skillsFrom = (guest ? copy : moved)?.remembered.skillsFrom;
+  // A sandboxed command can forge the copy, so it never names a layer or a trial. The home knows a moved repository by
+  // its old path.
+  const trusted = guest
+    ? copy
+    : ignoring(['invalid-file', 'EACCES'], () => parseRecord(recordFile(context, copy.worktree)));
+  const remembered = { ...copy.remembered, skillsFrom: trusted?.remembered.skillsFrom };
   return {
-    record: { ...copy, worktree, remembered: { ...copy.remembered, skillsFrom } },
+    record: { ...copy, worktree, remembered, trial: trusted?.trial },
     guest,
     unrecorded: !guest && isRecordable,
   };
@@ -158,6 +172,15 @@ export function worktreesOf(repository: Worktree): Worktree[] {
       expected.root === commonDir && ignoring(['invalid-file', 'EACCES'], () => parseRecord(copyFile(expected)));
     return recorded ? { ...expected, root: recorded.worktree.root } : expected;
   });
+}
+
+/** The worktrees of the repository that are still where git knows them to be. */
+export async function openWorktreesOf(context: Context, repository: Worktree): Promise<Worktree[]> {
+  const opened = await mapParallel(worktreesOf(repository), async ({ root, gitDir }) => {
+    const worktree = await reopenWorktree(context, root);
+    return worktree?.gitDir === gitDir ? [worktree] : [];
+  });
+  return opened.flat();
 }
 
 /** A linked worktree's git folder knows where `git worktree move` has taken it. */

@@ -1,7 +1,7 @@
 import type { Digest, PrefixedDigest } from '../../cache/digest.ts';
 import { DIGEST } from '../../cache/digest.ts';
-import type { Base } from '../../resolver/project/base.ts';
-import type { PinnedSkill } from '../../resolver/project/project.ts';
+import type { Base, BaseMemory } from '../../resolver/project/base.ts';
+import type { PinnedSkill, Project } from '../../resolver/project/project.ts';
 import type { Worktree } from '../../resolver/repository.ts';
 import { ignoring, SkillmountError } from '../../support/error.ts';
 import { readIfExists } from '../../support/files.ts';
@@ -26,16 +26,27 @@ export interface Remembered {
   follow?: boolean;
 }
 
+/** What is placed for a time in place of the base's project. The record's `lockHash` names the lock that was tried. */
+export interface Trial {
+  project: Project;
+  manifestHash: string;
+}
+
+/** Release 0.1.0 wrote none of the optional fields. */
 export interface PlacementRecord {
   version: 1;
   worktree: Worktree;
   home: string;
   mountPoint: string;
   remembered: Remembered;
-  /** Null for a preview, and in a repository that has no base. */
+  /** Null for a trial, and in a repository that has no base. */
   base: Base | null;
+  baseMemory?: BaseMemory;
   preview: boolean;
-  /** Whether an agent's start places this worktree again. Release 0.1.0 did not record it. */
+  trial?: Trial;
+  agents?: string[];
+  writable?: string[];
+  /** Whether an agent's start places this worktree again. */
   follow?: boolean;
   lockHash: string;
   /** Null when there are no skills. */
@@ -48,6 +59,8 @@ export interface PlacementRecord {
 
 const SKILL: Shape = { name: 'string', digest: matching(/^sha256:[0-9a-f]{64}$/), path: 'string' };
 const ORIGINS: Record<string, Shape> = { lock: { source: 'string' }, layer: { layer: 'string', shadows: ['string'] } };
+const PIN: Shape = { name: 'string', source: 'string', path: 'string', digest: matching(DIGEST) };
+const NAMES = { agents: optional(['string']), writable: optional(['string']) };
 const RECORD: Shape = {
   version: (version) => version === 1,
   worktree: { root: 'string', gitDir: 'string', commonDir: 'string' },
@@ -60,7 +73,10 @@ const RECORD: Shape = {
     follow: optional('boolean'),
   },
   base: (base) => base === null || hasShape(base, { ref: 'string', commit: 'string' }),
+  baseMemory: optional({ defaultBranch: 'string?', lost: 'string?' }),
   preview: 'boolean',
+  trial: optional({ project: { ...NAMES, folder: 'string', pins: [PIN] }, manifestHash: 'string' }),
+  ...NAMES,
   lockHash: 'string',
   set: (set) => set === null || hasShape(set, matching(DIGEST)),
   skills: [(skill) => hasShape(skill, SKILL) && hasShape(skill, ORIGINS[(skill as PlacedSkill).origin] ?? '')],

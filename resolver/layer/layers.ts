@@ -5,7 +5,7 @@ import { skillDigest } from '../../cache/digest.ts';
 import { cacheOf, withScratch } from '../../cache/layout.ts';
 import { publishDraft } from '../../cache/repair.ts';
 import type { Context } from '../../support/context.ts';
-import { ignoring, MISSING, SkillmountError } from '../../support/error.ts';
+import { ignoring, MISSING, recoverable, SkillmountError } from '../../support/error.ts';
 import { isWithin, realPath } from '../../support/files.ts';
 import { groupBy } from '../../support/text.ts';
 import type { Worktree } from '../repository.ts';
@@ -31,44 +31,59 @@ export interface LayerSkill {
   folder: string;
 }
 
+/** Told of a layer, or of one skill's folder, that cannot be taken. The others are read all the same. */
+export type OnFailure = (folder: string, error: SkillmountError) => void;
+
 /** Hashes the skills of these layers as they are now. Of two with one name, the later wins. */
 export async function readLayers(
   context: Context,
   worktree: Worktree,
   layers: readonly string[],
+  onFailure: OnFailure = (_, { message }) => context.warn('source', message),
 ): Promise<LayerSkill[]> {
-  const winners = new Map<string, LayerSkill & { leftOut: LeftOut[] }>();
-  for (const { layer, path, tree, leftOut } of await walkLayers(context, worktree, layers)) {
-    const name = await nameOf(tree, path, leftOut);
-    const earlier = winners.get(name);
-    const shadows = earlier ? [...earlier.shadows, earlier.path] : [];
-    winners.set(name, { name, digest: '' as Digest, path, layer, shadows, tree, folder: '', leftOut });
-  }
-  for (const skill of winners.values()) {
-    warnOfLeftOut(context, skill.name, skill.leftOut);
-    skill.digest = await hashSkill(skill.tree, skill.name, await filesOf(context, skill.tree, skill));
+  const winners = new Map<string, LayerSkill>();
+  for (const { layer, path, tree, leftOut } of await walkLayers(context, worktree, layers, onFailure)) {
+    await attempt(path, onFailure, async () => {
+      const name = await nameOf(tree, path, leftOut);
+      const earlier = winners.get(name);
+      const skill = { name, path, layer, shadows: earlier ? [...earlier.shadows, earlier.path] : [], tree, folder: '' };
+      warnOfLeftOut(context, name, leftOut);
+      winners.set(name, { ...skill, digest: await hashSkill(tree, name, await filesOf(context, tree, skill)) });
+      return [];
+    });
   }
   return [...winners.values()];
 }
 
 /** Lists the files of every skill in these layers, in their order, and reads none. */
-export function walkLayers(
+export async function walkLayers(
   context: Context,
   worktree: Worktree,
   layers: readonly string[],
+  onFailure: OnFailure,
 ): Promise<{ layer: string; path: string; tree: Tree; leftOut: LeftOut[] }[]> {
   const ignores = openIgnores(context);
   const forbidden = [worktree.root, ...cacheFolders(context)];
   // A link to a folder above one of these would reach it too.
   const isForbidden = (path: string) => forbidden.some((folder) => isWithin(folder, path) || isWithin(path, folder));
-  const skills = layers.flatMap((layer) => skillsIn(context, worktree, layer));
-  return Promise.all(
-    skills.map(async ({ layer, path, real }) => ({
-      layer,
-      path,
-      ...(await walkSkill(real, { layer: realPath(layer), ignores, isForbidden })),
-    })),
+  const walk = (layer: string, path: string) =>
+    attempt(path, onFailure, async () => {
+      const real = checkOutside(context, worktree, path);
+      return [{ layer, path, ...(await walkSkill(real, { layer: realPath(layer), ignores, isForbidden })) }];
+    });
+  const walked = layers.map((layer) =>
+    attempt(layer, onFailure, () => Promise.all(skillsIn(context, worktree, layer).map((path) => walk(layer, path)))),
   );
+  return (await Promise.all(walked)).flat(2);
+}
+
+async function attempt<T>(folder: string, onFailure: OnFailure, action: () => Promise<T[]>): Promise<T[]> {
+  try {
+    return await action();
+  } catch (cause) {
+    onFailure(folder, recoverable(cause));
+    return [];
+  }
 }
 
 /** Copies layer skills into the cache. */
@@ -89,7 +104,7 @@ export function snapshotSkills(context: Context, skills: readonly LayerSkill[]):
   });
 }
 
-function skillsIn(context: Context, worktree: Worktree, layer: string) {
+function skillsIn(context: Context, worktree: Worktree, layer: string): string[] {
   if (!ignoring(MISSING, () => statSync(layer))?.isDirectory()) {
     throw new SkillmountError(
       'not-found',
@@ -102,8 +117,7 @@ function skillsIn(context: Context, worktree: Worktree, layer: string) {
   return readdirSync(layer)
     .sort()
     .map((child) => join(layer, child))
-    .filter((path) => ignoring(UNREACHABLE, () => statSync(join(path, 'SKILL.md')))?.isFile())
-    .map((path) => ({ layer, path, real: checkOutside(context, worktree, path) }));
+    .filter((path) => ignoring(UNREACHABLE, () => statSync(join(path, 'SKILL.md')))?.isFile());
 }
 
 async function nameOf(tree: Tree, path: string, leftOut: LeftOut[]): Promise<string> {

@@ -35,7 +35,7 @@ export interface WalkOptions {
 }
 
 /** A file or folder of the skill. `path` and `real` differ if it is a link, and `stats` are of `real`. */
-interface ManifestEntry {
+interface Entry {
   path: string;
   real: string;
   stats: Stats;
@@ -80,7 +80,7 @@ export async function walkSkill(folder: string, options: WalkOptions): Promise<{
   return { tree, leftOut: leftOut.sort((a, b) => compare(a.path, b.path)) };
 }
 
-function entryAt(path: string): ManifestEntry | undefined {
+function entryAt(path: string): Entry | undefined {
   return ignoring([...MISSING, 'ELOOP', 'EACCES'], () => {
     const stats = lstatSync(path);
     return stats.isSymbolicLink()
@@ -106,10 +106,10 @@ function createJudge(folder: string, { layer, ignores, isForbidden }: WalkOption
     return isPrivate(statSync(parent)) || isInPrivateFolder(parent);
   };
 
-  return async ({ path, real, stats }: ManifestEntry): Promise<string | undefined> => {
+  return async ({ path, real, stats }: Entry): Promise<string | undefined> => {
     const isLink = real !== path;
     if (isLink && (isForbidden(real) || partsOf(real).includes('.git'))) return REASONS.forbidden;
-    if (isLink && (await ignores.leavesRepository(path, real))) return REASONS.foreign;
+    if (isLink && !isWithin(layer, real) && (await ignores.leavesRepository(path, real))) return REASONS.foreign;
     if (path === skillFile) return undefined;
     const asked = [...new Set([path, real])].map((at) =>
       ignores.isIgnored({

@@ -1,25 +1,44 @@
+// Which manifest and lock count: those of the base, and never the worktree's own unless a preview asks for them.
+
 import { sha256 } from '../../cache/digest.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
-import { git } from '../../support/git.ts';
 import { decode } from '../../support/text.ts';
 import { type Worktree, workspacesOf } from '../repository.ts';
-import { COMMIT } from '../source/grammar.ts';
 import { checkAgreement, LOCK, type Project, type ProjectFiles } from './project.ts';
-import { loadProject, readCommittedFiles, readWorkingFiles } from './read.ts';
+import { loadProject, readCommits, readWorkingFiles } from './read.ts';
+import { type Base, isCommit, openRefs } from './refs.ts';
 
-/** The commit whose manifest and lock count. */
-export interface Base {
-  /** A branch or tag, or the commit's id if the base does not move. */
-  ref: string;
-  commit: string;
-}
+export type { Base };
 
 export interface BaseOptions {
-  /** A ref or commit. Default: the settings', the last placement's, `origin/HEAD`'s branch, `main` or `master`. */
+  /** A ref or commit. Default: the settings', the one that the default branch's manifest names, or that branch. */
   base?: string;
   /** Read the working copy in place of the base. */
   preview?: boolean;
+}
+
+/** What a worktree keeps of how its base was found. */
+export interface BaseMemory {
+  /** The default branch stays the same for as long as it exists, whatever becomes of `origin/HEAD`. */
+  defaultBranch?: string;
+  /** A base that was named but does not exist, so that the next in order counts. */
+  lost?: string;
+}
+
+export interface BaseRequest extends BaseMemory {
+  /** Named in this call, so it must exist. */
+  given?: string;
+  /** Named in an earlier call. */
+  remembered?: string;
+  /** The last base, which is looked up early to save a git process. */
+  likely?: string;
+}
+
+export interface FoundBase {
+  base?: Base;
+  files?: ProjectFiles;
+  memory: BaseMemory;
 }
 
 export interface BaseProject {
@@ -30,98 +49,80 @@ export interface BaseProject {
   lockHash: string;
 }
 
-/** The project as it counts for a worktree. `lastBase` is the default for as long as it exists. */
+/** The project as it counts for a worktree. `defaultBranch` is the default for as long as it exists. */
 export async function readBaseProject(
   context: Context,
   worktree: Worktree,
-  options: BaseOptions,
-  lastBase?: string,
+  { base: given, preview }: BaseOptions,
+  defaultBranch?: string,
 ): Promise<BaseProject> {
-  const named = options.base ?? baseInSettings(context, worktree);
-  const base = options.preview ? undefined : await resolveBase(context, worktree, named, lastBase);
-  const files = options.preview
-    ? readWorkingFiles(worktree)
-    : base && (await readCommittedFiles(context, worktree, base.commit));
-  if (!options.preview && !files?.lock && readWorkingFiles(worktree)?.lock) throw notOnBase(base);
+  if (preview) return loadChecked(context, { files: readWorkingFiles(worktree) });
+  const found = await findBase(context, worktree, { given, defaultBranch });
+  checkLockIsOnBase(worktree, found);
+  return loadChecked(context, found);
+}
+
+/** The first base that exists: given, remembered, in the settings, in the default branch's manifest, or that branch. */
+export async function findBase(context: Context, worktree: Worktree, request: BaseRequest): Promise<FoundBase> {
+  const { given, remembered, likely } = request;
+  const inSettings = workspacesOf(context, worktree).findLast(({ base }) => base)?.base;
+  const named = [given, remembered, inSettings].filter((name) => name !== undefined);
+  const refs = openRefs(context, worktree.root, [
+    ...named,
+    ...[request.defaultBranch, likely].flatMap((name) => name ?? []),
+  ]);
+  const memory: BaseMemory = { defaultBranch: request.defaultBranch };
+  const resolve = async (name: string) => {
+    if (name.startsWith('-') || name === '')
+      throw new SkillmountError('usage', `"${name}" is not a ref`, 'a base is a branch, a tag or a commit');
+    const base = await refs.resolve(name);
+    // Nothing else can stand in for a commit that was asked for by its id.
+    if (!base && (name === given || isCommit(name))) throw noSuchBase(context, name);
+    if (!base) memory.lost ??= name;
+    return base;
+  };
+  const conclude = async (base?: Base, read?: Map<string, ProjectFiles | undefined>): Promise<FoundBase> => {
+    if (memory.lost && memory.lost !== request.lost)
+      context.warn(
+        'base',
+        `the base ${memory.lost} does not exist${base ? `, so ${base.ref} counts in its place` : ''}`,
+      );
+    if (!base) return { memory };
+    const files = read?.has(base.commit) ? read : await readCommits(context, worktree, [base.commit]);
+    return { base, files: files.get(base.commit), memory };
+  };
+
+  for (const name of named) {
+    const base = await resolve(name);
+    if (base) return conclude(base);
+  }
+  const fallback = await refs.defaultBranch(request.defaultBranch);
+  memory.defaultBranch = fallback?.ref;
+  if (request.defaultBranch !== fallback?.ref) memory.lost ??= request.defaultBranch;
+  if (!fallback) return conclude();
+  const expected = likely === undefined ? undefined : await refs.defaultBranch(likely);
+  const read = await readCommits(context, worktree, [fallback.commit, ...(expected ? [expected.commit] : [])]);
+  const files = read.get(fallback.commit);
+  const inManifest = files && (await loadProject(context, files, `${fallback.ref}:`)).base;
+  return conclude((inManifest && (await resolve(inManifest))) || fallback, read);
+}
+
+/** Parses the files of a base, or of the working copy, and refuses them if they disagree. */
+export async function loadChecked(context: Context, { base, files }: Omit<FoundBase, 'memory'>): Promise<BaseProject> {
   const project = files && (await loadProject(context, files, base && `${base.ref}:`));
   if (project) checkAgreement(project, base ? `on ${base.ref}` : 'in the working copy');
-  return { base, project, lockHash: hashLock(files) };
+  return { base, project, lockHash: hashText(files?.lock) };
 }
 
-export function baseInSettings(context: Context, worktree: Worktree): string | undefined {
-  return workspacesOf(context, worktree).findLast(({ base }) => base)?.base;
+/** The same for a manifest or lock whatever a checkout did to its line endings. */
+export function hashText(file: Buffer | undefined): string {
+  return sha256(file ? decode(file).replaceAll('\r\n', '\n') : '');
 }
 
-/** The same for a lock whatever a checkout did to its line endings. */
-export function hashLock(files: ProjectFiles | undefined): string {
-  return sha256(files?.lock ? decode(files.lock).replaceAll('\r\n', '\n') : '');
-}
-
-/** Branches are looked up by their full names, since a tag can be called `main` too. */
-export async function resolveBase(
-  context: Context,
-  { root }: Worktree,
-  named: string | undefined,
-  lastBase?: string,
-): Promise<Base | undefined> {
-  if (named?.startsWith('-') || named === '')
-    throw new SkillmountError('usage', `"${named}" is not a ref`, '--base takes a branch, a tag or a commit');
-  // Anybody who can make a branch could give it a commit's id for a name.
-  if (named && COMMIT.test(named.toLowerCase())) return resolveRevision(context, root, named);
-  const list = async (names: string[]) => {
-    const patterns = names.flatMap((name) => [`refs/heads/${name}`, `refs/remotes/*/${name}`]);
-    const { stdout } = await git(
-      context,
-      ['for-each-ref', '--format=%(refname) %(objectname) %(symref)', ...patterns],
-      { cwd: root },
-    );
-    return stdout
-      .toString()
-      .split('\n')
-      .map((line) => line.split(' '));
-  };
-  const pick = (refs: string[][], name: string): Base | undefined => {
-    const isRemote = (ref = '') => ref.replace(/^refs\/remotes\/[^/]+\//, '') === name;
-    const named = (full: string) => refs.find(([ref]) => ref === full);
-    const commit = (named(`refs/heads/${name}`) ??
-      named(`refs/remotes/origin/${name}`) ??
-      refs.find(([ref]) => isRemote(ref)))?.[1];
-    return commit ? { ref: name, commit } : undefined;
-  };
-
-  if (named === undefined) {
-    const refs = await list(['HEAD', 'main', 'master', ...(lastBase ? [lastBase] : [])]);
-    const last = lastBase && !COMMIT.test(lastBase) && pick(refs, lastBase);
-    if (last) return last;
-    const head = refs.find(([ref]) => ref === 'refs/remotes/origin/HEAD')?.[2]?.replace('refs/remotes/origin/', '');
-    if (head) return pick(head === 'main' || head === 'master' ? refs : await list([head]), head);
-    return pick(refs, 'main') ?? pick(refs, 'master');
-  }
-  return (named === 'HEAD' ? undefined : pick(await list([named]), named)) ?? resolveRevision(context, root, named);
-}
-
-async function resolveRevision(context: Context, cwd: string, revision: string): Promise<Base> {
-  const parse = async (...args: string[]) =>
-    (await git(context, ['rev-parse', '--verify', '--quiet', ...args], { cwd, accept: [1, 128] })).stdout
-      .toString()
-      .trim();
-  const [commit, fullName] = await Promise.all([
-    parse(`${revision}^{commit}`),
-    parse('--symbolic-full-name', revision),
-  ]);
-  if (!commit)
-    throw new SkillmountError(
-      'not-found',
-      `the base ${revision} is not a branch, tag or commit here`,
-      `fetch it, or name another with --base; --reset forgets an earlier --base, and one may be set in ${context.settingsFile}`,
-    );
-  // HEAD and its kin stand for the commit they are now, or a later commit in this worktree would move the base.
-  const isRef = fullName.endsWith(`/${revision}`) || fullName === revision || revision === 'origin/HEAD';
-  return { ref: isRef && revision !== 'HEAD' ? revision : commit, commit };
-}
-
-function notOnBase(base: Base | undefined): SkillmountError {
-  return base
+/** Placing nothing, where the working copy has pins, would look like a fault. */
+export function checkLockIsOnBase(worktree: Worktree, { base, files }: FoundBase): void {
+  if (files?.lock || !readWorkingFiles(worktree)?.lock) return;
+  throw base
     ? new SkillmountError(
         'not-found',
         `${LOCK} is in the working copy but not on ${base.ref}`,
@@ -132,4 +133,12 @@ function notOnBase(base: Base | undefined): SkillmountError {
         'there is no base branch: no origin/HEAD, main or master',
         'commit the lock to one, name a branch or HEAD with --base, set workspaces.<path>.base in the settings, or try --preview',
       );
+}
+
+function noSuchBase({ settingsFile }: Context, name: string): SkillmountError {
+  return new SkillmountError(
+    'not-found',
+    `the base ${name} is not a branch, tag or commit here`,
+    `fetch it, or name another with --base; --reset forgets an earlier --base, and one may be set in ${settingsFile}`,
+  );
 }

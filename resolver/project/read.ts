@@ -1,14 +1,18 @@
-import { join, posix } from 'node:path';
+import { join, posix, relative } from 'node:path';
 import { sha256 } from '../../cache/digest.ts';
 import { memoize } from '../../cache/memo.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
-import { hasRealParent, lstatIfExists, readIfExists } from '../../support/files.ts';
+import { hasRealParent, lstatIfExists, readIfExists, realPath, slashed } from '../../support/files.ts';
+import { git } from '../../support/git.ts';
 import { checkLimit } from '../../support/limits.ts';
 import type { Worktree } from '../repository.ts';
 import { readObjects } from '../source/objects.ts';
 import { readHead } from '../source/tree.ts';
 import { FOLDERS, LOCK, locateProject, MANIFEST, type Project, type ProjectFiles } from './project.ts';
+
+/** Everywhere that a manifest or lock is read from. */
+export const PROJECT_PATHS = FOLDERS.flatMap((folder) => [MANIFEST, LOCK].map((file) => posix.join(folder, file)));
 
 export function readWorkingFiles({ root }: Worktree): ProjectFiles | undefined {
   // git does not look behind a link, so a .config that is one holds no file of this project.
@@ -24,18 +28,38 @@ export function readProjectFile(file: string): Buffer | undefined {
   return stats && readIfExists(file);
 }
 
-export async function readCommittedFiles(
+/** The two files at each of these commits, through one git process. */
+export async function readCommits(
   context: Context,
   { root }: Worktree,
-  commit: string,
-): Promise<ProjectFiles | undefined> {
-  const names = FOLDERS.flatMap((folder) => [MANIFEST, LOCK].map((file) => `${commit}:${posix.join(folder, file)}`));
+  commits: readonly string[],
+): Promise<Map<string, ProjectFiles | undefined>> {
+  const names = [...new Set(commits)].flatMap((commit) => PROJECT_PATHS.map((path) => `${commit}:${path}`));
   const found = new Map<string, Buffer>();
   await readObjects(context, names, { cwd: root }, async ({ id, size, content }) => {
     checkLimit('projectFileBytes', size, id);
     found.set(id, await readHead(content));
   });
-  return locateProject((path) => found.get(`${commit}:${path}`));
+  return new Map(commits.map((commit) => [commit, locateProject((path) => found.get(`${commit}:${path}`))]));
+}
+
+/** A message for each manifest in a subfolder that git does not ignore. */
+export async function findUnreadManifests(context: Context, { root }: Worktree): Promise<string[]> {
+  const args = ['ls-files', '-z', '--cached', '--others', '--exclude-standard', '--', `*/${MANIFEST}`];
+  return describeUnread((await git(context, args, { cwd: root })).stdout.toString().split('\0').filter(Boolean));
+}
+
+/** The same for the folders from the current one up to the root alone, which takes no git process. */
+export function manifestsAbove({ cwd }: Context, { root }: Worktree): string[] {
+  const parts = slashed(relative(root, realPath(cwd))).split('/');
+  const paths = parts.map((_, at) => posix.join(...parts.slice(0, at + 1), MANIFEST));
+  return describeUnread(paths.filter((path) => lstatIfExists(join(root, path))));
+}
+
+function describeUnread(paths: string[]): string[] {
+  return paths
+    .filter((path) => !PROJECT_PATHS.includes(path))
+    .map((path) => `${path} is not read: a repository has one manifest, in its root, .config or .meta`);
 }
 
 /** Parses the two files. `label` goes in front of their names in messages. */

@@ -46,10 +46,7 @@ test('a layer needs no manifest, and is a read-only snapshot of its immediate ch
     'a/run.sh': { executable: '#!/bin/sh\n' },
     'a/shared.md': { link: '../common/shared.md' },
     ...Object.fromEntries(
-      ['sub/.git/HEAD', 'node_modules/x/index.js', '__pycache__/x.pyc', '.DS_Store'].map((path) => [
-        `a/${path}`,
-        'litter',
-      ]),
+      ['.git/HEAD', 'node_modules/x/index.js', '__pycache__/x.pyc', '.DS_Store'].map((path) => [`a/${path}`, 'litter']),
     ),
     'common/shared.md': 'shared',
     'group/deeper/SKILL.md': skillText('deeper'),
@@ -82,7 +79,7 @@ test('a layer needs no manifest, and is a read-only snapshot of its immediate ch
   assert.equal(placedIn(project, 'a'), skillText('a', 'edited'));
 });
 
-test('a layer that is missing, inside the worktree or the cache, broken, or clashes is refused, and the old link stays', async (t) => {
+test('--skills-from a folder that is missing, inside the worktree or the cache, or clashes is refused, and the old link stays', async (t) => {
   const world = createWorld(t);
   const { project } = await world.project();
   world.commit(project, { '.claude/skills/own/SKILL.md': skillText('own') });
@@ -90,18 +87,13 @@ test('a layer that is missing, inside the worktree or the cache, broken, or clas
   layer(join(project, 'local'), 'v1', 'a');
   write(world.dir, {
     alias: { link: 'project/local' },
-    'sly/a': { link: '../project/local/a' },
-    'broken/a/SKILL.md': '---\nname: a\n',
   });
 
   for (const [folder, message] of [
     ['~/nothing', /user\/nothing is not a folder/],
     ['local', /inside the worktree/],
     ['../alias', /inside the worktree/],
-    ['../sly', /sly\/a is inside the worktree/],
     [join(world.home, 'mnt/sets', set.slice(7)), /inside skillmount's cache/],
-    ['../broken', /broken\/a\/SKILL\.md has frontmatter that is never closed/],
-    [layer(world.path('locked'), 'v1', 'pdf'), /name of the locked skill pdf/],
     [layer(world.path('committed'), 'v1', 'own'), /skills\/own exists/],
   ]) {
     await world.fails(project, ['place', '--skills-from', folder], message);
@@ -109,6 +101,45 @@ test('a layer that is missing, inside the worktree or the cache, broken, or clas
 
   assert.equal(readlinkSync(join(project, links[0].path)), links[0].target);
   await world.ok(project, 'place');
+});
+
+test('a personal skill that cannot be taken is named, and a new worktree gets the pins and the rest', async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  const mine = layer(join(world.user, 'skills'), 'mine', 'good', 'pdf');
+  layer(join(project, 'local'), 'v1', 'sly');
+  write(mine, { 'half/SKILL.md': '---\nname: half\n', sly: { link: join(project, 'local/sly') } });
+  write(world.user, { '.config/skillmount/config.yaml': 'skills_from: [~/skills, ~/gone]\n' });
+
+  for (const command of ['place', 'status']) {
+    const { status, stdout } = await world.run(project, command);
+    assert.equal(status, 1);
+    for (const said of [
+      /half\/SKILL\.md has frontmatter that is never closed/,
+      /skills\/pdf has the name of the locked skill/,
+      /sly is inside the worktree/,
+      /gone is not a folder/,
+    ])
+      assert.match(stdout, said);
+  }
+
+  assert.deepEqual(readdirSync(join(project, '.claude/skills')), ['docx', 'good', 'pdf']);
+  assert.equal(placedIn(project, 'pdf'), skillText('pdf'));
+});
+
+test('a personal skill that breaks keeps its last good snapshot, and holds no pin back', async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  const mine = layer(world.path('mine'), 'v1', 'a');
+  await world.ok(project, ['place', '--skills-from', mine]);
+  await world.ok(project, 'remove docx --no-place');
+  world.commit(project);
+  write(mine, { 'a/SKILL.md': '---\nname: a\ndescr' });
+
+  assert.equal((await world.run(project, 'place')).status, 1);
+
+  assert.deepEqual(readdirSync(join(project, '.claude/skills')), ['a', 'pdf']);
+  assert.equal(placedIn(project, 'a'), skillText('a', 'v1'));
 });
 
 test("a repository's own files cannot declare a layer", async (t) => {

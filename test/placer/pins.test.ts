@@ -26,6 +26,7 @@ test('add, commit, place: the link leads to the set with the documented digest',
     set: `sha256:${set}`,
     base: { ref: 'main', commit: world.git(project, 'rev-parse', 'main') },
     preview: false,
+    problems: [],
     links: [{ path: '.claude/skills', target }],
     skills: [
       {
@@ -91,7 +92,7 @@ test('editing or committing the lock in a worktree changes nothing, until --prev
 
   await world.ok(job, 'place --preview');
   assert.equal(pdfIn(job), skillText('pdf', 'v2'));
-  assert.match((await world.ok(job, 'status')).stdout, /working copy \(--preview\)/);
+  assert.match((await world.ok(job, 'status')).stdout, /this is a trial/);
   assert.equal((await world.json(job, 'place')).set, set);
 });
 

@@ -104,21 +104,24 @@ test('a checkout that replaces the link hides none of the new skills, and place 
   assert.equal(world.changes(job), '?? .claude/skills/new/SKILL.md');
 });
 
-test("a base that has moved on, or a working copy's other lock, is said but is no failure", async (t) => {
+test("a base that has moved on, or a working copy's other lock, is said, and only other pins are a failure", async (t) => {
   const { world, project, job } = await placed(t);
   write(job, { '.skillmount.lock.yaml': read(job, '.skillmount.lock.yaml').replaceAll('\n', '\r\n') });
   assert.doesNotMatch((await world.ok(job, 'status')).stdout, /note/);
 
   world.commit(project, { other: '' });
   assert.match((await world.ok(job, 'status')).stdout, /main has moved on to \w+, with the same lock/);
-  await world.ok(project, 'remove docx');
+  await world.ok(job, 'remove pdf --no-place');
+  assert.match((await world.ok(job, 'status')).stdout, /working copy's lock differs/);
+  await world.ok(project, 'remove docx --no-place');
   world.commit(project);
-  await world.ok(job, 'remove pdf');
-  assert.match((await world.ok(job, 'status')).stdout, /with another lock[\s\S]*working copy's lock differs/);
+  const { status, stdout } = await world.run(job, 'status');
+  assert.equal(status, 1);
+  assert.match(stdout, /with another lock[\s\S]*differs from the base main in docx/);
 });
 
-test('a layer that was edited or removed is said but is no failure', async (t) => {
-  const { world, job } = await placed(t);
+test('a layer that was edited is said, and one that is gone is a failure', async (t) => {
+  const { world, job, problems } = await placed(t);
   const layer = write(world.path('layer'), { 'mine/SKILL.md': skillText('mine') });
   const isSaid = async () => /the layers have changed/.test((await world.ok(job, 'status')).stdout);
   await world.ok(job, ['place', '--skills-from', layer]);
@@ -128,5 +131,5 @@ test('a layer that was edited or removed is said but is no failure', async (t) =
   await world.ok(job, 'place');
   assert.equal(await isSaid(), false);
   rmSync(layer, { recursive: true });
-  assert.equal(await isSaid(), true);
+  assert.match(await problems(), /^layer: the layer .* is not a folder/);
 });

@@ -1,0 +1,57 @@
+// What the commands that place have in common.
+import { Option } from 'commander';
+import type { Placement, Problem, Tried, WorktreeFailure } from '../library/index.ts';
+import { count } from '../library/plumbing.ts';
+import { type Action, action, selfCommand } from './action.ts';
+import { describeBase, printError } from './output.ts';
+
+/** The options in which the command's defaults differ from the library's. */
+export function placingDefaults() {
+  return { command: selfCommand(), followByDefault: true };
+}
+
+export function noPlaceOption(): Option {
+  return new Option('--no-place', 'change the manifest and the lock, and place nothing');
+}
+
+/** As {@link action}, for a command that edits the pins and places the result as a trial. */
+export function editAction<Flags, Result extends object>({ run, describe, failed }: Action<Flags, Result>) {
+  let json = false;
+  return action<Flags, Result & Tried>({
+    run(options, args) {
+      json = options.json;
+      return run({ ...options, ...placingDefaults() }, args);
+    },
+    describe: (result) => [...(describe?.(result) ?? []), ...describeTrial(result)],
+    failed(result) {
+      const { notPlaced, placement } = result;
+      if (notPlaced) {
+        const message = `the manifest and the lock are saved, but nothing was placed: ${notPlaced.message}`;
+        printError({ ...notPlaced, message, hint: `${notPlaced.hint}\nthen run: skillmount place --preview` }, json);
+      }
+      return Boolean(notPlaced || placement?.problems.length || failed?.(result));
+    },
+  });
+}
+
+function describeTrial({ placement }: Tried): string[] {
+  if (!placement) return [];
+  return [
+    `placed ${headline(placement)}`,
+    ...(placement.preview ? ['To keep it, commit the manifest and the lock, and bring them to the base branch.'] : []),
+    ...describeProblems(placement.problems),
+  ];
+}
+
+export function headline({ skills, base, preview }: Placement): string {
+  const from = preview ? ' from the working copy, as a trial' : base ? ` from ${describeBase(base)}` : '';
+  return count(skills.length, 'skill') + from + (base?.upstream ? ` (${base.upstream})` : '');
+}
+
+export function describeProblems(problems: readonly Problem[]): string[] {
+  return problems.flatMap(({ message, hint }) => [`problem: ${message}`, `  hint: ${hint}`]);
+}
+
+export function printFailures(failures: readonly WorktreeFailure[], json: boolean): void {
+  for (const failure of failures) printError({ ...failure, message: `${failure.worktree}: ${failure.message}` }, json);
+}

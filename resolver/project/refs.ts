@@ -1,0 +1,97 @@
+// Which commit the name of a base stands for.
+
+import type { Context } from '../../support/context.ts';
+import { git } from '../../support/git.ts';
+import { COMMIT } from '../source/grammar.ts';
+
+/** The commit whose manifest and lock count. */
+export interface Base {
+  /** A branch or tag, or the commit's id if the base does not move. */
+  ref: string;
+  commit: string;
+  /** Present where the branch is merely behind this upstream, whose commit then counts. */
+  upstream?: string;
+}
+
+export interface Refs {
+  /** A branch, tag or commit. */
+  resolve(name: string): Promise<Base | undefined>;
+  /** The branch `last` for as long as it exists; then `origin/HEAD`'s branch, `main` or `master`. */
+  defaultBranch(last: string | undefined): Promise<Base | undefined>;
+}
+
+interface Ref {
+  commit: string;
+  /** What a symbolic ref points at. */
+  target: string;
+  /** The upstream's full name, if the branch is behind it and has no commit of its own. */
+  behind: string | undefined;
+}
+
+const FORMAT = '--format=%(refname) %(objectname) %(symref) %(upstream) %(upstream:trackshort)';
+
+/** One git process answers for all the branches in `likely`, and for the usual default ones. */
+export function openRefs(context: Context, cwd: string, likely: readonly string[]): Refs {
+  const refs = new Map<string, Ref>();
+  const listed = new Set<string>();
+
+  async function list(patterns: string[]): Promise<void> {
+    const { stdout } = await git(context, ['for-each-ref', FORMAT, ...patterns], { cwd });
+    for (const line of stdout.toString().split('\n')) {
+      const [name = '', commit = '', target = '', upstream, track] = line.split(' ');
+      refs.set(name, { commit, target, behind: track === '<' ? upstream : undefined });
+    }
+  }
+
+  // Branches are looked up by their full names, since a tag can be called `main` too.
+  async function listBranch(name: string): Promise<void> {
+    if (listed.has(name)) return;
+    const names = [name, 'HEAD', 'main', 'master', ...likely].filter((each) => !listed.has(each));
+    for (const each of names) listed.add(each);
+    await list(names.flatMap((each) => [`refs/heads/${each}`, `refs/remotes/*/${each}`]));
+  }
+
+  async function branch(name: string): Promise<Base | undefined> {
+    // Anybody who can make a branch could give it a commit's id for a name.
+    if (name === 'HEAD' || isCommit(name)) return undefined;
+    await listBranch(name);
+    const elsewhere = [...refs.keys()].find((full) => full.replace(/^refs\/remotes\/[^/]+\//, '') === name);
+    const ref = refs.get(`refs/heads/${name}`) ?? refs.get(`refs/remotes/origin/${name}`) ?? refs.get(elsewhere ?? '/');
+    if (!ref?.behind) return ref && { ref: name, commit: ref.commit };
+    if (!refs.has(ref.behind)) await list([ref.behind]);
+    const upstream = ref.behind.replace(/^refs\/\w+\//, '');
+    return { ref: name, commit: (refs.get(ref.behind) ?? ref).commit, upstream };
+  }
+
+  return {
+    resolve: async (name) => (await branch(name)) ?? resolveRevision(context, cwd, name),
+    async defaultBranch(last) {
+      await listBranch('HEAD');
+      const head = refs.get('refs/remotes/origin/HEAD')?.target.replace('refs/remotes/origin/', '');
+      for (const name of [last, head, 'main', 'master']) {
+        const found = name && (await branch(name));
+        if (found) return found;
+      }
+      return undefined;
+    },
+  };
+}
+
+export function isCommit(name: string): boolean {
+  return COMMIT.test(name.toLowerCase());
+}
+
+async function resolveRevision(context: Context, cwd: string, revision: string): Promise<Base | undefined> {
+  const parse = async (...args: string[]) => {
+    const { stdout } = await git(context, ['rev-parse', '--verify', '--quiet', ...args], { cwd, accept: [1, 128] });
+    return stdout.toString().trim();
+  };
+  const [commit, fullName] = await Promise.all([
+    parse(`${revision}^{commit}`),
+    isCommit(revision) ? '' : parse('--symbolic-full-name', revision),
+  ]);
+  if (!commit) return undefined;
+  // HEAD and its kin stand for the commit they are now, or a later commit in this worktree would move the base.
+  const isRef = fullName.endsWith(`/${revision}`) || fullName === revision || revision === 'origin/HEAD';
+  return { ref: isRef && revision !== 'HEAD' ? revision : commit, commit };
+}
