@@ -54,6 +54,7 @@ export function verifyShown(context: Context, mount: MountState, entries: readon
   const view = own ? cacheOf(context.home) : { root: context.mountPoint };
   return verifySet(view, entries, {
     signal: context.signal,
+    ignoreBytecode: own,
     // Inside `exec`, what looks like a bind may be a part of a WebDAV mount.
     ...(!own && (isWebdav(mount) || isHidden(context.home)) && { ignoreModes: true }),
   });

@@ -37,8 +37,6 @@ const PATHS = {
   mutexes: 'store/mutexes',
   claims: 'store/claims',
   setAside: 'store/set-aside',
-  /** The empty folders that cover the home in a container. */
-  covers: 'store/covers',
   /** For each worktree, the sets that its containers and sandboxes may see. */
   views: 'store/views',
   /** Exists only in the stand-in for the home that `exec` shows. */

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { type SetEntry, sha256 } from '../../cache/digest.ts';
 import { cacheOf, initCache } from '../../cache/layout.ts';
-import { isIntact } from '../../cache/repair.ts';
+import { notIntact } from '../../cache/repair.ts';
 import type { Context } from '../../support/context.ts';
 import { withMutex } from '../../support/mutex.ts';
 
@@ -17,8 +17,8 @@ export function downloadInTurn<T extends SetEntry, R>(
 ): Promise<R | undefined> {
   const cache = cacheOf(context.home);
   initCache(cache);
-  return withMutex(context, join(cache.mutexes, sha256(key)), () => {
-    const missing = skills.filter(({ digest }) => !isIntact(cache, digest));
+  return withMutex(context, join(cache.mutexes, sha256(key)), async () => {
+    const missing = await notIntact(context, skills);
     return missing.length > 0 ? download(missing) : undefined;
   });
 }

@@ -12,7 +12,7 @@ import { pack } from 'tar-stream';
 import { packSkills, packTar } from '../../cache/archive.ts';
 import { sha256 } from '../../cache/digest.ts';
 import { cacheOf } from '../../cache/layout.ts';
-import { isIntact } from '../../cache/repair.ts';
+import { notIntact } from '../../cache/repair.ts';
 import { downloadSetIndex, fetchFromShare } from '../../resolver/fetch/share/download.ts';
 import { withContext } from '../../support/context.ts';
 import { listIfExists, removeTree } from '../../support/files.ts';
@@ -57,7 +57,7 @@ async function setUp(t) {
     },
     async succeeds() {
       assert.deepEqual(await share.download(), []);
-      assert.ok(skills.every(({ digest }) => isIntact(share.store, digest)));
+      assert.deepEqual(await notIntact(share.store, skills), []);
     },
   });
 }
@@ -144,7 +144,7 @@ test('a change to any byte of a stream is either harmless or refused', async (t)
       () => undefined,
       (thrown) => thrown,
     );
-    assert.equal(isIntact(share.store, a.digest), !error);
+    assert.deepEqual(await notIntact(share.store, [a]), error ? [a] : []);
     if (error) assert.equal(error.code, 'integrity');
   });
   await fc.assert(property, { seed: 4918, numRuns: 60 });

@@ -1,10 +1,10 @@
+import { readTar } from '../../../cache/archive.ts';
 import { isDigest, type SetEntry, setDigest } from '../../../cache/digest.ts';
 import { hasCode } from '../../../support/error.ts';
 import { byName } from '../../../support/text.ts';
 import { get } from './get.ts';
 import { type Arrival, type Download, finishSkill, receiveFile, receiveIndex, startSkill, untrue } from './receive.ts';
 import { brokeOff } from './request.ts';
-import { readTar } from './tar.ts';
 
 /** As many digests as fit in the 8 KiB that proxies allow a request line. */
 const BATCH = 100;
@@ -50,7 +50,9 @@ function setQuery(skills: readonly SetEntry[], pending: Download['pending']): st
 
 async function unpack(download: Download, body: AsyncIterable<Buffer>): Promise<true> {
   let skill: Arrival | undefined;
-  for await (const { name, content } of readTar(download, body)) {
+  const cutShort = () => brokeOff(download.share);
+  for await (const { name, content, isFolder } of readTar(body, (what) => untrue(download, what), cutShort)) {
+    if (isFolder) throw untrue(download, `an entry that is not a file: ${name.slice(0, 200)}`);
     const file = skill?.files[skill.draft.files.length];
     const digest = name.slice('index/'.length);
     if (skill && file && name === `skills/${skill.digest}/${file.path}`) {
@@ -64,6 +66,6 @@ async function unpack(download: Download, body: AsyncIterable<Buffer>): Promise<
       throw untrue(download, `an entry that was not asked for: ${name.slice(0, 200)}`);
     }
   }
-  if (skill) throw brokeOff(download.share);
+  if (skill) throw cutShort();
   return true;
 }

@@ -3,6 +3,7 @@ import { cacheOf, withScratch } from '../../../cache/layout.ts';
 import { publishDraft } from '../../../cache/repair.ts';
 import type { Context } from '../../../support/context.ts';
 import { SkillmountError } from '../../../support/error.ts';
+import { copyAt } from '../copies.ts';
 import type { ShareSupplier } from '../suppliers.ts';
 import { downloadInTurn } from '../turn.ts';
 import { downloadInBulk } from './bulk.ts';
@@ -11,6 +12,11 @@ import { parseShareAddress } from './request.ts';
 
 /** The skills of a set that is known by its digest alone. */
 export async function downloadSetIndex(context: Context, from: string, set: Digest): Promise<SetEntry[]> {
+  const copy = await copyAt(from);
+  const found = await copy?.setIndex(context, from, set);
+  if (found) return found;
+  if (copy)
+    throw new SkillmountError('not-found', `${from} lacks the set ${set}`, 'put it there with skillmount export');
   const share = parseShareAddress(context, from);
   const index = await getIndex({ context, share }, set);
   if (index !== undefined) return parseSetIndex(index, set);
@@ -27,6 +33,8 @@ export async function fetchFromShare(
   supplier: ShareSupplier,
   wanted: readonly SetEntry[],
 ): Promise<SetEntry[]> {
+  const copy = await copyAt(supplier.url);
+  if (copy) return copy.fetchSkills(context, supplier, wanted);
   const download = (missing: SetEntry[]) => downloadSkills(context, supplier, missing);
   return (await downloadInTurn(context, `${supplier.url} ${setDigest(supplier.skills)}`, wanted, download)) ?? [];
 }
