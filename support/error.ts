@@ -38,6 +38,7 @@ export type WarningCode =
   | 'skipped'
   | 'source'
   | 'packer'
+  | 'patch'
   | 'waiting'
   | 'watch';
 
