@@ -1,4 +1,4 @@
-import { autocompleteMultiselect, isCancel } from '@clack/prompts';
+import { autocompleteMultiselect, confirm, isCancel } from '@clack/prompts';
 import type { OfferedSkill } from '../library/index.ts';
 import { clearProgress, printable, summary } from './output.ts';
 
@@ -15,9 +15,9 @@ export async function pickSkills(offered: OfferedSkill[], signal: AbortSignal): 
   };
   const picked = await autocompleteMultiselect({
     message: `Which of these ${offered.length} skills?`,
-    options: offered.map(({ name, description }) => ({
+    options: offered.map(({ name, description, unshipped }) => ({
       value: name,
-      label: name,
+      label: unshipped ? `${name} (${unshipped})` : name,
       hint: printable(summary(description, Math.max(20, (process.stderr.columns || 80) - name.length - 14))),
     })),
     filter: (search, { value }) => fits(search, value),
@@ -26,7 +26,18 @@ export async function pickSkills(offered: OfferedSkill[], signal: AbortSignal): 
     output: process.stderr,
     signal,
   });
-  if (!isCancel(picked)) return picked;
+  return answered(picked, signal);
+}
+
+/** What the plugin runs has been printed already. */
+export async function confirmPlugin(name: string, signal: AbortSignal): Promise<boolean> {
+  clearProgress();
+  const message = `Pin ${name}, and let Claude Code run these for everyone on this project?`;
+  return answered(await confirm({ message, initialValue: false, output: process.stderr, signal }), signal);
+}
+
+function answered<T>(answer: T, signal: AbortSignal): Exclude<T, symbol> {
+  if (!isCancel(answer)) return answer as Exclude<T, symbol>;
   // The prompt reads Ctrl-C as a key, so the signal that it stands for has not been sent.
   if (!signal.aborted) process.emit('SIGINT', 'SIGINT');
   throw signal.reason;

@@ -1,29 +1,30 @@
+import { resolve } from 'node:path';
 import { withClaim } from '../cache/claims.ts';
 import type { Context, Options } from '../support/context.ts';
-import { SkillmountError } from '../support/error.ts';
-import { byName, groupBy, shellQuote } from '../support/text.ts';
+import { expandTilde } from '../support/env.ts';
+import { hasCode, SkillmountError } from '../support/error.ts';
+import { byName } from '../support/text.ts';
+import { checkAgent } from './agents.ts';
 import { trustPath } from './fetch/origins.ts';
 import { orderFor, pinSkills } from './pin.ts';
+import { checkPluginNames, type PluginOptions, pinPlugins, warnOfTwins } from './plugins/add.ts';
+import { listPlugins } from './plugins/contents.ts';
 import { addPins, checkNamesFree } from './project/change.ts';
 import { editProject, readWorkingProject } from './project/edit.ts';
 import { excludeFromPackages } from './project/packers.ts';
-import {
-  disagreements,
-  ownName,
-  type Pin,
-  type PinnedSkill,
-  type Project,
-  sameSource,
-  selectionOf,
-  showPin,
-} from './project/project.ts';
+import { type Pin, type PinnedSkill, type Project, showPin } from './project/project.ts';
+import { alreadyPinned, nameInUse, pinToRename } from './repin.ts';
 import { findWorktree, locationOf, type Worktree } from './repository.ts';
-import type { Order } from './skills/build.ts';
-import type { Skill } from './skills/discover.ts';
+import { type ChooseOptions, chooseSkills, type OfferedSkill, offer } from './skills/choose.ts';
+import { warnOfDropped } from './skills/dropped.ts';
 import { checkName, normalizeName } from './skills/name.ts';
-import { type Survey, selectAll, selectNamed, survey } from './skills/select.ts';
+import { warnOfNeeds } from './skills/needs.ts';
+import { checkNotPlacedInto } from './skills/own.ts';
+import { selectAll, survey } from './skills/select.ts';
 import { checkRef, checkSubpath, parseSource, type SourceSpec } from './source/grammar.ts';
-import { localFolder, type OpenOptions, type OpenSource, storedPath, withSource } from './source/open.ts';
+import { localFolder, type OpenSource, storedPath, withSource } from './source/open.ts';
+
+export type { OfferedSkill };
 
 export interface SourceOptions extends Options {
   source: string;
@@ -32,29 +33,20 @@ export interface SourceOptions extends Options {
   path?: string;
 }
 
-export interface OfferedSkill {
-  name: string;
-  description: string;
-  path: string;
-  /** Part of another skill. `all` leaves it out, but it can be named. */
-  nested: boolean;
-}
-
 export interface Offer {
   source: string;
   ref: string | null;
   commit: string | null;
   skills: OfferedSkill[];
+  plugins: { name: string; description: string }[];
 }
 
-export interface AddOptions extends SourceOptions {
+export interface AddOptions extends SourceOptions, ChooseOptions, PluginOptions {
   skills?: string[];
-  all?: boolean;
   /** The name to place the one chosen skill under. */
   as?: string;
-  allowInvisible?: boolean;
-  /** Asked for names when the source has several skills and none was named. */
-  choose?: (offered: OfferedSkill[]) => Promise<string[]>;
+  /** Become the project's agents, in place of those that the manifest has. */
+  agents?: string[];
 }
 
 export interface Added {
@@ -67,51 +59,98 @@ export interface Added {
   excludedIn: string[];
 }
 
+/** The options of `add`, once they are checked. */
+interface Request extends AddOptions {
+  spec: SourceSpec;
+  skills: string[];
+  plugins: string[];
+  worktree: Worktree;
+  /** With the agents that it will have. */
+  project: Project;
+}
+
+interface Taken {
+  pins: Pin[];
+  kept: Pin[];
+}
+
 export async function add(context: Context, options: AddOptions, worktree: Worktree): Promise<Added> {
-  const spec = specOf(options);
-  const names = [
-    ...(options.skills ?? []).flatMap((word) => word.split(',').filter(Boolean)),
-    ...(spec.skill ? [spec.skill] : []),
-  ];
-  if (options.all && names.length > 0)
-    throw new SkillmountError('usage', '--all and named skills exclude each other', 'pass one of them');
-  if (options.as !== undefined) checkName(options.as);
+  const request = await readRequest(context, options, worktree);
+  const { spec, project, agents } = request;
   const location = locationOf(worktree);
-  if (!spec.url) spec.source = storedPath(context, worktree, spec.source);
-  const project = await readWorkingProject(context, worktree);
 
   const pinFrom = async (opened: OpenSource): Promise<Added> => {
-    const chosen = await choose(context, opened, names, options);
-    const orders = chosen.map((skill) => orderFor(skill, options.as ?? nameInUse(project, opened, skill)));
-    checkNamesFree(project, { ...opened, ref: spec.ref || spec.refAndPath ? opened.ref : undefined }, orders);
-    const kept = alreadyPinned(project, opened, orders, Boolean(spec.ref ?? spec.refAndPath));
-    const fresh = orders.filter(({ name }) => !kept.has(name));
-    const skipInvalid = options.all && orders.length > 1;
-    const pinned = await pinSkills(context, location, opened, fresh, { ...options, skipInvalid });
-    const pins = pinned.map(({ pin }) => pin).sort(byName);
-    if (pins.length + kept.size === 0) throw nothingToPin(spec.source);
+    const { pins, kept } = await (request.plugins.length > 0 ? takePlugins : takeSkills)(context, request, opened);
+    pins.sort(byName);
+    if (pins.length + kept.length === 0)
+      throw new SkillmountError(
+        'invalid-skill',
+        `no skill of ${spec.source} was pinned`,
+        'mend what the warnings name',
+      );
 
     if (!spec.url) trustPath(context, localFolder(context, location, spec.source));
-    const record = (current: Project) => addPins(current, pins, opened.path === '.' ? undefined : opened.path);
-    const displaced = pins.length > 0 ? await editProject(context, worktree, record) : [];
+    const record = (current: Project) => {
+      if (agents) current.agents = agents;
+      return { displaced: addPins(current, pins, opened.path === '.' ? undefined : opened.path), now: current.pins };
+    };
+    const { displaced = [], now = [] } = pins.length > 0 || agents ? await editProject(context, worktree, record) : {};
+    warnOfDropped(context, project, agents ? now : pins);
+    warnOfTwins(context, pins, now);
     const excludedIn = await excludeFromPackages(context, worktree);
-    return { skills: pins.map(showPin), kept: [...kept.values()].map(showPin), displaced, excludedIn };
+    return { skills: pins.map(showPin), kept: kept.map(showPin), displaced, excludedIn };
   };
   return withClaim(context, 'all', () =>
-    withSource(context, location, { ...spec, ...pinToRename(project, spec, names, options) }, pinFrom),
+    withSource(context, location, { ...spec, ...pinToRename(project, spec, request.skills, options.as) }, pinFrom),
   );
 }
 
-export async function listSource(context: Context, options: SourceOptions): Promise<Offer> {
+export async function listSource(
+  context: Context,
+  options: SourceOptions & Pick<AddOptions, 'agents'>,
+): Promise<Offer> {
   const spec = specOf(options);
   // A folder of this repository is read as `add` would read it.
   const worktree = spec.url ? undefined : await findWorktree(context);
   if (worktree) spec.source = storedPath(context, worktree, spec.source);
   return withSource(context, worktree ? locationOf(worktree) : { root: context.cwd }, spec, async (opened) => {
-    const found = await survey(opened);
-    const skills = offer(found, await selectAll(context, found));
-    return { source: opened.source, ref: opened.ref ?? null, commit: opened.commit ?? null, skills };
+    const found = await survey(opened, { agents: options.agents?.map(checkAgent) });
+    const { entries } = await listPlugins(opened).catch((error) => {
+      if (!hasCode(error, 'invalid-skill')) throw error;
+      context.warn('skipped', `skipped the plugins: ${error.message}`);
+      return { entries: [] };
+    });
+    const hasOnlyPlugins = found.skills.length === 0 && entries.length > 0;
+    const skills = offer(found, hasOnlyPlugins ? [] : await selectAll(context, found));
+    const plugins = entries.map(({ name, description }) => ({ name, description })).sort(byName);
+    return { source: opened.source, ref: opened.ref ?? null, commit: opened.commit ?? null, skills, plugins };
   });
+}
+
+async function readRequest(context: Context, options: AddOptions, worktree: Worktree): Promise<Request> {
+  const spec = specOf(options);
+  const words = (list: string[] = []) => [...new Set(list.flatMap((word) => word.split(',').filter(Boolean)))];
+  const skills = [...words(options.skills), ...(spec.skill ? [spec.skill] : [])];
+  const plugins = words(words(options.plugins).map((name) => normalizeName(name) || name));
+  const agents = options.agents?.length ? words(options.agents).map(checkAgent) : undefined;
+  if (options.all && skills.length > 0)
+    throw new SkillmountError('usage', '--all and named skills exclude each other', 'pass one of them');
+  if (plugins.length > 0 && (options.all || skills.length > 0 || options.as !== undefined))
+    throw new SkillmountError(
+      'usage',
+      '--plugin takes a plugin whole and under its own name',
+      'leave out --all, --skill and --as',
+    );
+  if (options.as !== undefined) checkName(options.as);
+
+  const project = await readWorkingProject(context, worktree);
+  project.agents = agents ?? project.agents;
+  if (!spec.url) {
+    const typed = resolve(context.cwd, expandTilde(spec.source, context.env), spec.path ?? '.');
+    checkNotPlacedInto(context, worktree, project.agents, [typed]);
+    spec.source = storedPath(context, worktree, spec.source);
+  }
+  return { ...options, spec, skills, plugins, agents, worktree, project };
 }
 
 function specOf({ source, ref, path }: SourceOptions): SourceSpec {
@@ -123,93 +162,38 @@ function specOf({ source, ref, path }: SourceOptions): SourceSpec {
   };
 }
 
-async function choose(context: Context, opened: OpenSource, given: string[], options: AddOptions): Promise<Skill[]> {
-  const found = await survey(opened, { names: given, eager: options.all });
-  const pastLimit = options.all && found.unloadable.find(({ error }) => error.code === 'limit');
-  if (pastLimit) throw pastLimit.error;
-  const chosen = given.length > 0 ? await selectEach(context, found, given) : await ask(context, found, options);
-  if (options.as !== undefined && chosen.length > 1)
+async function takePlugins(context: Context, request: Request, opened: OpenSource): Promise<Taken> {
+  const { project, plugins, worktree } = request;
+  checkPluginNames(project, opened, plugins);
+  const orders = plugins.map((name) => ({ name, folder: opened.path ?? '' }));
+  const kept = alreadyPinned(project, opened, orders, hasRef(request)).filter(({ plugin }) => plugin);
+  const fresh = plugins.filter((name) => !kept.some((pin) => pin.name === name));
+  return { pins: await pinPlugins(context, locationOf(worktree), opened, fresh, request), kept };
+}
+
+async function takeSkills(context: Context, request: Request, opened: OpenSource): Promise<Taken> {
+  const { spec, project, worktree, all, as } = request;
+  const location = locationOf(worktree);
+  const found = await survey(opened, { names: request.skills, eager: all, agents: project.agents });
+  const chosen = await chooseSkills(context, found, request.skills, request);
+  if (as !== undefined && chosen.length > 1)
     throw new SkillmountError('usage', '--as names one skill', 'choose it with --skill <name>');
-  return chosen;
+  if (!spec.url) {
+    const folders = chosen.map(({ folder }) => resolve(localFolder(context, location, spec.source), folder));
+    checkNotPlacedInto(context, worktree, project.agents, folders);
+  }
+
+  const orders = chosen.map((skill) => orderFor(skill, as ?? nameInUse(project, opened, skill)));
+  checkNamesFree(project, { ...opened, ref: hasRef(request) ? opened.ref : undefined }, orders);
+  const kept = alreadyPinned(project, opened, orders, hasRef(request));
+  const keptNames = new Set(kept.map(({ name }) => name));
+  const fresh = orders.filter(({ name }) => !keptNames.has(name));
+  const skipInvalid = all && orders.length > 1;
+  const pins = (await pinSkills(context, location, opened, fresh, { ...request, skipInvalid })).map(({ pin }) => pin);
+  await warnOfNeeds(context, found, pins, [...project.pins, ...pins]);
+  return { pins, kept };
 }
 
-async function selectEach(context: Context, found: Survey, names: string[]): Promise<Skill[]> {
-  const chosen = new Set<Skill>();
-  for (const name of names) chosen.add(await selectNamed(context, found, name));
-  return [...chosen];
-}
-
-/** With no names given: all of them, the only one, or the user's pick. */
-async function ask(context: Context, found: Survey, options: AddOptions): Promise<Skill[]> {
-  const outermost = await selectAll(context, found);
-  if (options.all || outermost.length === 1) return outermost;
-  const offered = offer(found, outermost);
-  if (!options.choose) throw chooseOne(found.opened.source, offered);
-  const picked = await options.choose(offered);
-  const settled = outermost.filter(({ name }) => picked.includes(name));
-  const nested = picked.filter((name) => !settled.some((skill) => skill.name === name));
-  return [...settled, ...(await selectEach(context, found, nested))];
-}
-
-function offer(found: Survey, outermost: Skill[]): OfferedSkill[] {
-  const taken = new Set(outermost.map(({ name }) => name));
-  const nested = [...groupBy(found.skills, ({ name }) => name)].flatMap(([name, [first]]) =>
-    taken.has(name) ? [] : first,
-  );
-  return [...outermost, ...nested].map((skill) => ({
-    name: skill.name,
-    description: skill.description,
-    path: skill.folder || '.',
-    nested: !taken.has(skill.name),
-  }));
-}
-
-/** Giving a pinned skill a new name must not move it, so its source is opened where the pin is. */
-function pinToRename(
-  project: Project,
-  spec: SourceSpec,
-  [written]: string[],
-  { as }: AddOptions,
-): Partial<OpenOptions> {
-  if (as === undefined || spec.refAndPath) return {};
-  const [pin, ...others] = project.pins.filter(
-    (one) =>
-      sameSource(one, spec) &&
-      (spec.ref ?? one.ref) === one.ref &&
-      (!written || ownName(one) === normalizeName(written)),
-  );
-  if (!pin || others.length > 0) return {};
-  const entry = project.entries.find((one) => selectionOf(project, one).some(({ name }) => name === pin.name));
-  return (spec.path ?? entry?.path) === entry?.path ? { ref: pin.ref, commit: pin.commit, path: entry?.path } : {};
-}
-
-/** The name that `as` gave this skill earlier. Adding it again must not take that back. */
-function nameInUse({ pins }: Project, opened: OpenSource, { name, folder }: Skill): string | undefined {
-  return pins.find(
-    (pin) =>
-      pin.renamedFrom === name && pin.path === (folder || '.') && pin.ref === opened.ref && sameSource(pin, opened),
-  )?.name;
-}
-
-/** The pins that stay as they are. A pin is replaced only if the user gave another ref or path. */
-function alreadyPinned(project: Project, opened: OpenSource, orders: Order[], refGiven: boolean): Map<string, Pin> {
-  const wanted = new Map(orders.map((order) => [order.name, order.folder || '.']));
-  const disputed = new Set(disagreements(project).map(({ name }) => name));
-  const standing = project.pins
-    .filter(({ name }) => wanted.has(name) && !disputed.has(name))
-    .filter(({ name, ref, path }) => (!refGiven || ref === opened.ref) && (!opened.path || path === wanted.get(name)));
-  return new Map(standing.map((pin) => [pin.name, pin]));
-}
-
-function nothingToPin(source: string): SkillmountError {
-  return new SkillmountError('invalid-skill', `no skill of ${source} was pinned`, 'mend what the warnings name');
-}
-
-function chooseOne(source: string, offered: OfferedSkill[]): SkillmountError {
-  const names = offered.map(({ name }) => name);
-  return new SkillmountError(
-    'usage',
-    `${source} has ${names.length} skills: ${names.join(', ')}`,
-    `choose with --skill <name>…, or take them all: skillmount add ${shellQuote(source)} --all`,
-  );
+function hasRef({ spec }: Request): boolean {
+  return Boolean(spec.ref ?? spec.refAndPath);
 }

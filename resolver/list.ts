@@ -1,6 +1,7 @@
 import { cacheOf, has } from '../cache/layout.ts';
 import { memoize } from '../cache/memo.ts';
 import type { Context } from '../support/context.ts';
+import { mapInSteps, paced } from '../support/pause.ts';
 import { readWorkingProject } from './project/edit.ts';
 import { disagreements, type Pin, type PinnedSkill, showPin } from './project/project.ts';
 import { openWorktree } from './repository.ts';
@@ -23,7 +24,7 @@ async function describeCached({ home }: Context, pins: readonly Pin[]): Promise<
   const cached = pins.map(({ digest }) => digest).filter((digest) => has(cache, 'skills', digest));
   const describe = async () => {
     const { describeSkill } = await import('../cache/describe.ts');
-    return Object.fromEntries(cached.map((digest) => [digest, describeSkill(cache, digest)]));
+    return Object.fromEntries(await paced(mapInSteps(cached, (digest) => [digest, describeSkill(cache, digest)])));
   };
   // A damaged skill has no description until it is repaired.
   return memoize(home, ['descriptions', cached], describe, (found) => Object.values(found).every(Boolean));

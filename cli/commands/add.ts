@@ -3,12 +3,16 @@ import type { Added, Offer, OfferedSkill } from '../../library/index.ts';
 import { add, listSource, SkillmountError } from '../../library/index.ts';
 import { shellCommand } from '../../library/plumbing.ts';
 import type { Given } from '../action.ts';
-import { action, examples } from '../action.ts';
+import { examples } from '../action.ts';
 import { short, summary, table } from '../output.ts';
+import { editAction, noPlaceOption } from '../placing.ts';
 
 interface Flags {
   skill?: string[];
+  plugin?: string[];
+  agent?: string[];
   list?: boolean;
+  yes?: boolean;
 }
 
 export function defineAdd(program: Command): void {
@@ -19,53 +23,63 @@ export function defineAdd(program: Command): void {
     .argument('[source]', 'owner/repo, a git URL, a URL from the browser, or a path such as ./skills')
     .allowExcessArguments()
     .option('-s, --skill <name...>', 'the skills to take')
-    .option('--all', 'take every skill')
+    .option('--all', 'take every skill that the source ships')
+    .option('--plugin <name...>', 'take these Claude Code plugins whole, with their hooks and servers')
+    .option('-y, --yes', 'do not ask before pinning a plugin that runs something')
+    .option('-a, --agent <id...>', "set the project's agents (default: claude-code)")
     .option('--ref <ref>', 'a branch, a tag or a full commit id (default: the default branch)')
     .option('--path <dir>', 'look only in this folder of the source')
     .option('--as <name>', 'place the one chosen skill under this name')
-    .option('--list', 'show the skills, and change nothing')
+    .option('--list', 'show the skills and plugins, and change nothing')
     .option('--allow-invisible', 'accept text with invisible control characters')
+    .addOption(noPlaceOption())
     .addHelpText(
       'after',
       examples(
         'skillmount add anthropics/skills --skill pdf docx',
         'skillmount add obra/superpowers --all --ref main',
+        'skillmount add obra/superpowers --plugin superpowers --agent claude-code codex',
         'skillmount add git@example.com:team/skills.git --skill review --as team-review',
         'skillmount add ./tools/skills --list',
       ),
     )
     .action(
-      action({
+      editAction({
         async run(options: Given<Flags>, args): Promise<Added | Offer> {
-          const { source, skills } = splitSource(args, options);
-          if (options.list) return listSource({ ...options, source });
+          const { source, skill: skills, plugin: plugins, agent: agents } = splitSource(args, options);
+          if (options.list) return listSource({ ...options, source, agents });
+          const canAsk = options.interactive && !options.json;
           const pick = async (offered: OfferedSkill[]) =>
             (await import('../picker.ts')).pickSkills(offered, options.signal);
-          return add({ ...options, source, skills, choose: options.interactive && !options.json ? pick : undefined });
+          const ask = async (plugin: string) => (await import('../picker.ts')).confirmPlugin(plugin, options.signal);
+          const questions = canAsk ? { choose: pick, confirm: options.yes ? undefined : ask } : {};
+          return add({ ...options, source, skills, plugins, agents, ...questions });
         },
         describe: (result) => ('kept' in result ? describeAdded(result) : describeOffer(result)),
       }),
     );
 }
 
-/** `--skill` takes every word after it, so in `add --skill pdf owner/repo` it has taken the source too. */
-function splitSource([source, ...rest]: string[], { skill = [] }: Flags): { source: string; skills: string[] } {
+/** A flag with a list takes every word after it, so in `add --skill pdf owner/repo` it has taken the source too. */
+function splitSource([source, ...rest]: string[], flags: Flags): Flags & { source: string } {
   if (rest.length > 0)
     throw new SkillmountError(
       'usage',
       'add takes one source',
       `to name its skills, write: --skill ${shellCommand(rest)}`,
     );
-  if (source !== undefined) return { source, skills: skill };
-  const last = skill.at(-1);
-  if (last && skill.length > 1 && /^\.|[/:]/.test(last)) return { source: last, skills: skill.slice(0, -1) };
+  if (source !== undefined) return { ...flags, source };
+  for (const flag of ['skill', 'plugin', 'agent'] as const) {
+    const [last = '', ...others] = flags[flag]?.toReversed() ?? [];
+    if (others.length > 0 && /^\.|[/:]/.test(last)) return { ...flags, source: last, [flag]: others.reverse() };
+  }
   throw new SkillmountError('usage', 'add needs a source', 'for example: skillmount add anthropics/skills --skill pdf');
 }
 
 function describeAdded({ skills, kept, displaced, excludedIn }: Added): string[] {
-  const rows = skills.map(({ name, source, ref, commit, digest }) => [
+  const rows = skills.map(({ name, source, ref, commit, digest, plugin }) => [
     'pinned',
-    name,
+    plugin ? `${name} (plugin)` : name,
     source,
     ref ?? '',
     short(commit ?? digest),
@@ -77,7 +91,6 @@ function describeAdded({ skills, kept, displaced, excludedIn }: Added): string[]
       ? [`pinned already, and moved only by skillmount update: ${summary(kept.map(({ name }) => name).join(', '))}`]
       : []),
     ...excludedIn.map(describeExclusion),
-    ...(skills.length > 0 ? ['Commit the manifest and the lock, then run: skillmount place'] : []),
   ];
 }
 
@@ -85,11 +98,19 @@ export function describeExclusion(file: string): string {
   return `edited ${file}, so that a published package holds nothing that is placed; commit it too`;
 }
 
-function describeOffer({ skills }: Offer): string[] {
-  return table(
-    skills.map(({ name, description, path, nested }) => [
-      name,
-      `${nested ? `(nested: ${path}) ` : ''}${summary(description)}`,
-    ]),
-  );
+function describeOffer({ skills, plugins }: Offer): string[] {
+  const rows = skills.map(({ name, description, path, nested, unshipped }) => {
+    const note = nested ? 'nested' : unshipped;
+    return [name, `${note ? `(${note}: ${path}) ` : ''}${summary(description)}`];
+  });
+  if (plugins.length === 0) return table(rows);
+  return [
+    ...table(rows),
+    ...(rows.length > 0 ? [''] : []),
+    'Plugins, to take whole with --plugin <name>:',
+    ...table(
+      plugins.map(({ name, description }) => [name, summary(description)]),
+      '  ',
+    ),
+  ];
 }

@@ -6,6 +6,7 @@ import type { Context } from '../../support/context.ts';
 import { hasCode, SkillmountError } from '../../support/error.ts';
 import { readChunks } from '../../support/files.ts';
 import { checkLimit } from '../../support/limits.ts';
+import { pause } from '../../support/pause.ts';
 import { groupBy } from '../../support/text.ts';
 import { type Blob, type Blobs, readHead, type Tree } from '../source/tree.ts';
 import { listSkillFiles, type SkillFile } from './files.ts';
@@ -17,6 +18,8 @@ import { describeSubmodules } from './submodules.ts';
 export interface Order extends Steps {
   /** Its folder in the tree, with links resolved. */
   folder: string;
+  /** Its files, where they are not simply those of the folder. */
+  contents?: SkillTree;
 }
 
 export interface Built<T> extends SkillTree {
@@ -45,13 +48,16 @@ export async function buildSkills<T extends Order>(
   checkLimit('setSkills', orders.length, 'this selection');
   const built: Built<T>[] = [];
   let total = 0;
-  for (const order of orders) {
-    const files = await filesOf(context, tree, order);
+  for (const asked of orders) {
+    await pause(context.signal);
+    const source = asked.contents ?? { tree, files: await filesOf(context, tree, asked) };
+    const order = asked.omit && (await isPinnedWhole(source, asked)) ? { ...asked, omit: undefined } : asked;
     // Many skills can link to one large folder, so the total is limited too.
-    total += files.length;
+    total += source.files.length;
     checkLimit('sourceEntries', total, 'the source, with its links followed,');
     try {
-      const skill = await applySteps({ files, tree }, order);
+      const skill = await applySteps(source, order);
+      await pause(context.signal);
       const paths = skill.files.map(({ path }) => path);
       built.push({ ...skill, order, draft: createDraft(scratch, order.name, paths) });
     } catch (error) {
@@ -62,6 +68,7 @@ export async function buildSkills<T extends Order>(
   // Skills that no step has changed share the source's tree, and are read in one pass.
   let bytes = 0;
   for (const blobs of new Set(built.map((skill) => skill.tree))) {
+    await pause(context.signal);
     const skills = built.filter((skill) => skill.tree === blobs);
     const uses = groupBy(
       skills.flatMap((skill) => skill.files.map((file) => ({ ...skill, file }))),
@@ -85,6 +92,13 @@ export async function buildSkills<T extends Order>(
   return accepted;
 }
 
+/** A skill that was pinned with nothing left out keeps that digest for as long as its files stay the same. */
+async function isPinnedWhole(source: SkillTree, order: Order): Promise<boolean> {
+  if (!order.digest) return false;
+  const { tree, files } = await applySteps(source, { ...order, omit: undefined });
+  return (await hashSkill(tree, order.name, files)) === order.digest;
+}
+
 /** A skill's files, with a warning for each thing that is left out. */
 export async function filesOf(context: Context, tree: Tree, { name, folder }: Order): Promise<SkillFile[]> {
   const { files, leftOut } = await listSkillFiles(tree, folder, name);
@@ -106,7 +120,10 @@ export async function hashSkill(tree: Blobs, name: string, files: readonly Skill
     checkLimit('fileBytes', size, `${name}/${sharing[0]?.path}`);
     checkLimit('skillBytes', total, name);
     const running = createHash('sha256');
-    for await (const chunk of content) running.update(chunk);
+    for await (const chunk of content) {
+      running.update(chunk);
+      await pause();
+    }
     const hash = running.digest('hex');
     for (const { path, executable } of sharing) entries.push({ path, executable, size, hash });
   });

@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
 import { SkillmountError } from '../../support/error.ts';
-import { FRONTMATTER_WINDOW, parseFrontmatter } from '../../support/frontmatter.ts';
+import { FRONTMATTER_WINDOW, type Frontmatter, parseFrontmatter } from '../../support/frontmatter.ts';
 import { checkLimit } from '../../support/limits.ts';
+import { pause } from '../../support/pause.ts';
 import { compare, groupBy } from '../../support/text.ts';
 import { joinPath, readHead, type Tree } from '../source/tree.ts';
 import { contains, follow } from './files.ts';
@@ -17,13 +18,16 @@ export interface Candidate {
   id?: string;
   /** Among skills with the same name, the one with the lowest rank is taken. */
   rank: number;
+  /** Its `SKILL.md` is a link to another skill's. */
+  borrowed: boolean;
+  /** Its folders that would make Claude Code load it as a plugin, and so run its hooks and servers. */
+  omit?: string[];
   /** The file, for messages. */
   file: string;
 }
 
-export interface Skill extends Candidate {
+export interface Skill extends Candidate, Omit<Frontmatter, 'name'> {
   name: string;
-  description: string;
 }
 
 export interface Unloadable extends Candidate {
@@ -47,6 +51,7 @@ export async function findCandidates(
   };
   const folders = [scope];
   for (const folder of folders) {
+    await pause();
     checkLimit('sourceEntries', folders.length, 'the source');
     await consider(folder);
     for (const [name, { kind }] of tree.list(folder)) {
@@ -72,8 +77,20 @@ export async function candidateAt(tree: Tree, folder: string, rootName: string):
   const entry = spelling === 'SKILL.md' ? (await follow(tree, file))?.entry : undefined;
   const id = entry?.kind === 'file' || entry?.kind === 'executable' ? entry.id : undefined;
   const depth = folder === '' ? 0 : folder.split('/').length;
-  const rank = depth + (entries.get(spelling)?.kind === 'link' ? BORROWED : 0);
-  return { folder, folderName: normalizeName(posix.basename(folder) || rootName), id, rank, file };
+  const borrowed = entries.get(spelling)?.kind === 'link';
+  const rank = depth + (borrowed ? BORROWED : 0);
+  const omit = await pluginFolders(tree, folder);
+  return { folder, folderName: normalizeName(posix.basename(folder) || rootName), id, rank, borrowed, omit, file };
+}
+
+/** Case is ignored, as it is by the file systems of macOS and Windows. */
+async function pluginFolders(tree: Tree, folder: string): Promise<string[] | undefined> {
+  const found = [];
+  for (const name of tree.list(folder).keys()) {
+    const real = /^\.claude-plugin$/iu.test(name) && (await follow(tree, joinPath(folder, name)));
+    if (real && [...tree.list(real.path).keys()].some((file) => /^plugin\.json$/iu.test(file))) found.push(name);
+  }
+  return found.length > 0 ? found : undefined;
 }
 
 /** Reads each candidate's frontmatter. The result keeps their order. */
@@ -81,6 +98,7 @@ export async function loadCandidates(tree: Tree, candidates: readonly Candidate[
   const loaded = new Map<Candidate, Skill | Unloadable>();
   const sharing = groupBy(candidates, ({ id }) => id ?? '');
   await tree.read([...sharing.keys()].filter(Boolean), async ({ id, content }) => {
+    await pause();
     const head = await readHead(content, FRONTMATTER_WINDOW);
     for (const candidate of sharing.get(id) ?? []) loaded.set(candidate, load(candidate, head));
   });
@@ -93,9 +111,9 @@ export function isSkill(loaded: Skill | Unloadable): loaded is Skill {
 
 function load(candidate: Candidate, head: Buffer): Skill | Unloadable {
   try {
-    const { name: written = '', description } = parseFrontmatter(head, candidate.file);
+    const { name: written = '', ...details } = parseFrontmatter(head, candidate.file);
     const name = normalizeName(written) || candidate.folderName;
-    if (name) return { ...candidate, name, description };
+    if (name) return { ...candidate, ...details, name };
     throw new SkillmountError(
       'invalid-skill',
       `${candidate.file} has no usable name`,

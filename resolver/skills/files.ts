@@ -1,4 +1,5 @@
 import { checkLimit } from '../../support/limits.ts';
+import { pause } from '../../support/pause.ts';
 import { FOLDER, joinPath, type Tree, type TreeEntry } from '../source/tree.ts';
 
 export interface SkillFile {
@@ -25,6 +26,7 @@ export async function listSkillFiles(tree: Tree, folder: string, name: string): 
     const route = [...above, real];
     checkLimit('pathSegments', route.length, `${name}/${shown}`);
     for (const [child, entry] of tree.list(real)) {
+      await pause();
       // Links can multiply folders without adding one file, so folders count towards the limit too.
       checkLimit('skillFiles', Math.max(found.files.length, ++visits / 4), name);
       const path = joinPath(shown, child);

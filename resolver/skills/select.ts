@@ -1,14 +1,20 @@
 // Which of a source's skills a request means.
+
 import { posix } from 'node:path';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { byName, didYouMean, groupBy, shellQuote } from '../../support/text.ts';
+import { DEFAULT_AGENTS } from '../agents.ts';
+import { listPlugins } from '../plugins/contents.ts';
+import { type LocalPlugin, readLocalPlugins } from '../plugins/local.ts';
+import { PLUGIN_FOLDER } from '../plugins/marketplace.ts';
 import type { OpenSource } from '../source/open.ts';
 import { joinPath } from '../source/tree.ts';
 import { hashSkill } from './build.ts';
 import { type Candidate, findCandidates, isSkill, loadCandidates, type Skill, type Unloadable } from './discover.ts';
 import { follow, listSkillFiles } from './files.ts';
 import { normalizeName } from './name.ts';
+import { buildsFor, judgeShipping, type Unshipped } from './shipped.ts';
 import { describeSubmodules } from './submodules.ts';
 
 /** What was found in one part of a source. */
@@ -17,6 +23,11 @@ export interface Survey {
   skills: Skill[];
   unloadable: Unloadable[];
   submodules: string[];
+  /** Every folder that looks like a skill, whether it was read or not. */
+  candidates: Candidate[];
+  plugins: LocalPlugin[];
+  agents: readonly string[];
+  whyUnshipped(skill: Skill | Unloadable): Unshipped | undefined;
 }
 
 export interface SurveyOptions {
@@ -24,17 +35,22 @@ export interface SurveyOptions {
   names?: readonly string[];
   /** Every skill will be built. */
   eager?: boolean;
+  /** The project's agents, which decide between builds of one skill. */
+  agents?: readonly string[];
 }
 
 /** Below this many candidates all are read, so that a second skill with a wanted name is noticed wherever it is. */
 const FEW = 64;
 
 /** Finds the skills under the path that the source was opened with. */
-export async function survey(opened: OpenSource, { names, eager }: SurveyOptions = {}): Promise<Survey> {
+export async function survey(opened: OpenSource, options: SurveyOptions = {}): Promise<Survey> {
+  const { names, eager, agents = DEFAULT_AGENTS } = options;
   const { tree, path = '.' } = opened;
   const scope = await follow(tree, path);
-  if (scope?.entry.kind !== 'folder')
-    return { opened, skills: [], unloadable: [], submodules: await submoduleOn(opened, path) };
+  if (scope?.entry.kind !== 'folder') {
+    const nothing = { skills: [], unloadable: [], candidates: [], plugins: [], whyUnshipped: () => undefined };
+    return { ...nothing, opened, agents, submodules: await submoduleOn(opened, path) };
+  }
   const { candidates, submodules } = await findCandidates(tree, scope.path, opened.rootName);
 
   const wanted = new Set(names?.map(normalizeName));
@@ -43,6 +59,7 @@ export async function survey(opened: OpenSource, { names, eager }: SurveyOptions
   const favourites = [...wanted].flatMap((name) => candidates.find(({ folderName }) => folderName === name) ?? []);
   await tree.prefetch?.([
     ...likely.flatMap(({ id }) => id ?? []),
+    ...blobsBelow(opened, joinPath(scope.path, PLUGIN_FOLDER)),
     ...(eager || (names && candidates.length === 1) ? candidates : favourites).flatMap(({ folder }) =>
       blobsBelow(opened, folder),
     ),
@@ -52,17 +69,24 @@ export async function survey(opened: OpenSource, { names, eager }: SurveyOptions
   const found = new Set(loaded.filter(isSkill).map(({ name }) => name));
   if (likely !== candidates && [...wanted].some((name) => !found.has(name)))
     loaded = await loadCandidates(tree, candidates);
-  return { opened, skills: loaded.filter(isSkill), unloadable: loaded.filter((one) => 'error' in one), submodules };
+  const skills = loaded.filter(isSkill);
+  const unloadable = loaded.filter((one) => 'error' in one);
+  const plugins = await readLocalPlugins(tree, scope.path);
+  const whyUnshipped = judgeShipping(scope.path, skills, plugins);
+  return { opened, skills, unloadable, submodules, candidates, plugins, agents, whyUnshipped };
 }
 
-/** What `--all` takes: each name once, and no skill that is part of another. The root does not count as such a skill. */
+/** What `--all` takes: each skill that the author ships, once for each name. */
 export async function selectAll(context: Context, found: Survey): Promise<Skill[]> {
   const [only, ...others] = [...found.unloadable, ...found.skills];
   if (only && others.length === 0 && !isSkill(only)) throw only.error;
-  for (const { error } of found.unloadable) context.warn('skipped', `skipped: ${error.message}`);
+  for (const broken of found.unloadable) {
+    if (!found.whyUnshipped(broken)) context.warn('skipped', `skipped: ${broken.error.message}`);
+  }
   const notes = await describeSubmodules(found.opened.tree, found.submodules);
-  const outermost = found.skills.filter(isOutermost(found));
-  if (outermost.length === 0) {
+  if (found.skills.length === 0) {
+    const { entries } = await listPlugins(found.opened);
+    if (entries.length > 0) notes.push('it has plugins: --list shows them, and --plugin <name> pins one');
     const place = found.opened.path ? ` under ${found.opened.path}` : '';
     throw new SkillmountError(
       'not-found',
@@ -72,11 +96,17 @@ export async function selectAll(context: Context, found: Survey): Promise<Skill[
   }
   for (const note of notes) context.warn('skipped', note);
   const winners: Skill[] = [];
-  for (const rivals of groupBy(outermost, ({ name }) => name).values())
+  for (const rivals of groupBy(found.skills.filter(isShipped(found)), ({ name }) => name).values())
     winners.push(await settle(context, found, rivals));
   return winners.sort(byName);
 }
 
+export function isShipped(found: Survey): (skill: Skill) => boolean {
+  const outermost = isOutermost(found);
+  return (skill) => outermost(skill) && !found.whyUnshipped(skill);
+}
+
+/** Whether a skill is not part of another. A skill at the root does not count as holding the others. */
 export function isOutermost({ skills }: Survey): (skill: Skill) => boolean {
   const folders = new Set(skills.map(({ folder }) => folder));
   return ({ folder }) => {
@@ -127,9 +157,12 @@ export async function selectNamed(context: Context, found: Survey, written: stri
   );
 }
 
-/** Of several skills with one name the lowest in rank wins, and at one rank the one whose folder has the name. */
-async function settle(context: Context, { opened }: Survey, rivals: [Skill, ...Skill[]]): Promise<Skill> {
-  const [first] = rivals;
+/** Of several skills with one name, takes one that is shipped, is built for the project's agents, and ranks lowest. */
+async function settle(context: Context, found: Survey, all: [Skill, ...Skill[]]): Promise<Skill> {
+  const { opened, agents, whyUnshipped } = found;
+  const shipped = all.filter((skill) => !whyUnshipped(skill));
+  const rivals = buildsFor(agents, shipped.length > 0 ? shipped : all);
+  const [first = all[0]] = rivals;
   const winner = rivals.find(({ rank, name, folderName }) => rank === first.rank && folderName === name) ?? first;
   if (rivals.length === 1) return winner;
   const content = await contentOf(opened, winner);

@@ -2,7 +2,7 @@
 import { type Digest, sha256 } from '../../cache/digest.ts';
 import { LIMITS } from '../../support/limits.ts';
 import { type Blobs, readHeads } from '../source/tree.ts';
-import type { SkillFile } from './files.ts';
+import { contains, type SkillFile } from './files.ts';
 import { renameSkill } from './rename.ts';
 
 /** One skill's files, by their paths within the skill, and a tree that can read them. */
@@ -17,11 +17,18 @@ export interface Steps {
   digest?: Digest;
   /** The skill's own name, where that is not `name`. */
   renamedFrom?: string;
+  /** Folders of the skill that are left out. */
+  omit?: string[];
 }
 
 /** Digests in users' locks cover the result, so the order of the steps must never change. */
-export async function applySteps(skill: SkillTree, { name, renamedFrom }: Steps): Promise<SkillTree> {
+export async function applySteps(source: SkillTree, { name, renamedFrom, omit }: Steps): Promise<SkillTree> {
+  const skill = without(source, omit ?? []);
   return renamedFrom === undefined ? skill : withName(skill, name);
+}
+
+export function without({ files, tree }: SkillTree, folders: readonly string[]): SkillTree {
+  return { tree, files: files.filter(({ path }) => !folders.some((folder) => contains(folder, path))) };
 }
 
 async function withName(skill: SkillTree, name: string): Promise<SkillTree> {

@@ -176,7 +176,7 @@ export function createWorld(t) {
     async project(files = skills('pdf', 'docx')) {
       const upstream = world.upstream('acme/skills', files);
       const project = world.repo('project');
-      await world.ok(project, 'add acme/skills --all');
+      await world.ok(project, 'add acme/skills --all --no-place');
       world.commit(project);
       return { upstream, project };
     },

@@ -1,0 +1,97 @@
+// A whole plugin as one entry of a set: its folder, with the manifest that makes Claude Code load it from there.
+import type { Context } from '../../support/context.ts';
+import { SkillmountError } from '../../support/error.ts';
+import { byName, didYouMean, shellQuote } from '../../support/text.ts';
+import type { Pin, PinPlugin } from '../project/project.ts';
+import type { ProjectLocation } from '../repository.ts';
+import { type Built, buildSkills, filesOf, type Order } from '../skills/build.ts';
+import { candidateAt, isSkill, loadCandidates } from '../skills/discover.ts';
+import { follow } from '../skills/files.ts';
+import { normalizeName } from '../skills/name.ts';
+import { type SkillTree, withFile, without } from '../skills/steps.ts';
+import type { OpenSource } from '../source/open.ts';
+import { joinPath, type Tree } from '../source/tree.ts';
+import { manifestOf, skillsOf } from './definition.ts';
+import { withPluginFolder } from './locate.ts';
+import { PLUGIN_MANIFEST, type PluginEntry, readJsonFiles, readPlugins } from './marketplace.ts';
+
+/** Its `folder` is where the plugin is listed, and its `contents` can be read only while its source is open. */
+export interface PluginOrder extends Order {
+  contents: SkillTree;
+  plugin: PinPlugin;
+}
+
+export interface WantedPlugin {
+  name: string;
+  /** Where an entry that leads to another source was followed to. Without it, the entry is followed afresh. */
+  pinned?: PinPlugin;
+}
+
+/** Gives `action` the order for a plugin that is listed under the path that the source was opened with. */
+export async function withPlugin<T>(
+  context: Context,
+  location: ProjectLocation,
+  opened: OpenSource,
+  wanted: WantedPlugin,
+  action: (order: PluginOrder) => Promise<T>,
+): Promise<T> {
+  const { root, entries } = await listPlugins(opened);
+  const entry = entries.find(({ name }) => name === normalizeName(wanted.name));
+  if (!entry) throw noSuchPlugin(opened, wanted.name, entries);
+  const { name } = entry;
+  return withPluginFolder(context, location, { opened, entry, pinned: wanted.pinned }, async (tree, folder, origin) => {
+    const [own] = await readJsonFiles(tree, [joinPath(folder, PLUGIN_MANIFEST)]);
+    const manifest = manifestOf(entry, own);
+    const { loaded, foreign } = await skillsOf(tree, folder, entry, manifest);
+    let contents = without({ tree, files: await filesOf(context, tree, { name, folder }) }, foreign);
+    if (manifest !== own)
+      contents = withFile(contents, PLUGIN_MANIFEST, Buffer.from(`${JSON.stringify(manifest, null, 2)}\n`));
+    // One round trip brings all that the steps from here on read.
+    await tree.prefetch?.(contents.files.flatMap(({ id }) => (id.startsWith('made:') ? [] : id)));
+    const plugin = { ...origin, skills: await nameSkills(tree, name, loaded) };
+    return action({ name, folder: root, contents, plugin });
+  });
+}
+
+/** Builds a pinned plugin again, from its source opened as the pin says. */
+export function buildPlugin(
+  context: Context,
+  location: ProjectLocation,
+  opened: OpenSource,
+  pin: Pin,
+): Promise<Built<Pin & Order>[]> {
+  return withPlugin(context, location, { ...opened, path: pin.path }, { name: pin.name, pinned: pin.plugin }, (order) =>
+    buildSkills(context, opened, [{ ...pin, ...order }]),
+  );
+}
+
+/** The plugins that are listed under the path that the source was opened with. */
+export async function listPlugins({ tree, path = '.' }: OpenSource): Promise<{ root: string; entries: PluginEntry[] }> {
+  const found = await follow(tree, path);
+  return { root: found?.path ?? '', entries: found ? await readPlugins(tree, found.path) : [] };
+}
+
+/** The names that other agents get the plugin's skills under, with their folders within it. */
+async function nameSkills(tree: Tree, plugin: string, loaded: Map<string, string>): Promise<Record<string, string>> {
+  const candidates = [];
+  for (const [path, folder] of loaded) {
+    const candidate = await candidateAt(tree, folder, plugin);
+    if (candidate) candidates.push({ ...candidate, folder: path });
+  }
+  const skills = (await loadCandidates(tree, candidates)).filter(isSkill).sort(byName);
+  return Object.fromEntries(skills.map(({ name, folder }) => [name, folder]));
+}
+
+function noSuchPlugin({ source, path }: OpenSource, written: string, entries: PluginEntry[]): SkillmountError {
+  const guess = didYouMean(
+    written,
+    entries.map(({ name }) => name),
+  );
+  return new SkillmountError(
+    'not-found',
+    `${source} has no plugin ${written}${path ? ` under ${path}` : ''}`,
+    entries.length > 0
+      ? `${guess}skillmount add ${shellQuote(source)} --list shows what it has`
+      : 'plugins are listed in a folder called .claude-plugin; if that is not at the root, pass its parent as --path',
+  );
+}

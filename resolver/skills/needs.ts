@@ -1,0 +1,110 @@
+// A skill is pinned as one folder, but its text may count on things around that folder.
+
+import { posix } from 'node:path';
+import type { Context } from '../../support/context.ts';
+import { pause } from '../../support/pause.ts';
+import { count, groupBy, shellCommand } from '../../support/text.ts';
+import type { LocalPlugin } from '../plugins/local.ts';
+import { ownName, type Pin, sameSource } from '../project/project.ts';
+import { joinPath } from '../source/tree.ts';
+import { readPinned } from './dropped.ts';
+import { contains, follow } from './files.ts';
+import type { Survey } from './select.ts';
+
+/** Something that a skill lacks, and the flags of `add` that bring it, if any do. */
+interface Need {
+  what: string;
+  flags?: string[];
+}
+
+/** A relative path of at least two parts, which may start with a variable that stands for the skill's folder. */
+const PATH = /(?<![\w./:@~}-])(?:\$?\{(?:CLAUDE_SKILL_DIR|baseDir)\}\/)?([\w.-]+(?:\/[\w.-]+)+)/g;
+/** The ways to name a skill: `/name`, "the name skill", and "skill `name`". */
+const MENTION = /(?<![\w./*>}~-])\/([\w-]+)(?![\w/-]|\.\w)|([\w-]+)[`*"']* skill\b|\bskill:? [`*"']+([\w-]+)/gi;
+
+/** Warns of what the `added` skills need and lack. `pins` is all that the project pins now. */
+export async function warnOfNeeds(context: Context, found: Survey, added: Pin[], pins: Pin[]): Promise<void> {
+  const { opened } = found;
+  const siblings = pins.filter((pin) => sameSource(pin, opened));
+  const lines: (Need & { name: string })[] = [];
+  for (const pin of added) {
+    await pause(context.signal);
+    const text = String(readPinned(context, pin, 'SKILL.md') ?? '');
+    const folder = pin.path === '.' ? '' : pin.path;
+    const plugin = found.plugins.find(({ skills }) => skills.has(folder));
+    if (found.skills.some((skill) => skill.hooks && skill.folder === folder))
+      context.warn(
+        'agent',
+        `${pin.name} declares hooks in its SKILL.md, which Claude Code runs once it uses the skill`,
+      );
+    const needs = [
+      ...pluginNeeds(found, pin, plugin, text),
+      ...(await pathNeeds(found, siblings, folder, plugin, text)),
+      ...namedNeeds(found, pins, text),
+    ];
+    // The whole plugin brings the rest too.
+    const whole = needs.filter(({ flags }) => flags?.[0] === '--plugin').slice(0, 1);
+    lines.push(...(whole.length > 0 ? whole : needs).map((need) => ({ ...need, name: pin.name })));
+  }
+
+  const where = [...(opened.path ? ['--path', opened.path] : []), ...(opened.ref ? ['--ref', opened.ref] : [])];
+  for (const group of groupBy(lines, ({ flags = [] }) => (flags[0] === '--skill' ? flags[0] : flags.join())).values()) {
+    const flags = [...new Set(group.flatMap((need) => need.flags ?? []))];
+    const all = [...new Set(group.map(({ name, what }) => `${name} ${what}`))];
+    const shown = all.length > 6 ? [...all.slice(0, 5), `and ${count(all.length - 5, 'more reference')}`] : all;
+    const mend =
+      flags.length > 0
+        ? `to bring what is missing, run: ${shellCommand(['skillmount', 'add', opened.source, ...where, ...flags])}`
+        : 'a pin holds only its own folder; skillmount patch can add a file to it';
+    context.warn('source', `${shown.join(', ')}; ${mend}`);
+  }
+}
+
+/** What only works while Claude Code has loaded the skill as part of its plugin. */
+function pluginNeeds({ opened }: Survey, pin: Pin, plugin: LocalPlugin | undefined, text: string): Need[] {
+  const flags = plugin && ['--plugin', plugin.name];
+  const [variable] = /\$\{?CLAUDE_PLUGIN_ROOT\}?[\w./-]*/.exec(text) ?? [];
+  if (variable) return [{ what: `uses ${variable}`, flags }];
+  if (!plugin) return [];
+  const call = text.match(/[\w.-]+:[a-z][\w-]*/g)?.find((word) => word.startsWith(`${plugin.name}:`));
+  if (call) return [{ what: `calls ${call}`, flags }];
+  const agents = [...opened.tree.list(joinPath(plugin.folder, 'agents')).keys()].map((file) => posix.parse(file).name);
+  const agent = agents.find((name) => name !== pin.name && [`\`${name}\``, `"${name}"`].some((s) => text.includes(s)));
+  return agent ? [{ what: `calls the agent ${agent}`, flags }] : [];
+}
+
+/** The paths in the text that lead to something in the source, and to nothing in the set. */
+async function pathNeeds(
+  { opened: { tree }, candidates }: Survey,
+  siblings: Pin[],
+  folder: string,
+  plugin: LocalPlugin | undefined,
+  text: string,
+): Promise<Need[]> {
+  const needs: Need[] = [];
+  for (const path of new Set(Array.from(text.matchAll(PATH), ([, found = '']) => found.replace(/(?<=\w)\.+$/, '')))) {
+    // Such a path, as `.github/workflows/ci.yml`, means a file of the user's project.
+    if (/^\.\w/.test(path)) continue;
+    const beside = await follow(tree, joinPath(folder, path));
+    const target = beside ?? (await follow(tree, joinPath(plugin?.folder ?? '', path)));
+    if (!target || contains(folder, target.path) || contains(target.path, folder)) continue;
+    if (!beside && target.entry.kind === 'folder') continue;
+    const holder = candidates.find((one) => one.folder && contains(one.folder, target.path));
+    const pinned = holder && siblings.find((pin) => pin.path === holder.folder);
+    const isSibling = holder && posix.dirname(holder.folder) === posix.dirname(folder);
+    if (pinned && (!beside || (isSibling && pinned.name === holder.folderName))) continue;
+    const inPlugin = plugin && contains(plugin.folder, target.path) ? ['--plugin', plugin.name] : undefined;
+    needs.push({ what: `refers to ${path}`, flags: isSibling && !pinned ? ['--skill', holder.folderName] : inPlugin });
+  }
+  return needs;
+}
+
+/** The source's other skills that the text names, and the project does not pin. */
+function namedNeeds({ candidates }: Survey, pins: Pin[], text: string): Need[] {
+  const mentioned = new Set(Array.from(text.matchAll(MENTION), ([, ...names]) => names.find(Boolean)));
+  const present = new Set(pins.flatMap((pin) => [ownName(pin), posix.basename(pin.path)]));
+  return candidates
+    .filter(({ folder }) => !pins.some(({ path }) => contains(path, folder)))
+    .filter(({ folderName }) => mentioned.has(folderName) && !present.has(folderName))
+    .map(({ folderName }) => ({ what: `names the skill ${folderName}`, flags: ['--skill', folderName] }));
+}

@@ -1,0 +1,52 @@
+// A repository holds more folders with a SKILL.md than its author ships, and may hold one skill once for each agent.
+import { posix } from 'node:path';
+import { agentFolder } from '../agents.ts';
+import type { LocalPlugin } from '../plugins/local.ts';
+import type { Candidate, Skill } from './discover.ts';
+import { contains } from './files.ts';
+
+/** Why `--all` leaves a skill out. It can still be named. */
+export type Unshipped = 'internal' | 'fixture' | 'unlisted';
+
+/** Folders of test data. Directly under `skills/` or `plugins/`, a folder called `test` is a category of real skills. */
+const FIXTURES =
+  /(^|\/)(_*fixtures?_*|__tests__|test[-_]?(data|fixtures)|node_modules|(?<!(skills|plugins)\/)(tests?|e2e|evals?))(\/|$)/;
+/** An agent's own skills folder, such as `.claude/skills`, with the agent's part captured. */
+const AGENT_FOLDER = /(?:^|\/)(\.[\w-]+)\/skills\//;
+/** The folders that agents read beside `.agents`, where the folder's name does not follow from the agent's id. */
+const OWN_FOLDERS: Record<string, string> = { antigravity: '.agent', droid: '.factory', kilo: '.kilocode' };
+
+/** Gives a function that says why a skill under `scope` is not shipped, if it is not. */
+export function judgeShipping(
+  scope: string,
+  skills: readonly Skill[],
+  plugins: readonly LocalPlugin[],
+): (skill: Candidate & Partial<Skill>) => Unshipped | undefined {
+  const listed = new Set(plugins.flatMap((plugin) => [...plugin.skills]));
+  const listedNames = new Set(skills.filter(({ folder }) => listed.has(folder)).map(({ name }) => name));
+  const listing = plugins.filter((plugin) => plugin.listsSkills && plugin.skills.size > 0);
+  return ({ folder, name = '', internal }) => {
+    if (folder === scope) return undefined;
+    if (internal) return 'internal';
+    if (listed.has(folder)) return undefined;
+    const path = posix.relative(`/${scope}`, `/${folder}`);
+    if (FIXTURES.test(posix.dirname(path))) return 'fixture';
+    // Beside a plugin, an agent's folder holds either a build of the plugin's skills or the authors' own tools.
+    if (AGENT_FOLDER.test(path)) return listed.size > 0 && !listedNames.has(name) ? 'unlisted' : undefined;
+    return listing.some((plugin) => contains(plugin.folder, folder)) ? 'unlisted' : undefined;
+  };
+}
+
+/**
+ * Where skills of one name are builds for several agents, gives those that suit `agents` best, and otherwise all.
+ * One set serves every agent of a project, so a project with several gets the build for none in particular.
+ */
+export function buildsFor(agents: readonly string[], rivals: readonly Skill[]): readonly Skill[] {
+  const builds = rivals.filter(({ borrowed }) => !borrowed);
+  const madeFor = ({ folder }: Skill) => AGENT_FOLDER.exec(folder)?.[1];
+  if (new Set(builds.flatMap((skill) => madeFor(skill) ?? [])).size < 2) return rivals;
+  const own = agents.flatMap((id) => [OWN_FOLDERS[id] ?? `.${id.split('-')[0]}`, agentFolder(id).split('/')[0]]);
+  const order = agents.length > 1 ? [undefined, ...own, '.agents'] : [...own, undefined, '.agents'];
+  const choices = order.map((wanted) => builds.filter((skill) => madeFor(skill) === wanted));
+  return choices.find((found) => found.length > 0) ?? builds;
+}
