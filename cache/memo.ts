@@ -7,6 +7,7 @@ import { dirname, join } from 'node:path';
 import { ignoring, MISSING, UNWRITABLE } from '../support/error.ts';
 import { readIfExists, removeTree } from '../support/files.ts';
 import { inHome } from '../support/paths.ts';
+import { pause } from '../support/pause.ts';
 import { replaceFile } from '../support/write.ts';
 import { sha256 } from './digest.ts';
 
@@ -25,10 +26,12 @@ export async function memoize<T>(
   const file = join(inHome(home, 'parsed'), sha256(JSON.stringify([BUILD, ...key])));
   const saved = ignoring(UNWRITABLE, () => readIfExists(file)) ?? '';
   const [hash, json = ''] = saved.toString().split('\n');
+  await pause();
   if (hash === sha256(json)) return JSON.parse(json);
 
   const result = await compute();
   if (!isFinal(result)) return result;
+  await pause();
   const fresh = JSON.stringify(result);
   ignoring([...MISSING, ...UNWRITABLE, 'ENOSPC', 'EDQUOT'], () => {
     ignoring(['EEXIST'], () => mkdirSync(dirname(file)));

@@ -39,6 +39,7 @@ export function action<Flags, Result>({
     }
     const common: Options = {
       cwd,
+      blocking: true,
       signal: controller.signal,
       interactive: isatty(0) && isatty(2),
       onProgress: (event) => printEvent(event, json),

@@ -32,6 +32,8 @@ export interface Options {
   interactive?: boolean;
   /** Send `trace` events to `onProgress`. */
   verbose?: boolean;
+  /** Read and write a large lock without a worker thread. That is quicker, but holds the event loop. Default: no. */
+  blocking?: boolean;
 }
 
 /** The options with their defaults, and this machine's paths and settings. */
@@ -45,6 +47,7 @@ export interface Context {
   /** How long a remote may stay silent, in milliseconds. */
   timeout: number;
   interactive: boolean;
+  blocking?: boolean;
   signal: AbortSignal | undefined;
   report(event: ProgressEvent): void;
   warn(code: WarningCode, message: string): void;
@@ -69,7 +72,7 @@ export async function withContext<T>(options: Options, action: (context: Context
 }
 
 async function openContext(options: Options): Promise<Context> {
-  const { env = process.env, signal, interactive = false, onProgress: report = () => {} } = options;
+  const { env = process.env, signal, interactive = false, blocking, onProgress: report = () => {} } = options;
   const cwd = resolve(options.cwd ?? '.');
   if (!ignoring(MISSING, () => statSync(cwd))?.isDirectory()) {
     throw new SkillmountError('usage', `${cwd} is not a folder`, 'check the path given to -C');
@@ -88,5 +91,19 @@ async function openContext(options: Options): Promise<Context> {
   if (!(timeout > 0 && timeout <= 86_400_000)) {
     throw new SkillmountError('usage', 'SKILLMOUNT_TIMEOUT is not a number of seconds', 'set it to one, such as 120');
   }
-  return { cwd, env, home, mountPoint, settingsFile, settings, timeout, interactive, signal, report, warn, trace };
+  return {
+    cwd,
+    env,
+    home,
+    mountPoint,
+    settingsFile,
+    settings,
+    timeout,
+    interactive,
+    blocking,
+    signal,
+    report,
+    warn,
+    trace,
+  };
 }
