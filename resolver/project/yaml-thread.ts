@@ -7,7 +7,7 @@ import { parentPort, Worker, workerData } from 'node:worker_threads';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { pause } from '../../support/pause.ts';
-import type { Project, ProjectFiles } from './project.ts';
+import type { Pin, Project, ProjectFiles } from './project.ts';
 
 /** About 40 skills. Below this, the work is too short to be worth starting a thread for. */
 const LARGE_BYTES = 8000;
@@ -19,6 +19,8 @@ const IS_OWN_CHUNK = basename(SELF) === 'yaml-thread.cjs';
 
 const JOBS = {
   parse: async (files: ProjectFiles, label: string) => (await import('./parse.ts')).parseProject(files, label),
+  pins: async ({ lock }: ProjectFiles, file: string) =>
+    (await import('./parse.ts')).parseLock(lock as Buffer, file).pins,
   async format(files: ProjectFiles, project: Project) {
     const { formatLock, formatManifest } = await import('./format.ts');
     await pause();
@@ -28,6 +30,12 @@ const JOBS = {
 
 export function parseFiles(context: Context, files: ProjectFiles, label: string): Promise<Project> {
   return needsThread(context, files, 0) ? inThread(context, 'parse', files, label) : JOBS.parse(files, label);
+}
+
+/** Reads a lock that has no manifest with it. */
+export function parsePins(context: Context, lock: Buffer, file: string): Promise<Pin[]> {
+  const files = { folder: '.', lock };
+  return needsThread(context, files, 0) ? inThread(context, 'pins', files, file) : JOBS.pins(files, file);
 }
 
 /** The new content of both files. */
