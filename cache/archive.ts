@@ -2,6 +2,7 @@ import { Readable } from 'node:stream';
 import { Header } from 'tar/header';
 import { Pax } from 'tar/pax';
 import { byteReader } from '../support/byte-reader.ts';
+import { pause } from '../support/pause.ts';
 import type { Digest } from './digest.ts';
 import type { Content } from './draft.ts';
 import { type CacheView, fileMode, has, pathOf, readIndex, readSkillIndex } from './layout.ts';
@@ -25,8 +26,9 @@ const EPOCH = new Date(0);
  * An exported image's digest covers these bytes, which is why the library's version is pinned.
  */
 export function packTar(entries: Iterable<ArchiveEntry>): Readable {
-  function* pieces(): Generator<Buffer> {
+  async function* pieces(): AsyncGenerator<Buffer> {
     for (const { name: path, mode, size = 0, content } of entries) {
+      await pause();
       const block = Buffer.alloc(TAR_BLOCK);
       const header = new Header({
         path,
@@ -40,7 +42,10 @@ export function packTar(entries: Iterable<ArchiveEntry>): Readable {
       const isNameTooOdd = header.encode(block);
       if (isNameTooOdd) yield new Pax({ path }).encode();
       yield block;
-      yield* content ?? [];
+      for (const chunk of content ?? []) {
+        yield chunk;
+        await pause();
+      }
       yield Buffer.alloc(paddingAfter(size));
     }
     yield Buffer.alloc(2 * TAR_BLOCK);

@@ -2,15 +2,15 @@ import { chmodSync, lstatSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Context } from '../support/context.ts';
 import { hasCode, SkillmountError } from '../support/error.ts';
-import { listIfExists, lstatIfExists, removeTree, unlinkIfExists } from '../support/files.ts';
+import { listIfExists, lstatIfExists, removeInSteps, unlinkIfExists } from '../support/files.ts';
 import { isAbandoned, ownedName } from '../support/owner.ts';
 import { HOME_FOLDERS, inHome } from '../support/paths.ts';
-import { createPause } from '../support/wait.ts';
+import { mapInSteps, paced, pause, type Steps } from '../support/pause.ts';
 import { clearTemporaries } from '../support/write.ts';
 import type { Digest } from './digest.ts';
 import { AREAS, type Area, type Cache, cacheOf, listDigests, pathOf, readSetIndex } from './layout.ts';
 import { withRepairMutex } from './repair.ts';
-import { inodeOf } from './verify.ts';
+import { inodeOf } from './scan.ts';
 import { isOrphaned, listViews } from './views.ts';
 
 /** What nothing needs any more. */
@@ -22,7 +22,7 @@ export interface Garbage {
 }
 
 /** What dead processes left, and all digests but `roots`, those used since `cutoff`, and the skills of the sets among them. */
-export function findGarbage(cache: Cache, roots: ReadonlySet<string>, cutoff: number): Garbage {
+export function* findGarbage(cache: Cache, roots: ReadonlySet<string>, cutoff: number): Steps<Garbage> {
   const temporary = [cache.scratch, cache.claims, cache.mutexes];
   refuseLinks([cache.root, ...AREAS.map((area) => join(cache.root, area)), ...temporary, inHome(cache.home, 'views')]);
   const abandoned = temporary
@@ -30,15 +30,16 @@ export function findGarbage(cache: Cache, roots: ReadonlySet<string>, cutoff: nu
     .filter(isAbandoned);
 
   const kept = new Set(roots);
-  const sweep = (area: Area) =>
-    listDigests(cache, area).filter((digest) => {
+  function* sweep(area: Area): Steps<Digest[]> {
+    const digests = listDigests(cache, area);
+    yield* mapInSteps(digests, (digest) => {
       if (lastUse(cache, area, digest) > cutoff) kept.add(digest);
-      if (area === 'sets' && kept.has(digest)) {
-        for (const skill of readSetIndex(cache, digest) ?? []) kept.add(skill.digest);
-      }
-      return !kept.has(digest);
+      if (area !== 'sets' || !kept.has(digest)) return;
+      for (const skill of readSetIndex(cache, digest) ?? []) kept.add(skill.digest);
     });
-  const [sets, skills, indexes] = [sweep('sets'), sweep('skills'), sweep('index')];
+    return digests.filter((digest) => !kept.has(digest));
+  }
+  const [sets, skills, indexes] = [yield* sweep('sets'), yield* sweep('skills'), yield* sweep('index')];
   // A living worktree's view stays even when it is empty, since a running container may have it mounted.
   const views = listViews(cache.home).flatMap((view) => {
     refuseLinks([view.root]);
@@ -60,29 +61,29 @@ export function findGarbage(cache: Cache, roots: ReadonlySet<string>, cutoff: nu
 }
 
 /** The bytes that removing these paths frees. A file counts only if every hard link to it goes. */
-export function measure(paths: readonly string[]): number {
+export function* measure(paths: readonly string[]): Steps<number> {
   const linksLeft = new Map<string, number>();
   let bytes = 0;
-  const visit = (path: string) => {
+  function* visit(path: string): Steps {
+    yield;
     const stats = lstatSync(path, { bigint: true, throwIfNoEntry: false });
-    if (stats?.isDirectory()) for (const name of listIfExists(path)) visit(join(path, name));
+    if (stats?.isDirectory()) for (const name of listIfExists(path)) yield* visit(join(path, name));
     if (!stats?.isFile()) return;
     const left = (linksLeft.get(inodeOf(stats)) ?? Number(stats.nlink)) - 1;
     linksLeft.set(inodeOf(stats), left);
     if (left === 0) bytes += Number(stats.size);
-  };
-  for (const path of paths) visit(path);
+  }
+  for (const path of paths) yield* visit(path);
   return bytes;
 }
 
 /** Holds the repair mutex, because a repair works on sets that it has not claimed. */
 export function removeGarbage(context: Context, { paths }: Garbage): Promise<void> {
-  const pause = createPause(context.signal);
   return withRepairMutex(context, async () => {
     for (const path of paths) {
-      if (lstatIfExists(path)?.isDirectory()) removeAtOnce(cacheOf(context.home), path);
+      if (lstatIfExists(path)?.isDirectory()) await paced(removeWhole(cacheOf(context.home), path));
       else unlinkIfExists(path);
-      await pause();
+      await pause(context.signal);
     }
     clearTemporaries(context.home);
     for (const folder of Object.values(HOME_FOLDERS).map((name) => join(context.home, name))) {
@@ -92,7 +93,7 @@ export function removeGarbage(context: Context, { paths }: Garbage): Promise<voi
 }
 
 /** Renames a tree out of the share before deleting it, so that nobody sees half of it. */
-function removeAtOnce(cache: Cache, tree: string): void {
+function* removeWhole(cache: Cache, tree: string): Steps {
   const doomed = join(cache.scratch, ownedName());
   chmodSync(tree, 0o755);
   try {
@@ -100,9 +101,9 @@ function removeAtOnce(cache: Cache, tree: string): void {
   } catch (error) {
     // An overlay cannot rename a folder of its lower layer, as in a cache that came with a container's image.
     if (!hasCode(error, 'EXDEV')) throw error;
-    removeTree(tree);
+    yield* removeInSteps(tree);
   }
-  removeTree(doomed);
+  yield* removeInSteps(doomed);
 }
 
 function lastUse(cache: Cache, area: Area, digest: Digest): number {

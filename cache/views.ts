@@ -7,7 +7,7 @@ import { hasCode, ignoring, MISSING } from '../support/error.ts';
 import { listIfExists, lstatIfExists, readIfExists } from '../support/files.ts';
 import { makeFolder } from '../support/home.ts';
 import { inHome } from '../support/paths.ts';
-import { createPause } from '../support/wait.ts';
+import { mapInSteps, paced } from '../support/pause.ts';
 import { replaceFile } from '../support/write.ts';
 import { foldersOf, type SetEntry, setDigest, sha256 } from './digest.ts';
 import { type CacheView, cacheOf, FOLDER_MODE, fileMode, pathOf, withScratch } from './layout.ts';
@@ -51,7 +51,6 @@ export async function addToView(
   if ((await verifySet(view, skills, { signal: context.signal })).length === 0) return;
   const set = setDigest(skills);
   const target = pathOf(view, 'sets', set);
-  const pause = createPause(context.signal);
   await withScratch(cacheOf(context.home), async (scratch) => {
     const tree = join(scratch, 'set');
     mkdirSync(tree);
@@ -60,9 +59,8 @@ export async function addToView(
       const files = filesOfSkill(source, digest, from);
       const folders = [to, ...foldersOf(files).map((folder) => join(to, folder))];
       for (const folder of folders) mkdirSync(folder);
-      for (const file of files) linkOrCopy(join(from, file.path), join(to, file.path), fileMode(file));
+      await paced(mapInSteps(files, (file) => linkOrCopy(join(from, file.path), join(to, file.path), fileMode(file))));
       for (const folder of folders) chmodSync(folder, FOLDER_MODE);
-      await pause();
     }
     // A damaged copy makes way. A folder must be writable to be renamed.
     if (lstatIfExists(target)?.isDirectory()) chmodSync(target, 0o755);

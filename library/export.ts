@@ -16,11 +16,12 @@ import { entriesOf } from '../placer/wanted.ts';
 import { isRegistry } from '../resolver/fetch/copies.ts';
 import { parseRegistryAddress } from '../resolver/fetch/registry/address.ts';
 import { setsToTag } from '../resolver/fetch/registry/tags.ts';
-import { openWorktree } from '../resolver/repository.ts';
+import { findWorktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { hasCode, SkillmountError, UNWRITABLE } from '../support/error.ts';
-import { isWithin, isWritable, realPath, removeTree } from '../support/files.ts';
-import { type FetchOptions, fetch } from './fetch.ts';
+import { isWithin, isWritable, realPath, removeInSteps } from '../support/files.ts';
+import { paced } from '../support/pause.ts';
+import { type FetchOptions, fetch, readPipedLock } from './fetch.ts';
 
 type Format = 'dir' | 'tar' | 'oci';
 
@@ -55,16 +56,18 @@ type Checked = ExportOptions & { format: Format };
 
 export async function exportSet(context: Context, given: ExportOptions): Promise<Exported> {
   const options = checkOptions(context, given);
+  // A stream can be read only once, and the second attempt below needs the lock again.
+  if (typeof options.lock === 'object') options.lock = await readPipedLock(options.lock).then((bytes) => [bytes]);
   const { target } = options;
   try {
     return await exportFrom(context, options);
   } catch (error) {
-    if (!hasCode(error, ...UNWRITABLE) || isWritable(context.home) || typeof options.lock === 'object') throw error;
+    if (!hasCode(error, ...UNWRITABLE) || isWritable(context.home)) throw error;
     // An init container has a read-only root, or a uid with no home. Its only writable folder may be the target.
     const parent = [tmpdir(), target].find((path) => typeof path === 'string' && isWritable(path));
     if (typeof parent !== 'string') throw error;
     const home = mkdtempSync(join(parent, STAGE));
-    return await exportFrom({ ...context, home }, options).finally(() => removeTree(home));
+    return await exportFrom({ ...context, home }, options).finally(() => paced(removeInSteps(home)));
   }
 }
 
@@ -134,7 +137,8 @@ interface Chosen {
 
 async function chooseSet(context: Context, options: ExportOptions): Promise<Chosen> {
   const named = options.preview || (options.set ?? options.lock ?? options.base) !== undefined;
-  const placed = !named && (await openPlacedSet(context, await openWorktree(context)));
+  const worktree = !named && (await findWorktree(context));
+  const placed = worktree && (await openPlacedSet(context, worktree));
   if (!placed) {
     const skills = withSources((await fetch(context, options)).skills);
     return { view: cacheOf(context.home), within: setDigest(skills), skills };
@@ -185,7 +189,7 @@ async function write({ view, within, skills }: Chosen, options: Checked): Promis
     const tar = () => (/\.t?gz$/.test(target) ? gzip(packTar(entries)) : packTar(entries));
     await exportFile(target, (file) => pipeline(tar(), createWriteStream(file), { signal }));
   } else if (format === 'dir') {
-    await exportFolder(target, (folder) => writeTree(folder, entries, signal));
+    await exportFolder(target, (folder) => paced(writeTree(folder, entries), signal));
   } else {
     return exportFolder(target, (folder) => writeImage(folder, packTar(entries), { skills, arch, signal })).then(
       ({ manifest }) => manifest.digest,

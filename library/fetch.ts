@@ -2,6 +2,7 @@ import { basename, dirname, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { withClaim } from '../cache/claims.ts';
 import { type Digest, type PrefixedDigest, parseDigest, prefixed, type SetEntry, setDigest } from '../cache/digest.ts';
+import type { Content } from '../cache/draft.ts';
 import { cacheOf, readSetIndex } from '../cache/layout.ts';
 import { readRecord } from '../placer/records/files.ts';
 import { fetchSet, type WantedSet } from '../resolver/fetch/set.ts';
@@ -21,7 +22,7 @@ export interface FetchOptions extends Options, BaseOptions, FromOptions {
    * Read this lock file, in place of the base's. It needs no repository, and for https sources no git.
    * A stream stands for a lock in `cwd`.
    */
-  lock?: string | AsyncIterable<Buffer>;
+  lock?: string | Content;
   /** Fetch this set from the share that `from` names. It needs no lock. */
   set?: string;
 }
@@ -40,6 +41,8 @@ interface Wanted extends WantedSet {
 }
 
 type Locked = { base?: Base; pins: Pin[]; location: ProjectLocation };
+
+const PIPED = 'the piped lock';
 
 export async function fetch(context: Context, options: FetchOptions): Promise<Fetched> {
   if ([options.lock, options.set, options.base, options.preview].filter(Boolean).length > 1) {
@@ -103,15 +106,10 @@ async function branchOfBare(context: Context, { root, commonDir }: Worktree): Pr
   return /^refs\/heads\/(.+)/.exec(stdout.toString())?.[1];
 }
 
-async function readLock({ cwd }: Context, lock: string | AsyncIterable<Buffer>): Promise<Locked> {
+async function readLock({ cwd }: Context, lock: string | Content): Promise<Locked> {
   const { parseLock } = await import('../resolver/project/parse.ts');
-  if (typeof lock !== 'string') {
-    const name = 'the piped lock';
-    const bytes = await buffer(measured(lock, (size) => checkLimit('projectFileBytes', size, name)));
-    if (bytes.length === 0)
-      throw new SkillmountError('invalid-file', `${name} is empty`, 'check the command that writes it');
-    return { pins: parseLock(bytes, name).pins, location: { root: cwd } };
-  }
+  if (typeof lock !== 'string')
+    return { pins: parseLock(await readPipedLock(lock), PIPED).pins, location: { root: cwd } };
   const file = resolve(cwd, lock);
   const bytes = readProjectFile(realPath(file));
   if (!bytes) throw new SkillmountError('not-found', `there is no file ${file}`, 'check the path given to --lock');
@@ -120,6 +118,12 @@ async function readLock({ cwd }: Context, lock: string | AsyncIterable<Buffer>):
     pins: parseLock(bytes, file).pins,
     location: { root: FOLDERS.includes(basename(folder)) ? dirname(folder) : folder },
   };
+}
+
+export async function readPipedLock(lock: Content): Promise<Buffer> {
+  const bytes = await buffer(measured(lock, (size) => checkLimit('projectFileBytes', size, PIPED)));
+  if (bytes.length > 0) return bytes;
+  throw new SkillmountError('invalid-file', `${PIPED} is empty`, 'check the command that writes it');
 }
 
 async function bySet(context: Context, set: Digest, options: FetchOptions): Promise<Wanted> {

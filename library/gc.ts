@@ -19,6 +19,7 @@ import { SkillmountError } from '../support/error.ts';
 import { lstatIfExists, unlinkIfExists } from '../support/files.ts';
 import { withMutex } from '../support/mutex.ts';
 import { inHome } from '../support/paths.ts';
+import { paced } from '../support/pause.ts';
 import { formatBytes, groupBy } from '../support/text.ts';
 
 export interface GcOptions extends Options {
@@ -64,8 +65,9 @@ async function collect(context: Context, bounds: Bounds, dryRun: boolean): Promi
       'skipped',
       'an add, update, import, verify or doctor is running, so every skill and set stays; run gc again after it',
     );
-  const garbage = findGarbage(cache, roots, busy ? -Infinity : cutoffFor(context, roots, bounds));
-  const bytes = measure(garbage.paths);
+  const cutoff = busy ? -Infinity : await cutoffFor(context, roots, bounds);
+  const garbage = await paced(findGarbage(cache, roots, cutoff), context.signal);
+  const bytes = await paced(measure(garbage.paths), context.signal);
   if (!dryRun) {
     // The cache is trimmed first, because the later steps rewrite files, which fails on a full disk.
     await removeGarbage(context, garbage);
@@ -84,11 +86,11 @@ async function collect(context: Context, bounds: Bounds, dryRun: boolean): Promi
 }
 
 /** What was last used at or before this time goes, unless it is among the roots. */
-function cutoffFor(context: Context, roots: ReadonlySet<string>, { age, bytes }: Bounds): number {
+async function cutoffFor(context: Context, roots: ReadonlySet<string>, { age, bytes }: Bounds): Promise<number> {
   // A file's time can be a moment ahead of the clock, so an age of 0 ignores times altogether.
   const byAge = age === 0 ? Infinity : Date.now() - age;
   if (bytes === undefined) return byAge;
-  const { cutoff, needed } = cutoffForSize(cacheOf(context.home), roots, bytes);
+  const { cutoff, needed } = await paced(cutoffForSize(cacheOf(context.home), roots, bytes), context.signal);
   if (needed > bytes) {
     context.warn('skipped', `the cache stays above ${formatBytes(bytes)}: ${formatBytes(needed)} is placed or in use`);
   }

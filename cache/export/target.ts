@@ -3,7 +3,8 @@
 import { chmodSync, lstatSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { SkillmountError } from '../../support/error.ts';
-import { listIfExists, lstatIfExists, realPath, removeIfEmpty, removeTree } from '../../support/files.ts';
+import { listIfExists, lstatIfExists, realPath, removeIfEmpty, removeInSteps } from '../../support/files.ts';
+import { paced } from '../../support/pause.ts';
 
 export const STAGE = '.skillmount-export-';
 
@@ -23,7 +24,8 @@ export async function exportFolder<T>(target: string, fill: (folder: string) => 
         if (!present.includes(name)) renameSync(join(stage, name), join(folder, name));
       }
       // This also removes the stages that killed exports left.
-      for (const name of listIfExists(folder)) if (name.startsWith(STAGE)) removeTree(join(folder, name));
+      for (const name of listIfExists(folder))
+        if (name.startsWith(STAGE)) await paced(removeInSteps(join(folder, name)));
       return result;
     });
   } finally {
@@ -47,7 +49,7 @@ async function withStage<T>(parent: string, action: (stage: string) => Promise<T
   try {
     return await action(stage);
   } finally {
-    removeTree(stage);
+    await paced(removeInSteps(stage));
   }
 }
 

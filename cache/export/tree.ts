@@ -1,7 +1,7 @@
 import { chmodSync, closeSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { mapInSteps, type Steps } from '../../support/pause.ts';
 import { byName } from '../../support/text.ts';
-import { createPause } from '../../support/wait.ts';
 import type { ArchiveEntry } from '../archive.ts';
 import { type Digest, foldersOf, type SetEntry } from '../digest.ts';
 import { type CacheView, pathOf } from '../layout.ts';
@@ -25,21 +25,20 @@ export function* entriesOfSet(view: CacheView, within: Digest, skills: readonly 
 }
 
 /** Real copies, never hard links: an edit to one must not reach the cache. */
-export async function writeTree(folder: string, entries: Iterable<ArchiveEntry>, signal?: AbortSignal): Promise<void> {
-  const pause = createPause(signal);
+export function* writeTree(folder: string, entries: Iterable<ArchiveEntry>): Steps {
   for (const { name, mode, content } of entries) {
     const path = join(folder, name);
-    if (content) writeChunks(path, content);
+    if (content) yield* writeChunks(path, content);
     else mkdirSync(path);
     chmodSync(path, mode);
-    await pause();
+    yield;
   }
 }
 
-function writeChunks(file: string, chunks: Iterable<Buffer>): void {
+function* writeChunks(file: string, chunks: Iterable<Buffer>): Steps {
   const fd = openSync(file, 'wx');
   try {
-    for (const chunk of chunks) writeFileSync(fd, chunk);
+    yield* mapInSteps(chunks, (chunk) => writeFileSync(fd, chunk));
   } finally {
     closeSync(fd);
   }

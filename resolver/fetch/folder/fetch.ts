@@ -9,12 +9,13 @@ import { blobFile } from '../../../cache/export/oci.ts';
 import { type CacheView, cacheOf, pathOf, readSetIndex, readSkillIndex, withScratch } from '../../../cache/layout.ts';
 import { NAME } from '../../../cache/names.ts';
 import { publishDraft } from '../../../cache/repair.ts';
-import { filesMatching, scanTree, withoutLitter } from '../../../cache/verify.ts';
+import { scanInSteps } from '../../../cache/scan.ts';
+import { filesMatching, withoutLitter } from '../../../cache/verify.ts';
 import type { Context } from '../../../support/context.ts';
 import { ignoring, MISSING, SkillmountError } from '../../../support/error.ts';
 import { listIfExists, readChunks } from '../../../support/files.ts';
+import { paced, type Steps } from '../../../support/pause.ts';
 import { parseJson } from '../../../support/shape.ts';
-import { createPause } from '../../../support/wait.ts';
 import { type Blobs, Descriptor, type Image, readImage, readSmall, unpackImage, untrue } from '../registry/image.ts';
 
 interface Folder extends CacheView {
@@ -23,9 +24,10 @@ interface Folder extends CacheView {
 
 const LayoutIndex = z.object({ manifests: z.array(Descriptor) });
 
-export async function setIndex(_context: Context, url: string, set: Digest): Promise<SetEntry[] | undefined> {
+export async function setIndex({ signal }: Context, url: string, set: Digest): Promise<SetEntry[] | undefined> {
   const folder = openFolder(url);
-  const skills = readSetIndex(folder, set) ?? (await findImage(folder))?.skills ?? exportedSkills(folder);
+  const skills =
+    readSetIndex(folder, set) ?? (await findImage(folder))?.skills ?? (await paced(exportedSkills(folder), signal));
   return skills.length > 0 && setDigest(skills) === set ? skills : undefined;
 }
 
@@ -37,12 +39,11 @@ export async function fetchSkills(
   const folder = openFolder(url);
   const image = await findImage(folder);
   if (image) return unpackImage(context, image, wanted);
-  const pause = createPause(context.signal);
   return withScratch(cacheOf(context.home), async (scratch) => {
     const drafts = new Map<SetEntry, Draft | undefined>();
     for (const skill of wanted) {
       drafts.set(skill, await copySkill(folder, skill, scratch));
-      await pause();
+      context.signal?.throwIfAborted();
     }
     for (const draft of drafts.values()) if (draft) await publishDraft(context, draft);
     return wanted.filter((skill) => !drafts.get(skill));
@@ -79,17 +80,21 @@ async function findImage(folder: Folder): Promise<Image | undefined> {
   return readImage(blobs, await blobs.open(manifest.digest, (content) => readSmall(folder, content)));
 }
 
-function exportedSkills({ root }: Folder): SetEntry[] {
-  return listIfExists(root)
-    .filter((name) => NAME.test(name) && statOf(join(root, name, 'SKILL.md')))
-    .map((name) => ({ name, digest: skillDigest(withoutLitter(scanTree(join(root, name)).files)) }));
+function* exportedSkills({ root }: Folder): Steps<SetEntry[]> {
+  const skills: SetEntry[] = [];
+  for (const name of listIfExists(root)) {
+    if (!NAME.test(name) || !statOf(join(root, name))?.isDirectory()) continue;
+    const { files } = yield* scanInSteps(join(root, name));
+    skills.push({ name, digest: skillDigest(withoutLitter(files)) });
+  }
+  return skills;
 }
 
 /** Nothing if the folder has another version of the skill, or only a part of it, as while it is being copied. */
 async function copySkill(folder: Folder, { name, digest }: SetEntry, scratch: string): Promise<Draft | undefined> {
   const indexed = readSkillIndex(folder, digest);
   const from = indexed ? pathOf(folder, 'skills', digest) : join(folder.root, name);
-  const files = indexed ?? filesMatching(scanTree(from), digest);
+  const files = indexed ?? filesMatching(await paced(scanInSteps(from)), digest);
   if (!files?.every(({ path }) => statOf(join(from, path))?.isFile())) return undefined;
   const draft = createDraft(
     scratch,
