@@ -231,3 +231,39 @@ test('a record that cannot be read stops gc before it removes anything, until pl
   await world.ok(project, 'place');
   assert.deepEqual((await world.json(world.dir, NOW)).sets, [`sha256:${set}`]);
 });
+
+test('--max-size removes the least recently used first, and never what is placed or claimed', async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  await world.ok(project, 'place');
+  for (const digest of stored(world, 'index')) age(join(world.store, 'index', digest), 99);
+  const big = (name) => ({ 'SKILL.md': name.padEnd(100 * 1024) });
+  const sets = {};
+  for (const [name, days] of Object.entries({ claimed: 90, second: 50, newest: 40, first: 60 })) {
+    const { set, digests } = await cacheSet(world.home, { [name]: big(name), common: big('common') });
+    // A skill is as recent as the last set that holds it.
+    for (const digest of Object.values(digests)) age(join(world.store, 'index', digest), 95);
+    age(join(world.store, 'index', set), days);
+    sets[name] = set;
+  }
+  const removed = async (flags) => (await world.json(world.dir, `gc ${flags}`)).sets.map(hex);
+  await withContext({ env: world.env }, (context) =>
+    withClaim(context, [sets.claimed], async () => {
+      assert.deepEqual(await removed('--max-size 0.5MiB'), []);
+      assert.deepEqual(await removed('--max-size 1G --older-than 55d --dry-run'), [sets.first]);
+      assert.deepEqual(await removed('--max-size 450k'), [sets.first]);
+      assert.deepEqual(await removed('--max-size 350KB'), [sets.second]);
+      assert.match(
+        (await world.ok(world.dir, 'gc --max-size 0')).stderr,
+        /stays above 0 B: 20\d\.\d KiB is placed or in use/,
+      );
+    }),
+  );
+  assert.deepEqual(
+    [sets.newest, sets.claimed].map((set) => stored(world, 'sets').includes(set)),
+    [false, true],
+  );
+  await world.ok(project, 'verify');
+  await world.ok(project, 'status');
+  await world.fails(world.dir, 'gc --max-size 500', /is not a size/, { status: 2 });
+});

@@ -5,8 +5,9 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { exportFolder } from '../../cache/export/target.ts';
 import { needs } from '../helpers/needs.ts';
+import { startRegistry } from '../helpers/registry.ts';
 import { cacheSet } from '../helpers/store.ts';
-import { BIN, createWorld, eventually, read, skills, skillText, write } from '../helpers/world.ts';
+import { BIN, createWorld, read, skills, skillText, write } from '../helpers/world.ts';
 
 const DEEP = `${'long-name/'.repeat(28)}file`;
 const SKILLS = {
@@ -92,12 +93,7 @@ test(
   async (t) => {
     const { world, set, args, tool } = await setUp(t);
     const { image } = await world.json(world.dir, args('oci', 'image'));
-    const config = `version: 0.1\nstorage: {filesystem: {rootdirectory: ${world.path('registry')}}}\nhttp: {addr: "127.0.0.1:0"}\n`;
-    const registry = world.start('docker-registry', [
-      'serve',
-      join(write(world.dir, { 'registry.yml': config }), 'registry.yml'),
-    ]);
-    const address = await eventually(() => /listening on ([\d.:]+)/.exec(registry.stderr)?.[1]);
+    const { host: address } = await startRegistry(world);
 
     const copy = ['--insecure-policy', 'copy', '--src-tls-verify=false', '--dest-tls-verify=false'];
     await tool('skopeo', ...copy, 'oci:image', `docker://${address}/skills:v1`);
