@@ -49,6 +49,9 @@ export const uninstallHook = operation(async () => (await import('../placer/hook
 /** What the git hooks run: `place`, except that a repository with nothing to place is no error. */
 export const runHook = operation(async () => (await import('../placer/hooks/run.ts')).runHook);
 
+/** What an agent's start hook runs: places the worktree again, if it follows and no agent is using its skills. */
+export const startSession = operation(async () => (await import('../placer/session/start.ts')).startSession);
+
 /** Places, then runs a command that can read its set but not write it, and can see nothing else of skillmount's home. */
 export const exec = operation(async () => (await import('../sandbox/exec.ts')).exec);
 

@@ -2,24 +2,28 @@ import { posix } from 'node:path';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { removeTree } from '../support/files.ts';
-import { removeGrant, writeGrant } from './claude/grant.ts';
+import { isSameAccess, removeGrant, writeGrant } from './claude/grant.ts';
 import { exposureError, findExposed } from './hiding/exposure.ts';
 import { hide, unhide } from './hiding/hide.ts';
 import { clearTemporariesBeside, createLinks, missingFolders, removeEmptyFolders, removeLinks } from './links.ts';
 import type { Plan } from './plan.ts';
 import { deleteRecord, recordFile, stateFolder, writeRecord } from './records/files.ts';
-import type { PlacementRecord } from './records/format.ts';
+import type { Link, PlacementRecord } from './records/format.ts';
 import type { Owned } from './records/owned.ts';
+import { writeExtension } from './session/hooks.ts';
+import { hasCopies } from './writable/folder.ts';
+
+const copies = () => import('./writable/copies.ts');
 
 const NOTHING_OWNED: Owned = { sets: [], links: [], folders: [], grants: [] };
 
 /** Takes a worktree from what we own in it now to what the plan says. Gives the record as it ends up. */
 export async function applyPlan(context: Context, plan: Plan): Promise<PlacementRecord> {
-  const { worktree, guest, previous, next } = plan;
+  const { worktree, guest, previous, next, paths } = plan;
   const before = previous?.owned ?? NOTHING_OWNED;
   // Our link to a whole folder stands in the way of links inside it.
   const inTheWay = before.links.filter((link) => next.links.some(({ path }) => path.startsWith(`${link}/`)));
-  removeLinks(worktree, inTheWay);
+  await removeLinks(worktree, inTheWay);
 
   const wanted = toBeOwned(plan, before);
   const both = merge(wanted, before);
@@ -27,7 +31,7 @@ export async function applyPlan(context: Context, plan: Plan): Promise<Placement
   await hide(context, worktree, wanted.ignores ?? {});
   const dotIgnores = Object.keys(wanted.ignores ?? {}).filter((file) => posix.basename(file) === '.ignore');
   const exposed = await findExposed(context, worktree, [...pathsOf(wanted), ...dotIgnores]);
-  const [first, ...more] = exposed.filter(({ path }) => path !== plan.paths.grant?.file);
+  const [first, ...more] = exposed.filter(({ path }) => path !== paths.grant?.file);
   if (first) {
     await retreat(context, plan, both, new Set(exposed.map(({ path }) => path)));
     throw exposureError(first, more);
@@ -36,11 +40,14 @@ export async function applyPlan(context: Context, plan: Plan): Promise<Placement
   // Settings that git would show get no grant, since it holds this machine's paths.
   const [asked] = exposed.length === 0 ? wanted.grants : [];
   const grant = asked && (await writeGrant(context, worktree, asked, before.grants));
-  createLinks(worktree, next.links);
+  if (paths.writable.length > 0 || hasCopies(worktree))
+    await (await copies()).updateCopies(context, next, paths.writable);
+  writeExtension(worktree, paths.extension?.text);
+  await createLinks(worktree, linksOf(plan));
 
   const record = {
     ...next,
-    owned: { ...wanted, ...(grant ? { grants: [grant] } : { grants: [], ignores: plan.paths.ignores([]) }) },
+    owned: { ...wanted, ...(grant ? { grants: [grant] } : { grants: [], ignores: paths.ignores([]) }) },
   };
   await release(context, worktree, both, record.owned);
   writeRecord(context, record, guest);
@@ -50,6 +57,7 @@ export async function applyPlan(context: Context, plan: Plan): Promise<Placement
 /** Takes out all that we own in a worktree, and both its records. Gives the links that it removed. */
 export async function removePlacement(context: Context, worktree: Worktree, owned = NOTHING_OWNED): Promise<string[]> {
   const removed = await release(context, worktree, owned, NOTHING_OWNED);
+  if (hasCopies(worktree)) await (await copies()).removeCopies(context, worktree);
   removeTree(stateFolder(worktree));
   deleteRecord(recordFile(context, worktree));
   return removed;
@@ -63,14 +71,18 @@ async function retreat(context: Context, { worktree, guest, previous }: Plan, bo
   writeRecord(context, previous, guest);
 }
 
-function toBeOwned({ worktree, next, paths: { grant, ignores } }: Plan, before: Owned): Owned {
-  const asked = grant && { file: grant.file, folders: grant.folders(), written: '' };
-  const standing = before.grants.find(
-    ({ file, folders }) => file === asked?.file && `${folders}` === `${asked.folders}`,
-  );
+function linksOf({ paths: { links, extension } }: Plan): Link[] {
+  return extension ? [...links, extension.link] : links;
+}
+
+function toBeOwned(plan: Plan, before: Owned): Owned {
+  const { worktree, next } = plan;
+  const { grant, ignores } = plan.paths;
+  const asked = grant && { file: grant.file, ...grant.access(), written: '' };
+  const standing = asked && before.grants.find((other) => other.file === asked.file && isSameAccess(other, asked));
   const owned: Owned = {
     sets: next.set ? [next.set] : [],
-    links: next.links.map(({ path }) => path),
+    links: linksOf(plan).map(({ path }) => path),
     grants: asked ? [standing ?? asked] : [],
     folders: [],
     ignores: ignores(asked ? [asked.file] : []),
@@ -96,7 +108,7 @@ async function release(context: Context, worktree: Worktree, owned: Owned, kept:
   const stays = new Set([...pathsOf(kept), ...kept.folders]);
   const going = (paths: readonly string[]) => [...new Set(paths)].filter((path) => !stays.has(path));
   clearTemporariesBeside(worktree, [...pathsOf(owned), ...Object.keys(owned.ignores ?? {})]);
-  const removed = removeLinks(worktree, going(owned.links));
+  const removed = await removeLinks(worktree, going(owned.links));
   for (const file of going(owned.grants.map((grant) => grant.file))) {
     await removeGrant(context, worktree, file, owned.grants);
   }

@@ -6,7 +6,7 @@ import { setPath } from '../machine/mount/mount-point.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { hasRealParent, lstatIfExists } from '../support/files.ts';
-import { shellQuote } from '../support/text.ts';
+import { shellCommand, shellQuote } from '../support/text.ts';
 import { isGranted } from './claude/grant.ts';
 import { SETTINGS_FILE } from './claude/settings-file.ts';
 import { exposureError, findExposed } from './hiding/exposure.ts';
@@ -14,6 +14,7 @@ import { isOurLink } from './links.ts';
 import { wantsGrant } from './paths.ts';
 import { readLink } from './records/files.ts';
 import type { Link, PlacementRecord } from './records/format.ts';
+import { copiesFolder, hasCopies } from './writable/folder.ts';
 
 export interface Problem {
   check: 'placement' | 'mount' | 'link' | 'content' | 'hiding' | 'grant' | 'base' | 'layer' | 'shadow';
@@ -22,12 +23,14 @@ export interface Problem {
 }
 
 export const PLACE = 'run: skillmount place';
+export const FOR_COPILOT = "to let Copilot read the skills' files, start it with";
 
 /** Where the set itself is not sound, a link that dangles is no problem of its own. */
 export async function checkPaths(context: Context, record: PlacementRecord, isSetSound: boolean): Promise<Problem[]> {
   const links = record.links.flatMap((link) => checkLink(record.worktree, link, isSetSound));
   const [hiding, grant] = await Promise.all([checkHiding(context, record), checkGrant(record)]);
-  return [...links, ...hiding, ...grant];
+  const copies = isSetSound && hasCopies(record.worktree) ? await import('./writable/check.ts') : undefined;
+  return [...links, ...(copies?.checkCopies(context, record) ?? []), ...hiding, ...grant];
 }
 
 function checkLink({ root }: Worktree, { path, target }: Link, isSetSound: boolean): Problem[] {
@@ -65,20 +68,25 @@ async function checkHiding(context: Context, { worktree, links, owned }: Placeme
 async function checkGrant({ worktree, owned }: PlacementRecord): Promise<Problem[]> {
   const [grant] = owned.grants;
   if (!grant || (await isGranted(worktree, grant))) return [];
-  return [{ check: 'grant', message: `${grant.file} no longer lets Claude Code read the skills' files`, hint: PLACE }];
+  const message = `${grant.file} no longer lets Claude Code read the skills' files${grant.hook ? ', or has lost the hook' : ''}`;
+  return [{ check: 'grant', message, hint: PLACE }];
 }
 
 /** These agents list the skills, but will not read their bundled files without being told that they may. */
-export function adviseAddDir(context: Context, agents: readonly string[], { set, owned }: PlacementRecord): void {
+export function adviseAddDir(
+  context: Context,
+  agents: readonly string[],
+  { worktree, set, owned }: PlacementRecord,
+): void {
   if (!set) return;
   // Both resolve this path when they start. Resolved here, it would be wrong after the next mount or unmount.
-  const flag = () => `--add-dir ${shellQuote(setPath(context, set))}`;
+  const folders = () => [setPath(context, set), ...(hasCopies(worktree) ? [copiesFolder(worktree)] : [])];
+  const flag = () => shellCommand(folders().flatMap((folder) => ['--add-dir', folder]));
   if (wantsGrant(context, agents) && owned.grants.length === 0) {
     context.warn(
       'agent',
       `left .claude/${SETTINGS_FILE} alone, as it is tracked, un-ignored, a link or malformed; to let Claude Code read the skills' files, start it with ${flag()}`,
     );
   }
-  if (agents.includes('github-copilot'))
-    context.warn('agent', `to let Copilot read the skills' files, start it with ${flag()}`);
+  if (agents.includes('github-copilot')) context.warn('agent', `${FOR_COPILOT} ${flag()}`);
 }

@@ -17,6 +17,7 @@ import {
   unlinkIfExists,
 } from '../support/files.ts';
 import { git } from '../support/git.ts';
+import { pause } from '../support/pause.ts';
 import { clearTemporaries, makeRealFolder, replaceLink } from '../support/write.ts';
 import { readLink } from './records/files.ts';
 import type { Link, PlacedSkill } from './records/format.ts';
@@ -60,13 +61,25 @@ export async function listTracked(context: Context, { root }: Worktree, paths: r
   return stdout.toString().split('\0').filter(Boolean);
 }
 
-/** One link for a folder that is free, and one per skill in a folder that the project uses too. Refuses any clash. */
+/** A skill as it is linked by itself. */
+export interface Linkable {
+  name: string;
+  target: string;
+  skill: PlacedSkill;
+  /** It is one of the skills within `skill`, a plugin. */
+  isPart?: boolean;
+}
+
+/**
+ * Gives one link to `whole`, the set, where the folder is free. Where the project uses the folder too, or there is no
+ * `whole`, it gives one link for each skill. Refuses any clash.
+ */
 export async function planLinks(
   { root }: Worktree,
   folder: string,
   tracked: readonly string[],
-  skills: readonly PlacedSkill[],
-  target: string,
+  skills: readonly Linkable[],
+  whole: string | undefined,
 ): Promise<Link[]> {
   const absolute = join(root, folder);
   if (tracked.includes(folder)) {
@@ -80,14 +93,14 @@ export async function planLinks(
     path.startsWith(`${folder}/`) ? (path.slice(folder.length + 1).split('/')[0] ?? []) : [],
   );
   const isFolder = lstatIfExists(absolute)?.isDirectory();
-  if (!isFolder && committed.length === 0) return [{ path: folder, target }];
+  if (whole && !isFolder && committed.length === 0) return [{ path: folder, target: whole }];
 
   const present = isFolder ? listIfExists(absolute).filter((name) => !isOurLink(join(absolute, name))) : [];
   const taken = await namesInUse(absolute, new Set([...committed, ...present]));
-  return skills.map((skill) => {
-    const holder = taken.get(skill.name);
+  return skills.map(({ name, target, skill }) => {
+    const holder = taken.get(name);
     if (holder !== undefined) throw clash(skill, `${folder}/${holder}`);
-    return { path: `${folder}/${skill.name}`, target: join(target, skill.name) };
+    return { path: `${folder}/${name}`, target };
   });
 }
 
@@ -105,8 +118,9 @@ export function missingFolders({ root }: Worktree, paths: readonly string[]): st
   return [...missing].sort();
 }
 
-export function createLinks({ root }: Worktree, links: readonly Link[]): void {
+export async function createLinks({ root }: Worktree, links: readonly Link[]): Promise<void> {
   for (const { path, target } of links) {
+    await pause();
     const absolute = join(root, path);
     if (readLink(absolute) === target) continue;
     // Fetching takes time, and the path may have been taken since it was checked.
@@ -119,10 +133,15 @@ export function createLinks({ root }: Worktree, links: readonly Link[]): void {
 }
 
 /** Removes those of these paths that are still our links, and gives them. */
-export function removeLinks(worktree: Worktree, paths: readonly string[]): string[] {
-  const links = paths.filter((path) => isInside(worktree, path) && isOurLink(join(worktree.root, path)));
-  for (const path of links) unlinkIfExists(join(worktree.root, path));
-  return links;
+export async function removeLinks(worktree: Worktree, paths: readonly string[]): Promise<string[]> {
+  const removed: string[] = [];
+  for (const path of paths) {
+    await pause();
+    if (!isInside(worktree, path) || !isOurLink(join(worktree.root, path))) continue;
+    unlinkIfExists(join(worktree.root, path));
+    removed.push(path);
+  }
+  return removed;
 }
 
 /** Removes what a killed placement left beside these paths. */
@@ -142,9 +161,11 @@ export function isInside({ root }: Worktree, path: string): boolean {
   return isWithin(root, join(root, path)) && hasRealParent(join(root, path));
 }
 
-/** A link to a set, or to a skill in one, under any mount point: nothing but skillmount makes those. */
+/** Only skillmount links into a set, under any mount point, or into its own folders in a git folder. */
 export function isOurLink(path: string): boolean {
-  return /\/sets\/[0-9a-f]{64}(\/[^/]+)?\/?$/.test(slashed(readLink(path) ?? ''));
+  return /\/(sets\/[0-9a-f]{64}|skillmount-writable|skillmount\/pi-extension)(\/|$)/.test(
+    slashed(readLink(path) ?? ''),
+  );
 }
 
 /** Agents key on the name inside `SKILL.md`, so that can clash as well as the folder's. */
@@ -167,5 +188,7 @@ function clash(skill: PlacedSkill, path: string): SkillmountError {
     skill.origin === 'lock'
       ? `give the pinned skill another name: ${renameCommand({ source: skill.source }, skill.renamedFrom ?? skill.name)}`
       : `rename ${skill.path}`;
-  return new SkillmountError('conflict', `${path} ${cause} and skillmount did not create it`, `remove it, or ${mend}`);
+  return new SkillmountError('conflict', `${path} ${cause} and skillmount did not create it`, `remove it, or ${mend}`, {
+    cause: skill,
+  });
 }

@@ -1,21 +1,26 @@
-// What a placement puts in the worktree: links, ignore rules and Claude Code's grant. Planning only reads.
+// What a placement puts in the worktree: links, ignore rules, and the agents' grant and hooks. Planning only reads.
 
-import { posix } from 'node:path';
+import { join, posix } from 'node:path';
 import type { Digest } from '../cache/digest.ts';
 import { setPath } from '../machine/mount/mount-point.ts';
 import { agentFolder } from '../resolver/agents.ts';
 import type { Project } from '../resolver/project/project.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
+import { ignoring } from '../support/error.ts';
+import { lstatIfExists } from '../support/files.ts';
 import type { CommandOptions } from '../support/programs.ts';
+import { groupBy } from '../support/text.ts';
 import { foldersToGrant } from './claude/grant.ts';
 import { SETTINGS_FILE } from './claude/settings-file.ts';
 import { isFree } from './hiding/hide.ts';
 import { candidateFiles, planIgnores } from './hiding/rules.ts';
-import { listTracked, locateFolder, planLinks } from './links.ts';
+import { isOurLink, type Linkable, listTracked, locateFolder, planLinks } from './links.ts';
 import type { Previous } from './records/files.ts';
 import type { Link, PlacedSkill } from './records/format.ts';
-import type { Ignores } from './records/owned.ts';
+import type { Access, Ignores } from './records/owned.ts';
+import { claudeHook, extensionFolder, piExtension, readExtension } from './session/hooks.ts';
+import { copiesFolder } from './writable/folder.ts';
 
 /** What is to be placed, and where. */
 export interface PathsRequest {
@@ -28,38 +33,54 @@ export interface PathsRequest {
   set: Digest | null;
   /** Whether an agent's start is to place this worktree again. */
   follow: boolean;
+  /** Link skill by skill, even in a folder that is free. */
+  each?: boolean;
 }
 
 export interface Paths {
   links: Link[];
+  /** The skills that the worktree gets its own copy of. */
+  writable: string[];
   /** The rules that hide the links, and with them these files. */
   ignores(files: readonly string[]): Ignores;
-  /** Claude Code's settings file, if it is to get a grant, and the folders to name there. */
-  grant?: { file: string; folders(): string[] };
+  /** Claude Code's settings file, if it is to get a grant. Its real folders are known only once the set is there. */
+  grant?: { file: string; access(): Access };
+  /** The extension that pi runs when it starts, and the link by which pi finds it. */
+  extension?: { link: Link; text: string };
 }
 
-export async function planPaths(
-  context: Context,
-  { worktree, previous, agents, skills, set }: PathsRequest,
-  _options: CommandOptions,
-): Promise<Paths> {
-  const named = agents.map(agentFolder);
-  if (!set || named.length === 0) return { links: [], ignores: () => ({}) };
-  const folders = [...new Set(named.map((folder) => locateFolder(worktree, folder)))];
+export async function planPaths(context: Context, request: PathsRequest, options: CommandOptions): Promise<Paths> {
+  const { worktree, agents, skills, set, follow } = request;
+  const named = agents.map((id) => ({ id, folder: agentFolder(id) }));
+  if (!set || named.length === 0) return { links: [], writable: [], ignores: () => ({}) };
+  const readers = groupBy(named, ({ folder }) => locateFolder(worktree, folder));
   const settingsFiles = wantsGrant(context, agents) ? [`${locateFolder(worktree, '.claude')}/${SETTINGS_FILE}`] : [];
-  const paths = [...folders, ...settingsFiles];
+  const extension = follow && agents.includes('pi') ? planExtension(context, request, options) : undefined;
+  const paths = [...readers.keys(), ...settingsFiles, ...(extension ? [posix.dirname(extension.link.path)] : [])];
   const ignoreFiles = candidateFiles(paths.map((path) => posix.dirname(path)));
   const tracked = await listTracked(context, worktree, [...paths, ...ignoreFiles]);
+
+  const writable = chooseWritable(context, request);
   const links: Link[] = [];
-  for (const folder of folders)
-    links.push(...(await planLinks(worktree, folder, tracked, skills, setPath(context, set))));
+  for (const [folder, group] of readers) {
+    const linkable = listLinkable(
+      skills,
+      group.map(({ id }) => id),
+      (name) => join(writable.includes(name) ? copiesFolder(worktree) : setPath(context, set), name),
+    );
+    const showsSet = linkable.length === skills.length && !linkable.some(({ isPart }) => isPart);
+    const isPlain = showsSet && !request.each && writable.length === 0;
+    links.push(...(await planLinks(worktree, folder, tracked, linkable, isPlain ? setPath(context, set) : undefined)));
+  }
+
   const free = new Set(ignoreFiles.filter((file) => isFree(worktree, file, tracked)));
   const file = settingsFiles.find((file) => !tracked.includes(file));
   return {
     links,
-    ignores: (files) => planIgnores(links, files, (file) => free.has(file)),
-    // The folders are real paths, which are known only once the set is there.
-    grant: file ? { file, folders: () => grantedFolders(context, previous, set) } : undefined,
+    writable,
+    extension,
+    ignores: (files) => planIgnores(extension ? [...links, extension.link] : links, files, (file) => free.has(file)),
+    grant: file ? { file, access: () => planAccess(context, { ...request, set }, writable, options) } : undefined,
   };
 }
 
@@ -67,8 +88,54 @@ export function wantsGrant({ settings }: Context, agents: readonly string[]): bo
   return agents.includes('claude-code') && settings.claude_grant !== false;
 }
 
-function grantedFolders(context: Context, previous: Previous | undefined, set: Digest): string[] {
+/** Claude Code loads a plugin whole, and other agents get its skills. In a clash of names a plain pin comes first. */
+function listLinkable(skills: PlacedSkill[], agents: string[], folderOf: (name: string) => string): Linkable[] {
+  const partsOf = (skill: PlacedSkill) => (skill.origin === 'lock' ? skill.plugin?.skills : undefined);
+  const wholes = skills
+    .filter((skill) => !partsOf(skill) || agents.includes('claude-code'))
+    .map((skill) => ({ name: skill.name, target: folderOf(skill.name), skill }));
+  const parts = (agents.some((id) => id !== 'claude-code') ? skills : []).flatMap((skill) =>
+    Object.entries(partsOf(skill) ?? {}).map(([name, path]) => ({
+      name,
+      target: join(folderOf(skill.name), path),
+      skill,
+      isPart: true,
+    })),
+  );
+  return Array.from(groupBy([...wholes, ...parts], ({ name }) => name).values(), ([first]) => first);
+}
+
+function chooseWritable({ warn }: Context, { project, skills }: PathsRequest): string[] {
+  return [...new Set(project?.writable)].filter((name) => {
+    const isPlaced = skills.some((skill) => skill.name === name);
+    if (!isPlaced) warn('skipped', `the manifest lists ${name} as writable, but there is no such skill`);
+    return isPlaced;
+  });
+}
+
+function planAccess(
+  context: Context,
+  { worktree, previous, set, follow }: PathsRequest & { set: Digest },
+  writable: readonly string[],
+  options: CommandOptions,
+): Access {
+  // A guest keeps the host's folders and hook, since its own paths mean nothing outside the container.
   const host = previous?.guest ? previous.record : undefined;
-  const standing = host?.set === set ? host.owned.grants[0]?.folders : undefined;
-  return standing ?? foldersToGrant(host?.home ?? context.home, context.mountPoint, set);
+  const standing = host?.owned.grants[0];
+  const folders = host?.set === set ? standing?.folders : undefined;
+  return {
+    folders: folders ?? foldersToGrant(host?.home ?? context.home, context.mountPoint, set),
+    writable: writable.length > 0 ? copiesFolder(worktree) : undefined,
+    linked: join(worktree.root, agentFolder('claude-code')),
+    hook: follow ? (host ? standing?.hook : claudeHook(context, options)) : undefined,
+  };
+}
+
+/** The user's own extension of that name stays, and a folder that leads out of the worktree is never written to. */
+function planExtension(context: Context, { worktree, previous }: PathsRequest, options: CommandOptions) {
+  const folder = ignoring(['conflict'], () => locateFolder(worktree, '.pi/extensions'));
+  const path = `${folder}/skillmount`;
+  const isTaken = lstatIfExists(join(worktree.root, path)) && !isOurLink(join(worktree.root, path));
+  const text = previous?.guest ? readExtension(worktree) : piExtension(context, options);
+  return folder && text && !isTaken ? { link: { path, target: extensionFolder(worktree) }, text } : undefined;
 }

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { installHook, runHook, uninstallHook } from '../../library/index.ts';
 import { action, examples } from '../action.ts';
 import { placingDefaults } from '../placing.ts';
+import { defineSession } from './hook-session.ts';
 
 export function defineHook(program: Command): void {
   const hook = program
@@ -33,4 +34,5 @@ export function defineHook(program: Command): void {
     .command('run', { hidden: true })
     .option('--added', 'the worktree is new')
     .action(action({ run: (options) => runHook({ ...options, ...placingDefaults() }) }));
+  defineSession(hook);
 }

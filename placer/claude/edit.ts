@@ -1,56 +1,72 @@
-// Edits to the lists under `permissions` in Claude Code's settings, which leave the rest of the text as it is.
+// Edits to the lists in Claude Code's settings, which leave the rest of the text as it is.
+import { isDeepStrictEqual } from 'node:util';
 import { applyEdits, type JSONPath, modify, type ParseError, parse } from 'jsonc-parser';
+import type { Entries } from './entries.ts';
 
-type Entries = Record<string, string[]>;
+/** The lists that may hold our entries. */
+const LISTS = { permissions: ['additionalDirectories', 'deny', 'allow'], hooks: ['SessionStart'] };
 
-interface ClaudeSettings {
-  permissions?: Record<string, unknown>;
-}
-
-/** Nothing if the text is malformed. */
+/** Gives nothing if the text is malformed. */
 export function addEntries(text: string, entries: Entries): string | undefined {
-  const settings = read(text, entries);
+  const settings = read(text);
   if (!settings) return undefined;
   let result = text;
-  for (const [key, items] of Object.entries(entries)) {
-    for (const item of items) {
-      if (!listOf(settings, key).includes(item)) result = edit(result, ['permissions', key, -1], item);
+  for (const [section, lists] of Object.entries(entries)) {
+    for (const [key, items] of Object.entries(lists)) {
+      const list = settings[section]?.[key] ?? [];
+      const missing = items.filter((item) => !list.some((other) => isIn(other, item)));
+      for (const item of missing) result = edit(result, [section, key, -1], item);
     }
   }
   return result;
 }
 
 /**
- * Takes out the entries that `original` did not have, and the containers that only they needed. Null if that leaves
- * nothing of a file that did not exist, and nothing if the text is malformed.
+ * Takes out those of our items that `original` did not have, and the containers that only they needed. Gives null if
+ * that leaves nothing of a file that did not exist, and nothing if the text is malformed.
  */
-export function removeEntries(text: string, entries: Entries, original: string | null): string | null | undefined {
-  const settings = read(text, entries);
+export function removeEntries(text: string, ours: Set<unknown>, original: string | null): string | null | undefined {
+  const settings = read(text);
   if (!settings) return undefined;
-  const before = read(original ?? '', entries) ?? {};
+  const before = read(original ?? '') ?? {};
   let result = text;
-  for (const [key, items] of Object.entries(entries)) {
-    const list = listOf(settings, key);
-    const kept = list.filter((item) => !items.includes(String(item)) || listOf(before, key).includes(item));
-    if (kept.length < list.length)
-      result = edit(result, ['permissions', key], kept.length > 0 || before.permissions?.[key] ? kept : undefined);
+  for (const [section, keys] of Object.entries(LISTS)) {
+    const untouched = result;
+    for (const key of keys) {
+      const [list = [], own] = [settings[section]?.[key], before[section]?.[key]];
+      const kept = list.flatMap((item) => (own?.includes(item) ? [item] : without(item, ours)));
+      if (!isDeepStrictEqual(kept, list))
+        result = edit(result, [section, key], kept.length > 0 || own ? kept : undefined);
+    }
+    const isEmptied = result !== untouched && Object.keys(read(result)?.[section] ?? {}).length === 0;
+    if (isEmptied && !before[section]) result = edit(result, [section], undefined);
   }
-  if (result === text) return text;
-  const isEmpty = (value: unknown) => isObject(value) && Object.keys(value).length === 0;
-  if (!before.permissions && isEmpty(read(result, entries)?.permissions))
-    result = edit(result, ['permissions'], undefined);
-  return original === null && /^\s*\{\s*\}\s*$/.test(result) ? null : result;
+  return result !== text && original === null && /^\s*\{\s*\}\s*$/.test(result) ? null : result;
 }
 
-function read(text: string, entries: Entries): ClaudeSettings | undefined {
+/** Our hook still counts if the user has given it a time-out, or has put another beside it. */
+function isIn(entry: unknown, item: unknown): boolean {
+  const commands = (group: unknown): unknown[] =>
+    isObject(group) && Array.isArray(group.hooks) ? group.hooks.map((hook) => hook?.command) : [group];
+  return commands(entry).includes(commands(item)[0]);
+}
+
+/** What is left of a rule, or of a group of hooks. The user may have added a hook of their own to our group. */
+function without(item: unknown, ours: Set<unknown>): unknown[] {
+  if (!isObject(item) || !Array.isArray(item.hooks)) return ours.has(item) ? [] : [item];
+  const hooks = item.hooks.filter((hook) => !ours.has(hook?.command));
+  return hooks.length === 0 && item.hooks.length > 0 ? [] : [{ ...item, hooks }];
+}
+
+function read(text: string): Partial<Entries> | undefined {
   const errors: ParseError[] = [];
   const settings: unknown = parse(text.replace(/^\ufeff/, ''), errors, { allowTrailingComma: true });
   if (errors.length > 0 || !isObject(settings)) return undefined;
-  const { permissions = {} } = settings;
-  const sound =
-    isObject(permissions) &&
-    Object.keys(entries).every((key) => permissions[key] === undefined || Array.isArray(permissions[key]));
-  return sound ? settings : undefined;
+  const isSound = Object.entries(LISTS).every(([section, keys]) => {
+    const { [section]: lists = {} } = settings;
+    return isObject(lists) && keys.every((key) => lists[key] === undefined || Array.isArray(lists[key]));
+  });
+  return isSound ? (settings as Entries) : undefined;
 }
 
 function edit(text: string, path: JSONPath, value: unknown): string {
@@ -58,10 +74,6 @@ function edit(text: string, path: JSONPath, value: unknown): string {
   const indent = /^[ \t]+(?=")/m.exec(body)?.[0] ?? '  ';
   const formattingOptions = { insertSpaces: !indent.includes('\t'), tabSize: indent.length };
   return mark + applyEdits(body, modify(body, path, value, { formattingOptions }));
-}
-
-function listOf({ permissions }: ClaudeSettings, key: string): unknown[] {
-  return (permissions?.[key] as unknown[] | undefined) ?? [];
 }
 
 function isObject(value: unknown): value is Record<string, unknown> {

@@ -10,9 +10,9 @@ import type { Worktree } from '../../resolver/repository.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { realPath } from '../../support/files.ts';
-import { asRulePath } from '../../support/platform.ts';
 import { listTracked } from '../links.ts';
-import type { Grant } from '../records/owned.ts';
+import type { Access, Grant } from '../records/owned.ts';
+import { entriesFor, findOurs } from './entries.ts';
 import {
   handOverOriginal,
   isBeingSaved,
@@ -28,29 +28,30 @@ const editor = () => import('./edit.ts');
 const MOST_WAITS = 20;
 
 export function foldersToGrant(home: string, mountPoint: string, set: Digest): string[] {
-  const [mounted, stored] = [realPath(mountPoint), realPath(cacheOf(home).root)];
-  return [...new Set([join(mounted, 'sets', set), join(stored, 'sets', set), realPath(join(mounted, 'sets', set))])];
+  const [mounted, cached] = [realPath(mountPoint), realPath(cacheOf(home).root)];
+  return [...new Set([join(mounted, 'sets', set), join(cached, 'sets', set), realPath(join(mounted, 'sets', set))])];
 }
 
 /**
- * Makes `file` grant `folders` in place of the `earlier` grants, or with no folders takes those out. Gives nothing, and
+ * Makes the file give this access in place of the `earlier` grants, or with no folders takes those out. Gives nothing, and
  * changes nothing, if the file is a link or is malformed.
  */
 export async function writeGrant(
   { signal, timeout }: Context,
   worktree: Worktree,
-  { file, folders }: Pick<Grant, 'file' | 'folders'>,
+  asked: Omit<Grant, 'written'>,
   earlier: readonly Grant[],
 ): Promise<Grant | undefined> {
+  const { file, folders } = asked;
   const ours = earlier.filter((grant) => grant.file === file);
   for (let attempt = 0, deadline = Date.now() + timeout; Date.now() < deadline; attempt++) {
     const snapshot = readSettings(worktree, file);
     if (!snapshot) return undefined;
-    const grantIn = (text: string | null) => ({ file, folders, written: sha256(text ?? '') });
+    const grantIn = (text: string | null) => ({ ...asked, written: sha256(text ?? '') });
     const unchanged = grantIn(snapshot.text);
-    if (ours.some((grant) => grant.written === unchanged.written && isFor(grant, folders))) return unchanged;
+    if (ours.some((grant) => grant.written === unchanged.written && isSameAccess(grant, asked))) return unchanged;
 
-    const edit = await planEdit(snapshot.text, folders, ours, readOriginal(worktree));
+    const edit = await planEdit(snapshot.text, asked, ours, readOriginal(worktree));
     const needsNoWrite = edit?.text === snapshot.text;
     if (needsNoWrite || attempt >= MOST_WAITS || !isBeingSaved(snapshot)) {
       if (!edit) return undefined;
@@ -78,56 +79,45 @@ export async function removeGrant(
   await writeGrant(context, worktree, { file, folders: [] }, earlier);
 }
 
-export async function isGranted(worktree: Worktree, { file, folders, written }: Grant): Promise<boolean> {
-  const text = readSettings(worktree, file)?.text ?? null;
-  return sha256(text ?? '') === written || holds(text, folders);
+export async function isGranted(worktree: Worktree, grant: Grant): Promise<boolean> {
+  const text = readSettings(worktree, grant.file)?.text ?? null;
+  return sha256(text ?? '') === grant.written || holds(text, grant);
 }
 
-/** The user's own settings, and what the file should hold. Nothing if the text is malformed. */
-async function planEdit(current: string | null, folders: string[], earlier: Grant[], saved: string | null) {
+export function isSameAccess(first: Access, second: Access): boolean {
+  return JSON.stringify(entriesFor(first)) === JSON.stringify(entriesFor(second));
+}
+
+/** Gives the user's own settings and what the file should hold, or nothing if the text is malformed. */
+async function planEdit(current: string | null, access: Access, earlier: Grant[], saved: string | null) {
   const original = await withoutGrants(current, earlier, saved);
   if (original === undefined) return undefined;
-  // The agent has saved the file since, and kept our entries.
+  // The agent may have saved the file in its own format, and kept our entries.
   const isRight =
-    earlier.length > 0 && earlier.every((grant) => isFor(grant, folders)) && (await holds(current, folders));
-  const text = isRight ? current : await withGrant(original, folders);
+    earlier.length > 0 && earlier.every((grant) => isSameAccess(grant, access)) && (await holds(current, access));
+  const text = isRight ? current : await withGrant(original, access);
   return text === undefined ? undefined : { original, text };
 }
 
-async function holds(text: string | null, folders: readonly string[]): Promise<boolean> {
-  return Boolean(text) && (await withGrant(text, folders)) === text;
+async function holds(text: string | null, access: Access): Promise<boolean> {
+  return Boolean(text) && (await withGrant(text, access)) === text;
 }
 
-function isFor(grant: Grant, folders: readonly string[]): boolean {
-  return String(grant.folders) === String(folders);
+/** Gives nothing if the text is malformed. */
+async function withGrant(text: string | null, access: Access): Promise<string | null | undefined> {
+  if (access.folders.length === 0) return text;
+  if (text?.trim()) return (await editor()).addEntries(text, entriesFor(access));
+  return `${JSON.stringify(entriesFor(access), null, 2)}\n`;
 }
 
-/** Nothing if the text is malformed. */
-async function withGrant(text: string | null, folders: readonly string[]): Promise<string | null | undefined> {
-  if (folders.length === 0) return text;
-  if (text?.trim()) return (await editor()).addEntries(text, entriesFor(folders));
-  return `${JSON.stringify({ permissions: entriesFor(folders) }, null, 2)}\n`;
-}
-
-/** The user's own settings. If they have not changed since we saved them, those very bytes. Nothing if malformed. */
+/** The user's own settings: the very bytes that we saved, if they have not changed since. Nothing if malformed. */
 async function withoutGrants(
   text: string | null,
   grants: readonly Grant[],
   saved: string | null,
 ): Promise<string | null | undefined> {
-  for (const { folders } of grants) if ((await withGrant(saved, folders)) === text) return saved;
+  for (const grant of grants) if ((await withGrant(saved, grant)) === text) return saved;
   if (!text?.trim()) return text;
-  const folders = [...grants.flatMap((grant) => grant.folders), ...foldersGrantedIn(text)];
-  return folders.length > 0 ? (await editor()).removeEntries(text, entriesFor(folders), saved) : text;
-}
-
-/** Tools that make worktrees often copy the settings, and with them the grant of another placement. */
-function foldersGrantedIn(text: string): string[] {
-  const sets = Array.from(text.match(/"[^"]*\/sets\/[0-9a-f]{64}"/g) ?? [], (quoted) => quoted.slice(1, -1));
-  return sets.filter((folder) => text.includes(JSON.stringify(entriesFor([folder]).deny?.[0])));
-}
-
-/** The grant would allow edits too, so it comes with a rule against them. A rule's absolute path starts with `//`. */
-function entriesFor(folders: readonly string[]): Record<string, string[]> {
-  return { additionalDirectories: [...folders], deny: folders.map((folder) => `Edit(/${asRulePath(folder)}/**)`) };
+  const ours = findOurs(text, grants);
+  return ours.size > 0 ? (await editor()).removeEntries(text, ours, saved) : text;
 }

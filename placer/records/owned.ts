@@ -15,11 +15,22 @@ export interface Owned {
 /** Our rules, by the ignore file that holds them. */
 export type Ignores = Record<string, string[]>;
 
-/** The entries in Claude Code's settings that let it read a set. */
-export interface Grant {
+/** What Claude Code's settings are to allow, and to run. */
+export interface Access {
+  /** The real folders of the set. */
+  folders: string[];
+  /** The folder of the worktree's writable copies. */
+  writable?: string;
+  /** The worktree's skills folder, which leads to the others. */
+  linked?: string;
+  /** The shell line of the session-start hook. */
+  hook?: string;
+}
+
+/** Our entries in Claude Code's settings. */
+export interface Grant extends Access {
   /** From the worktree's root. */
   file: string;
-  folders: string[];
   /** The hash of the file as we left it, which saves parsing it. */
   written: string;
 }
@@ -28,6 +39,8 @@ export const OWNED: Shape = {
   sets: ['string'],
   links: ['string'],
   folders: ['string'],
-  grants: [{ file: 'string', folders: ['string'], written: 'string' }],
+  grants: [
+    { file: 'string', folders: ['string'], writable: 'string?', linked: 'string?', hook: 'string?', written: 'string' },
+  ],
   ignores: optional({ '*': [matching(/^.+$/)] }),
 };

@@ -11,9 +11,13 @@ import { createWorld, read, write } from '../helpers/world.ts';
 const FILE = '.claude/settings.local.json';
 const settingsIn = (worktree) => parse(read(worktree, FILE).replace('\ufeff', ''));
 
-function entriesFor(world, { set }) {
+function entriesFor(world, { set, worktree }) {
   const folders = ['mnt', 'store/v1'].map((root) => join(world.home, root, 'sets', set.slice('sha256:'.length)));
-  return { additionalDirectories: folders, deny: folders.map((folder) => `Edit(/${folder}/**)`) };
+  return {
+    additionalDirectories: folders,
+    deny: folders.map((folder) => `Edit(/${folder}/**)`),
+    allow: [join(worktree, '.claude/skills'), ...folders].map((folder) => `Read(/${folder}/**)`),
+  };
 }
 
 async function changeSet(world, project) {
@@ -27,9 +31,9 @@ test('the grant names this set alone, under the mount point and the cache, and i
   const { project } = await world.project();
 
   const first = await world.json(project, 'place');
-  assert.deepEqual(settingsIn(project), { permissions: entriesFor(world, first) });
+  assert.deepEqual(settingsIn(project).permissions, entriesFor(world, first));
   const second = await changeSet(world, project);
-  assert.deepEqual(settingsIn(project), { permissions: entriesFor(world, second) });
+  assert.deepEqual(settingsIn(project).permissions, entriesFor(world, second));
   assert.equal(world.changes(project), '');
 
   await world.ok(project, 'place --agent pi');
@@ -38,6 +42,8 @@ test('the grant names this set alone, under the mount point and the cache, and i
 
 for (const [how, text] of Object.entries({
   'on one line': '{"model":"x","permissions":{"allow":["Bash(ls)"],"deny":["Read(.env)"]}}',
+  'with a hook of their own':
+    '{"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"true"}]}]},"model":"x","permissions":{"deny":["Read(.env)"]}}',
   'with a BOM, CRLF, tabs and a comment':
     '\ufeff{\r\n\t// mine\r\n\t"model": "x",\r\n\t"permissions": {\r\n\t\t"deny": ["Read(.env)"],\r\n\t}\r\n}\r\n',
 })) {
@@ -66,12 +72,15 @@ test('what Claude Code adds meanwhile is kept, and exactly our entries go', asyn
   const world = createWorld(t);
   const { project } = await world.project();
   await world.ok(project, 'place');
-  const { permissions } = settingsIn(project);
+  const { permissions, hooks } = settingsIn(project);
+  const mine = { type: 'command', command: 'echo mine' };
+  hooks.SessionStart[0].hooks.push(mine);
   write(project, {
     [FILE]: JSON.stringify({
+      hooks,
       permissions: {
         ...permissions,
-        allow: ['Bash(ls)'],
+        allow: [...permissions.allow, 'Bash(ls)'],
         additionalDirectories: ['/mine', ...permissions.additionalDirectories],
       },
     }),
@@ -81,7 +90,10 @@ test('what Claude Code adds meanwhile is kept, and exactly our entries go', asyn
   await changeSet(world, project);
   await world.ok(project, 'unplace');
 
-  assert.deepEqual(settingsIn(project), { permissions: { allow: ['Bash(ls)'], additionalDirectories: ['/mine'] } });
+  assert.deepEqual(settingsIn(project), {
+    hooks: { SessionStart: [{ matcher: 'startup|resume|fork', hooks: [mine] }] },
+    permissions: { allow: ['Bash(ls)'], additionalDirectories: ['/mine'] },
+  });
 });
 
 const LEFT_ALONE = {
@@ -144,7 +156,8 @@ test('a grant that was copied from another worktree is taken for ours, and goes'
 
   const placement = await world.json(job, 'place');
 
-  assert.deepEqual(settingsIn(job), { permissions: entriesFor(world, placement) });
+  assert.deepEqual(settingsIn(job).permissions, entriesFor(world, placement));
+  assert.deepEqual(settingsIn(job).hooks, settingsIn(project).hooks);
   await world.ok(job, 'unplace');
   assert.ok(!existsSync(join(job, FILE)));
 });

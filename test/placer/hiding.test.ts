@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { appendFileSync, cpSync, existsSync, lstatSync, readdirSync, renameSync } from 'node:fs';
+import { appendFileSync, cpSync, existsSync, lstatSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import fc from 'fast-check';
@@ -65,6 +65,8 @@ test('place writes no git config, and unplace leaves the worktree and the git fo
   );
 
   await world.ok(job, 'unplace');
+  // This mark alone stays, so that no hook places the worktree again.
+  rmSync(join(project, '.git/worktrees/job/skillmount-unplaced'));
   assert.deepEqual([look(), listing()], before);
 });
 

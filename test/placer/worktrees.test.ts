@@ -239,7 +239,7 @@ test('place --all brings every placed worktree up to date, and one failure holds
   await Promise.all([world.ok(one, 'place'), world.ok(two, 'place --agent pi'), world.ok(broken, 'place')]);
   write(broken, { '.claude/skills': 'a file' });
   world.git(project, 'worktree', 'move', two, world.path('moved'));
-  await world.ok(project, 'remove docx');
+  await world.ok(project, 'remove docx --no-place');
   world.commit(project);
 
   await world.fails(project, 'place --all', /broken: \.claude\/skills is a file/);

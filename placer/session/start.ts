@@ -1,0 +1,87 @@
+// What happens when an agent starts in a worktree.
+
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { findWorktree, type Worktree } from '../../resolver/repository.ts';
+import type { Context, Options } from '../../support/context.ts';
+import { ignoring } from '../../support/error.ts';
+import { listIfExists, removeTree } from '../../support/files.ts';
+import { isAbandoned, ownedName } from '../../support/owner.ts';
+import type { CommandOptions } from '../../support/programs.ts';
+import { createFile, makeRealFolder } from '../../support/write.ts';
+import { FOR_COPILOT, PLACE } from '../checks.ts';
+import { refreshWorktree } from '../place.ts';
+import { readOwnRecord } from '../placed-set.ts';
+import { readRecord, stateFolder } from '../records/files.ts';
+import type { PlacementRecord } from '../records/format.ts';
+
+export interface SessionOptions extends Options, CommandOptions {
+  /** The agent's process. While it lives, no other agent's start changes this worktree's skills. */
+  pid: number;
+  /** The agent goes on with an earlier conversation, which keeps the skills that it has. */
+  resumed?: boolean;
+}
+
+/** Claude Code notices new settings within this time, and until then refuses the files that they grant. */
+const GRANT_DELAY_MS = 2_000;
+
+/** Places the worktree again, if it follows. `placed` says whether the agent should list the skills anew. */
+export async function startSession(context: Context, options: SessionOptions): Promise<{ placed: boolean }> {
+  const worktree = await findWorktree(context);
+  if (!worktree) return { placed: false };
+  const main = ownRecord(context, { ...worktree, gitDir: worktree.commonDir });
+  // Only a record in the home counts, so nothing happens under `exec`, in a container, or for another user.
+  const before = readRecord(context, worktree) && ownRecord(context, worktree);
+  if (!(readRecord(context, worktree) ? before : main)?.follow) return { placed: false };
+
+  const reason = before && reasonToHold(worktree, options);
+  // The session is noted first, so that it is protected even if placing fails.
+  if (before) noteSession(worktree, options.pid);
+  const warn: Context['warn'] = (code, message) => message.startsWith(FOR_COPILOT) || context.warn(code, message);
+  const agents = before ? undefined : main?.remembered.agents;
+  const after = await refreshWorktree(
+    { ...context, warn },
+    worktree,
+    { command: options.command, followByDefault: true, agents },
+    ({ next }) => {
+      if (!reason || next.set === before.set) return true;
+      warn('out-of-date', `the skills are out of date, but were kept because ${reason}; to change them, ${PLACE}`);
+      return false;
+    },
+  );
+  if (!after) return { placed: false };
+  if (!before) noteSession(worktree, options.pid);
+  // In a linked worktree Claude Code has read the main checkout's settings too.
+  const known = [before, main].flatMap(grantedFolders);
+  if (context.env.CLAUDECODE && grantedFolders(after).some((folder) => !known.includes(folder)))
+    await sleep(GRANT_DELAY_MS);
+  return { placed: true };
+}
+
+function ownRecord(context: Context, worktree: Worktree): PlacementRecord | undefined {
+  return ignoring(['EACCES'], () => readOwnRecord(context, worktree));
+}
+
+function grantedFolders(record: PlacementRecord | undefined): string[] {
+  return record?.owned.grants.flatMap(({ folders, writable }) => (writable ? [...folders, writable] : folders)) ?? [];
+}
+
+/** Says why the worktree's skills must stay as they are, if they must. */
+function reasonToHold(worktree: Worktree, { pid, resumed }: SessionOptions): string | undefined {
+  if (resumed) return 'this conversation began with them';
+  const others = listIfExists(sessionsFolder(worktree)).filter((name) => name.split('-')[1] !== String(pid));
+  const isRunning = others.some((name) => !isAbandoned(join(sessionsFolder(worktree), name)));
+  return isRunning ? 'another agent is running in this worktree' : undefined;
+}
+
+/** Leaves an empty file that is named after the agent's process, and removes those of agents that have ended. */
+function noteSession(worktree: Worktree, pid: number): void {
+  const folder = sessionsFolder(worktree);
+  for (const each of [stateFolder(worktree), folder]) makeRealFolder(each);
+  for (const name of listIfExists(folder)) if (isAbandoned(join(folder, name))) removeTree(join(folder, name));
+  createFile(join(folder, ownedName(pid)), '');
+}
+
+function sessionsFolder(worktree: Worktree): string {
+  return join(stateFolder(worktree), 'sessions');
+}

@@ -1,0 +1,111 @@
+// Making and removing a worktree's writable copies. A copy is deleted only if it is still exactly its pin.
+
+import { mkdtempSync, readFileSync, renameSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { type Digest, isDigest, parseDigest } from '../../cache/digest.ts';
+import { readSkillIndex } from '../../cache/layout.ts';
+import { isLitter } from '../../cache/litter.ts';
+import { scanInSteps } from '../../cache/scan.ts';
+import { filesMatching } from '../../cache/verify.ts';
+import { setPath } from '../../machine/mount/mount-point.ts';
+import type { Worktree } from '../../resolver/repository.ts';
+import type { Context } from '../../support/context.ts';
+import {
+  listIfExists,
+  lstatIfExists,
+  removeIfEmpty,
+  removeInSteps,
+  removeTree,
+  unlinkIfExists,
+} from '../../support/files.ts';
+import { paced, pause } from '../../support/pause.ts';
+import { createFile, makeRealFolder, modeWithin, replaceFile, replaceLink } from '../../support/write.ts';
+import { isOurLink } from '../links.ts';
+import { shownCache } from '../placed-set.ts';
+import { readLink } from '../records/files.ts';
+import type { PlacementRecord } from '../records/format.ts';
+import { copiesFolder } from './folder.ts';
+
+/** Holds, for each copy, a file with the digest that it was made from. No skill's name starts with a dot. */
+const ORIGINS = '.origins';
+
+/** Leaves a copy of each `writable` skill, and a link to each other. A copy stays as it is while its pin does. */
+export async function updateCopies(
+  context: Context,
+  { worktree, set, skills }: Pick<PlacementRecord, 'worktree' | 'set' | 'skills'>,
+  writable: readonly string[],
+): Promise<void> {
+  if (!set || writable.length === 0) return removeCopies(context, worktree);
+  const folder = copiesFolder(worktree);
+  for (const each of [folder, join(folder, ORIGINS)]) makeRealFolder(each);
+  for (const name of listIfExists(folder)) {
+    // What a skill has written beside itself stays.
+    const isOurs = isOurLink(join(folder, name)) || originOf(folder, name);
+    if (isOurs && !skills.some((skill) => skill.name === name)) await retire(context, worktree, name);
+  }
+  for (const { name, digest } of skills) {
+    const [path, pinned] = [join(folder, name), join(setPath(context, set), name)];
+    if (writable.includes(name)) await makeCopy(context, worktree, { name, pinned, digest: parseDigest(digest) });
+    else if (readLink(path) !== pinned) {
+      await retire(context, worktree, name);
+      replaceLink(path, pinned);
+    }
+  }
+}
+
+export async function removeCopies(context: Context, worktree: Worktree): Promise<void> {
+  const folder = copiesFolder(worktree);
+  for (const name of listIfExists(folder)) if (name !== ORIGINS) await retire(context, worktree, name);
+  removeTree(join(folder, ORIGINS));
+  removeIfEmpty(folder);
+}
+
+async function makeCopy(
+  context: Context,
+  worktree: Worktree,
+  { name, pinned, digest }: { name: string; pinned: string; digest: Digest },
+): Promise<void> {
+  const folder = copiesFolder(worktree);
+  if (originOf(folder, name) === digest && lstatIfExists(join(folder, name))?.isDirectory()) return;
+  const draft = join(folder, ORIGINS, '.draft');
+  removeTree(draft);
+  // A WebDAV mount makes modes up, so the index says which files are executable. A container may have no index.
+  const files = readSkillIndex(await shownCache(context), digest) ?? (await paced(scanInSteps(pinned))).files;
+  const mode = modeWithin(folder);
+  for (const { path, executable } of files) {
+    await pause();
+    makeRealFolder(dirname(join(draft, path)));
+    createFile(join(draft, path), readFileSync(join(pinned, path)), {
+      mode: executable ? mode | ((mode & 0o444) >> 2) : mode,
+    });
+  }
+  await retire(context, worktree, name);
+  replaceFile(join(folder, ORIGINS, name), digest);
+  renameSync(draft, join(folder, name));
+}
+
+/** Clears a name. Whatever is not ours moves to the repository's git folder, which outlasts the worktree. */
+async function retire({ warn }: Context, worktree: Worktree, name: string): Promise<void> {
+  const folder = copiesFolder(worktree);
+  const path = join(folder, name);
+  if (isOurLink(path) || (await isUnchanged(path, originOf(folder, name)))) await paced(removeInSteps(path));
+  else if (lstatIfExists(path) && isLitter(path)) unlinkIfExists(path);
+  else if (lstatIfExists(path)) {
+    const saved = join(mkdtempSync(join(worktree.commonDir, 'skillmount-saved-')), name);
+    renameSync(path, saved);
+    warn('skipped', `this worktree's writable ${name} had changes, so it is saved as ${saved}`);
+  }
+  if (originOf(folder, name)) unlinkIfExists(join(folder, ORIGINS, name));
+}
+
+async function isUnchanged(path: string, origin: string | undefined): Promise<boolean> {
+  if (!origin || !isDigest(origin) || !lstatIfExists(path)?.isDirectory()) return false;
+  const found = await paced(scanInSteps(path));
+  return found.others.length === 0 && filesMatching(found, origin) !== undefined;
+}
+
+function originOf(folder: string, name: string): string | undefined {
+  const file = join(folder, ORIGINS, name);
+  const isSound = lstatIfExists(dirname(file))?.isDirectory() && lstatIfExists(file)?.isFile();
+  return isSound ? readFileSync(file, 'utf8') : undefined;
+}

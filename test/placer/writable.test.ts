@@ -1,0 +1,108 @@
+import assert from 'node:assert/strict';
+import { appendFileSync, existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { createWorld, read, skills, skillText, write } from '../helpers/world.ts';
+
+const DOCX = '.claude/skills/docx';
+const savedIn = (project) => readdirSync(join(project, '.git')).filter((name) => /^skillmount-(saved|writ)/.test(name));
+
+async function writableProject(t) {
+  const world = createWorld(t);
+  const { project, upstream } = await world.project({
+    ...skills('pdf', 'docx'),
+    'skills/docx/scripts/run.sh': { executable: 'true\n' },
+  });
+  const plain = read(project, '.skillmount.yaml');
+  world.commit(project, { '.skillmount.yaml': `${plain.replace('version: 1', 'version: 2')}writable: [docx]\n` });
+  await world.ok(project, 'place');
+  return { world, project, upstream, plain };
+}
+
+test('a writable skill is a hidden copy with ordinary modes, for this worktree alone, beside its siblings', async (t) => {
+  const { world, project } = await writableProject(t);
+  const other = world.worktree(project, 'other');
+  await world.ok(other, 'place');
+
+  write(join(project, DOCX), { 'node_modules/x/index.js': '' });
+  await world.ok(project, 'place');
+
+  const modes = ['', 'SKILL.md', 'scripts/run.sh'].map((path) => statSync(join(project, DOCX, path)).mode & 0o700);
+  assert.deepEqual(modes, [0o700, 0o600, 0o700]);
+  assert.equal(statSync(join(project, '.claude/skills/pdf/SKILL.md')).mode & 0o222, 0);
+  assert.deepEqual(
+    [project, other].map((root) => existsSync(join(root, DOCX, 'node_modules'))),
+    [true, false],
+  );
+  assert.equal(read(realpathSync(join(project, DOCX)), '../pdf/SKILL.md'), skillText('pdf'));
+  assert.equal(world.changes(project), '');
+  await world.ok(project, 'status');
+});
+
+test('status reports a changed pinned file, place keeps it, and the hint restores the pin', async (t) => {
+  const { world, project } = await writableProject(t);
+  appendFileSync(join(project, DOCX, 'SKILL.md'), 'mine');
+  await world.ok(project, 'place');
+
+  const { status, stdout } = await world.run(project, 'status --json');
+
+  const [{ message, hint }] = JSON.parse(stdout).problems;
+  assert.deepEqual([status, message], [1, 'the writable docx differs from its pin: SKILL.md has changed']);
+  await world.start('sh', ['-c', /run: (.*) &&/.exec(hint)[1]]).done;
+  await world.ok(project, 'place');
+  assert.equal(read(project, DOCX, 'SKILL.md'), skillText('docx'));
+});
+
+const ENDINGS = {
+  async 'a new pin'({ world, project, upstream }) {
+    world.commit(upstream, { 'skills/docx/SKILL.md': skillText('docx', 'v2') });
+    const other = world.worktree(project, 'other');
+    await world.ok(other, 'update');
+    world.git(project, 'merge', '-q', world.commit(other));
+    const result = await world.ok(project, 'place');
+    assert.equal(read(project, DOCX, 'SKILL.md'), skillText('docx', 'v2'));
+    return result;
+  },
+  'removing the pin': ({ world, project }) => world.ok(project, 'remove docx'),
+  async 'dropping the key'({ world, project, plain }) {
+    world.commit(project, { '.skillmount.yaml': plain });
+    const result = await world.ok(project, 'place');
+    assert.equal(statSync(join(project, DOCX, 'SKILL.md')).mode & 0o222, 0);
+    return result;
+  },
+  unplace: ({ world, project }) => world.ok(project, 'unplace'),
+};
+
+for (const [what, end] of Object.entries(ENDINGS)) {
+  test(`${what} saves a changed copy, and says where`, async (t) => {
+    const placed = await writableProject(t);
+    write(join(placed.project, DOCX), { 'notes.md': 'mine' });
+
+    const { stderr } = await end(placed);
+
+    assert.equal(read(/saved as (.*)/.exec(stderr)[1], 'notes.md'), 'mine');
+  });
+}
+
+test('unplace leaves nothing of a copy that was only run, but saves what was written beside it', async (t) => {
+  const { world, project } = await writableProject(t);
+  write(join(project, DOCX), { 'scripts/__pycache__/run.pyc': '' });
+  assert.equal((await world.ok(project, 'unplace')).stderr, '');
+  assert.deepEqual(savedIn(project), []);
+
+  await world.ok(project, 'place');
+  write(realpathSync(join(project, DOCX)), { '../docx-workspace/notes.md': 'mine' });
+  await world.ok(project, 'place');
+  assert.equal(read(/saved as (.*)/.exec((await world.ok(project, 'unplace')).stderr)[1], 'notes.md'), 'mine');
+});
+
+test("a link in place of the copies' folder is never written through", async (t) => {
+  const { world, project } = await writableProject(t);
+  const outside = write(world.path('outside'), { 'docx/mine': '' });
+  write(project, { '.git/skillmount-writable': { link: outside } });
+
+  await world.fails(project, 'place', /skillmount-writable is a link/);
+  await world.ok(project, 'unplace');
+
+  assert.deepEqual(readdirSync(outside, { recursive: true }), ['docx', 'docx/mine']);
+});
