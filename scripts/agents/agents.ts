@@ -96,6 +96,30 @@ export function askGemini(place: Place, steps: Step[]): Promise<Conversation> {
   );
 }
 
+export function askPi(place: Place, steps: Step[], flags = ['--no-session']): Promise<Conversation> {
+  return converse(steps, (url) => {
+    write(place.env.HOME, { '.pi/agent/models.json': JSON.stringify({ providers: { anthropic: { baseUrl: url } } }) });
+    const args = '-p hi --offline --approve --provider anthropic --model claude-sonnet-4-5';
+    return execute(place, 'pi', [...args.split(' '), ...flags], { env: { ANTHROPIC_API_KEY: 'mock' } });
+  });
+}
+
+export function askOpencode(place: Place, steps: Step[]): Promise<Conversation> {
+  return converse(steps, (url) => {
+    const config = { provider: { anthropic: { options: { baseURL: `${url}/v1`, apiKey: 'mock' } } } };
+    return execute(place, 'opencode', ['run', '--model', 'anthropic/claude-sonnet-4-5', 'hi'], {
+      env: { OPENCODE_CONFIG_CONTENT: JSON.stringify(config) },
+    });
+  });
+}
+
+export function askCodex(place: Place, steps: Step[]): Promise<Conversation> {
+  return converse(steps, (url) => {
+    const config = ['model="mock"', 'model_provider="mock"', `model_providers.mock={name="mock",base_url="${url}"}`];
+    return execute(place, 'codex', ['exec', ...config.flatMap((line) => ['-c', line]), 'hi']);
+  });
+}
+
 function printedBy(program: string, args: string, more?: { env?: Env; input?: string }): Agent['list'] {
   return async (place) => (await execute(place, program, args.split(' '), more)).stdout;
 }

@@ -4,7 +4,8 @@ import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { agentFolder } from '../../resolver/agents.ts';
 import { AGENTS, type AgentId, askClaude, askCopilot, askGemini } from './agents.ts';
-import type { Conversation, Step, ToolCall } from './model.ts';
+import type { Conversation, Step } from './model.ts';
+import { bundledFile, loadInGemini, loadPdf, READS, read } from './reads.ts';
 import { BUNDLED, COMMITTED, description, PINNED, type Placed, type Setup, write } from './world.ts';
 
 export interface Check extends Setup {
@@ -14,70 +15,56 @@ export interface Check extends Setup {
 }
 
 export const CHECKS: Check[] = [
-  listing('claude-code'),
+  ...basics('claude-code'),
   {
     id: 'claude-code',
-    claim: 'reads a bundled file with default permissions',
-    run: async (placed) => assert.match(await claudeReads(placed), new RegExp(BUNDLED)),
-  },
-  {
-    id: 'claude-code',
-    claim: 'is refused that file with `claude_grant: false`',
+    claim: 'is refused a bundled file with `claude_grant: false`',
     settings: 'claude_grant: false\n',
-    run: async (placed) => assert.match(await claudeReads(placed), /haven't granted it yet/),
+    run: async (placed) => assert.match(await READS['claude-code'](placed), /haven't granted it yet/),
   },
   {
     id: 'claude-code',
     claim: 'reads it with the printed `--add-dir`, if its settings are tracked',
     files: { '.claude/settings.local.json': '{}\n' },
-    run: async (placed) => assert.match(await claudeReads(placed, advisedFlags(placed)), new RegExp(BUNDLED)),
+    run: async (placed) => assert.match(await READS['claude-code'](placed, advisedFlags(placed)), new RegExp(BUNDLED)),
   },
   { id: 'claude-code', claim: 'is refused an Edit of a skill, even in `acceptEdits` mode', run: claudeCannotEdit },
   searching('claude-code', (placed, search) =>
     askClaude(placed, [loadPdf('Skill'), ...search('Grep', 'path')], ['--tools', 'Skill,Grep']),
   ),
-  listing('pi'),
-  listing('opencode'),
-  listing('codex'),
-  listing('gemini-cli'),
+  ...basics('pi'),
+  ...basics('opencode'),
+  ...basics('codex'),
+  ...basics('gemini-cli'),
   {
     id: 'gemini-cli',
-    claim: 'reads a bundled file',
-    run: async (placed) => assert.match(await geminiReads(placed), new RegExp(BUNDLED)),
-  },
-  {
-    id: 'gemini-cli',
-    claim: 'reads it where `.agents/.gitignore` is committed',
+    claim: 'reads a bundled file where `.agents/.gitignore` is committed',
     files: { '.agents/.gitignore': '/notes\n' },
-    run: async (placed) => assert.match(await geminiReads(placed), new RegExp(BUNDLED)),
+    run: async (placed) => assert.match(await READS['gemini-cli'](placed), new RegExp(BUNDLED)),
   },
   searching('gemini-cli', (placed, search) => askGemini(placed, [loadInGemini, ...search('grep_search', 'dir_path')])),
-  listing('github-copilot'),
+  ...basics('github-copilot'),
   {
     id: 'github-copilot',
-    claim: 'reads a bundled file with the printed `--add-dir`',
-    run: async (placed) => assert.match(await copilotReads(placed, advisedFlags(placed)), new RegExp(BUNDLED)),
-  },
-  {
-    id: 'github-copilot',
-    claim: 'is refused that file without it',
-    run: async (placed) => assert.match(await copilotReads(placed), /Permission denied/),
+    claim: 'is refused a bundled file without `--add-dir`',
+    run: async (placed) => assert.match(await READS['github-copilot'](placed), /Permission denied/),
   },
   searching('github-copilot', (placed, search) =>
     askCopilot(placed, [loadPdf('skill'), ...search('grep', 'paths')], advisedFlags(placed)),
   ),
 ];
 
-function listing(id: AgentId): Check {
-  return {
-    id,
-    claim: 'lists the skills',
-    async run(placed) {
-      const listed = await AGENTS[id].list(placed);
-      for (const name of placed.layout === 'folder link' ? PINNED : [...PINNED, COMMITTED])
-        assert.ok(listed.includes(description('project', name)), `${name} is not listed`);
-    },
+function basics(id: AgentId): Check[] {
+  const run = async (placed: Placed) => {
+    const listed = await AGENTS[id].list(placed);
+    for (const name of placed.layout === 'folder link' ? PINNED : [...PINNED, COMMITTED])
+      assert.ok(listed.includes(description('project', name)), `${name} is not listed`);
+    assert.match(await READS[id](placed, id === 'github-copilot' ? advisedFlags(placed) : []), new RegExp(BUNDLED));
   };
+  return [
+    { id, run, claim: 'lists the skills, and reads a bundled file' },
+    { id, run, claim: 'does both for a writable skill', writable: ['pdf'] },
+  ];
 }
 
 /** Search tools that use ripgrep read the `.ignore` that `place` writes. */
@@ -103,26 +90,6 @@ function searching(
   };
 }
 
-async function claudeReads(placed: Placed, flags?: string[]): Promise<string> {
-  return (await askClaude(placed, [loadPdf('Skill'), read(bundledFile)], flags)).results[1] ?? '';
-}
-
-async function copilotReads(placed: Placed, flags?: string[]): Promise<string> {
-  const view: Step = (told) => ({ name: 'view', input: { path: bundledFile(told) } });
-  return (await askCopilot(placed, [loadPdf('skill'), view], flags)).results[1] ?? '';
-}
-
-async function geminiReads(placed: Placed): Promise<string> {
-  const file_path = join(placed.cwd, agentFolder('gemini-cli'), 'pdf/reference.md');
-  return (
-    (await askGemini(placed, [loadInGemini, () => ({ name: 'read_file', input: { file_path } })])).results[1] ?? ''
-  );
-}
-
-function loadInGemini(): ToolCall {
-  return { name: 'activate_skill', input: { name: 'pdf' } };
-}
-
 /** The edit of the worktree's own file is the control: it shows that this session may edit at all. */
 async function claudeCannotEdit(placed: Placed): Promise<void> {
   write(placed.cwd, { 'notes.md': BUNDLED });
@@ -134,21 +101,8 @@ async function claudeCannotEdit(placed: Placed): Promise<void> {
   assert.equal(readFileSync(ownFile(), 'utf8'), 'edited');
 }
 
-function loadPdf(tool: string): Step {
-  return () => ({ name: tool, input: { skill: 'pdf' } });
-}
-
-function read(file: (told: string) => string): Step {
-  return (told) => ({ name: 'Read', input: { file_path: file(told) } });
-}
-
 function edit(file: (told: string) => string): Step {
   return (told) => ({ name: 'Edit', input: { file_path: file(told), old_string: BUNDLED, new_string: 'edited' } });
-}
-
-/** Where a model would look: in the folder that the agent named when it loaded the skill. */
-function bundledFile(told: string): string {
-  return `${/Base directory for this skill: ([^\\]+)/.exec(told)?.[1]}/reference.md`;
 }
 
 function advisedFlags({ advice }: Placed): string[] {

@@ -1,4 +1,4 @@
-// A mock model that makes the tool calls it is told to. It speaks Anthropic's API, for Claude Code and Copilot, and Google's.
+// A mock model that makes the tool calls it is told to. It speaks Google's API, OpenAI's and Anthropic's.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -10,13 +10,15 @@ export interface ToolCall {
 }
 
 /** Gives the call to make, from all that the agent has told the model so far. */
-export type Step = (told: string) => ToolCall;
+export type Step = (told: string) => ToolCall | undefined;
 
 export interface Conversation {
   /** The last request, as JSON. */
   told: string;
   /** What the agent answered to each step, as JSON. */
   results: string[];
+  /** Every request, with those of subagents. */
+  all: string;
 }
 
 interface Request {
@@ -26,13 +28,18 @@ interface Request {
   messages?: { content: string | { type: string }[] }[];
   /** Google's. */
   contents?: { parts: object[] }[];
+  /** OpenAI's. */
+  input?: { type: string }[];
 }
 
 /** Serves the steps on loopback for as long as `runAgent` runs. */
 export async function converse(steps: Step[], runAgent: (url: string) => Promise<unknown>): Promise<Conversation> {
-  let conversation: Conversation = { told: '', results: [] };
+  let conversation: Conversation = { told: '', results: [], all: '' };
   const server = createServer(async (incoming, response) => {
-    if (incoming.method !== 'POST' || !/(\/v1\/messages|:streamGenerateContent)(\?|$)/.test(incoming.url ?? '')) {
+    if (
+      incoming.method !== 'POST' ||
+      !/(\/v1\/messages|\/responses|:streamGenerateContent)(\?|$)/.test(incoming.url ?? '')
+    ) {
       response.writeHead(404).end();
       return;
     }
@@ -40,13 +47,14 @@ export async function converse(steps: Step[], runAgent: (url: string) => Promise
     let call: ToolCall | undefined;
     // A request without tools is an aside, such as for a title.
     if (request.tools?.length) {
-      conversation = { told: JSON.stringify(request), results: toolResults(request) };
+      const told = JSON.stringify(request);
+      conversation = { told, results: toolResults(request), all: conversation.all + told };
       call = steps[conversation.results.length]?.(conversation.told);
     }
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     if (request.contents) response.write(`data: ${JSON.stringify(googleReply(call))}\n\n`);
     else
-      for (const event of anthropicReply(request, call))
+      for (const event of (request.input ? openAiReply : anthropicReply)(request, call))
         response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
     response.end();
   });
@@ -59,8 +67,9 @@ export async function converse(steps: Step[], runAgent: (url: string) => Promise
   }
 }
 
-function toolResults({ messages = [], contents = [] }: Request): string[] {
+function toolResults({ messages = [], contents = [], input = [] }: Request): string[] {
   return [
+    ...input.filter(({ type }) => type === 'function_call_output'),
     ...messages
       .flatMap(({ content }) => (Array.isArray(content) ? content : []))
       .filter(({ type }) => type === 'tool_result'),
@@ -71,6 +80,16 @@ function toolResults({ messages = [], contents = [] }: Request): string[] {
 function googleReply(call: ToolCall | undefined) {
   const part = call ? { functionCall: { name: call.name, args: call.input } } : { text: 'Done.' };
   return { candidates: [{ content: { role: 'model', parts: [part] }, finishReason: 'STOP' }] };
+}
+
+function openAiReply({ input = [] }: Request, call: ToolCall | undefined) {
+  const item = call
+    ? { type: 'function_call', call_id: `call_${input.length}`, name: call.name, arguments: JSON.stringify(call.input) }
+    : { type: 'message', role: 'assistant', content: [{ type: 'output_text', text: 'Done.' }] };
+  return [
+    { type: 'response.output_item.done', item },
+    { type: 'response.completed', response: { id: `resp_${input.length}` } },
+  ];
 }
 
 function anthropicReply({ model, messages = [] }: Request, call: ToolCall | undefined) {

@@ -1,10 +1,12 @@
 // The part that main.ts starts inside the namespaces: runs every check, prints the tables, and exits 1 on a failure.
 import assert from 'node:assert/strict';
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, realpathSync, rmdirSync, rmSync } from 'node:fs';
 import { networkInterfaces, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { AGENTS, type Agent, type Winner } from './agents.ts';
 import { CHECKS } from './checks.ts';
+import { followedProject, STARTS } from './starts.ts';
 import {
   createWorld,
   description,
@@ -14,42 +16,50 @@ import {
   type Placed,
   placeProject,
   skillFiles,
-  skillmount,
+  withSudo,
   write,
 } from './world.ts';
 
 const ATTACHMENTS = ['unmounted', 'bind', 'davfs2'];
 
-const [installed = ''] = process.argv.slice(2);
+const [installed = '', only = ''] = process.argv.slice(2);
+const isChosen = (label: string) => new RegExp(only).test(label);
 assert.ok(process.pid === 1 && Object.keys(networkInterfaces()).length === 0, 'start this with: npm run agents');
 const folder = realpathSync(mkdtempSync(join(tmpdir(), 'skillmount-agents-')));
+// The world lies on a file system of this namespace's own, so all of it goes when that is unmounted.
+execFileSync('mount', ['-t', 'tmpfs', '-o', 'mode=755', 'tmpfs', folder]);
 const world = await createWorld(folder, installed);
+const root = { ...world, asRoot: true };
 try {
-  await execute(world, 'ip', ['link', 'set', 'lo', 'up']);
+  await execute(root, 'ip', ['link', 'set', 'lo', 'up']);
   // davfs2 never removes the folder that it makes here for each mount.
-  await execute(world, 'mount', ['-t', 'tmpfs', '-o', 'X-mount.mkdir', 'tmpfs', '/var/cache/davfs2']);
+  await execute(root, 'mount', ['-t', 'tmpfs', '-o', 'X-mount.mkdir', 'tmpfs', '/var/cache/davfs2']);
   const scripted = Object.values(AGENTS).flatMap((agent) => (agent.needsScript ? [agent.package] : []));
-  await execute(world, 'npm', ['rebuild', '--offline', '--prefix', installed, ...scripted]);
+  const rebuild = ['rebuild', '--offline', '--prefix', installed, ...scripted];
+  await execute(root, 'npm', rebuild, { env: { HOME: join(folder, 'root'), TMPDIR: folder } });
   const results = await runChecks();
+  const starts = await runStarts();
   const clashes = await runClashes();
   printTable(['Agent', 'Check', ...ATTACHMENTS], results);
+  printTable(['Agent', 'After one `place` in the main checkout', 'Result'], starts);
   printTable(['Agent', 'Global folder', 'Skill that it loads'], clashes);
 } finally {
-  await skillmount(world, ['unmount']);
-  rmSync(folder, { recursive: true });
+  await withSudo(world, ['unmount']);
+  execFileSync('umount', ['--lazy', folder]);
+  rmdirSync(folder);
 }
 
 /** Every project is placed once, before anything is mounted: a mount must need no change to a worktree. */
 async function runChecks(): Promise<string[][]> {
   const rows = [];
-  for (const check of CHECKS) {
+  for (const check of CHECKS.filter(({ id, claim }) => isChosen(`${id} ${claim}`))) {
     const projects: Placed[] = [];
     for (const layout of LAYOUTS) projects.push(await placeProject(world, check.id, layout, check));
     const { title, version } = AGENTS[check.id];
     rows.push({ check, projects, cells: [`${title} ${version}`, check.claim] });
   }
   for (const attachment of ATTACHMENTS) {
-    if (attachment !== 'unmounted') await skillmount(world, ['mount', '--method', attachment]);
+    if (attachment !== 'unmounted') await withSudo(world, ['mount', '--method', attachment]);
     for (const { check, projects, cells } of rows) {
       const passed = [];
       for (const placed of projects) {
@@ -59,13 +69,22 @@ async function runChecks(): Promise<string[][]> {
       cells.push(passed.every(Boolean) ? 'pass' : 'FAIL');
     }
   }
-  await skillmount(world, ['unmount']);
+  await withSudo(world, ['unmount']);
   return rows.map(({ cells }) => cells);
+}
+
+async function runStarts(): Promise<string[][]> {
+  const rows = [];
+  for (const { id, claim, run } of STARTS.filter(({ id, claim }) => isChosen(`${id} ${claim}`))) {
+    const passed = await attempt(`${id} ${claim}`, async () => run(await followedProject(world, id)));
+    rows.push([AGENTS[id].title, claim, passed ? 'pass' : 'FAIL']);
+  }
+  return rows;
 }
 
 async function runClashes(): Promise<string[][]> {
   const rows = [];
-  for (const [id, agent] of Object.entries(AGENTS)) {
+  for (const [id, agent] of Object.entries(AGENTS).filter(([id]) => isChosen(`${id} clash`))) {
     const placed = await placeProject(world, id, 'folder link');
     for (const [global, expected] of Object.entries(agent.globals)) {
       const passed = await attempt(`${id} loads ${expected} in a clash with ~/${global}`, async () => {

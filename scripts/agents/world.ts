@@ -1,15 +1,20 @@
 // A throwaway machine for the agents: a HOME, a source of skills, and projects that pin them.
 
 import assert from 'node:assert/strict';
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { chownSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { agentFolder } from '../../resolver/agents.ts';
 import type { Env } from '../../support/env.ts';
+import { findProgram } from '../../support/programs.ts';
 import { run } from '../../support/run.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-export const PATH = `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin`;
+const SYSTEM_PATH = '/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin';
+export const PATH = `${dirname(process.execPath)}:${SYSTEM_PATH}`;
+
+/** Root may write to a read-only file, so all but the mounts run as this user: nobody. */
+export const USER = 65534;
 
 export const PINNED = ['pdf', 'docx'];
 export const COMMITTED = 'house-style';
@@ -25,6 +30,7 @@ type Files = Record<string, string>;
 export interface Place {
   cwd: string;
   env: Env & { HOME: string };
+  asRoot?: boolean;
 }
 
 export interface Placed extends Place {
@@ -38,13 +44,25 @@ export interface Setup {
   files?: Files;
   /** The text of skillmount's settings. */
   settings?: string;
+  /** Skills to list as `writable` in the manifest. */
+  writable?: string[];
 }
 
+/** The caller has a mount namespace of its own. */
 export async function createWorld(cwd: string, installed: string): Promise<Place> {
-  // Copilot may read all of the temporary folder, so the store must not be in the one that it knows.
-  const env = { PATH: `${installed}/node_modules/.bin:${PATH}`, HOME: join(cwd, 'home'), TMPDIR: join(cwd, 'tmp') };
+  const programs = { agents: installed, node: join(process.execPath, '../..'), skillmount: ROOT };
+  // Copilot may read all of the temporary folder, so the cache must not be in the one that it knows.
+  const env = {
+    PATH: `${cwd}/agents/node_modules/.bin:${cwd}/node/bin:${SYSTEM_PATH}`,
+    HOME: join(cwd, 'home'),
+    TMPDIR: join(cwd, 'tmp'),
+  };
   const world = { cwd, env };
-  mkdirSync(env.TMPDIR);
+  chownSync(cwd, USER, USER);
+  makeFolder(env.TMPDIR);
+  // The programs may lie in a folder that only root can enter.
+  for (const [name, folder] of Object.entries(programs))
+    await execute({ ...world, asRoot: true }, 'mount', ['--bind', '-o', 'ro,X-mount.mkdir', folder, join(cwd, name)]);
   write(env.HOME, {
     '.gitconfig': `[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n[url "file://${cwd}/github/"]\ninsteadOf = https://github.com/\n`,
   });
@@ -63,16 +81,22 @@ export async function placeProject(world: Place, id: string, layout: Layout, set
   const main = { ...world, cwd: join(folder, 'main') };
   const own = layout === 'link per skill' ? skillFiles(agentFolder(id), 'project', [COMMITTED]) : {};
   await commit(main, { 'README.md': 'hello\n', ...own, ...setup.files });
-  await skillmount(main, ['add', 'acme/skills', '--all']);
-  await commit(main, {});
+  await skillmount(main, ['add', 'acme/skills', '--all', '--no-place']);
+  await commit(main, setup.writable ? manifestWith(main, setup.writable) : {});
 
   const cwd = layout === 'folder link' ? join(folder, 'linked') : main.cwd;
   if (cwd !== main.cwd) await execute(main, 'git', ['worktree', 'add', '--detach', cwd]);
   if (setup.settings) write(folder, { 'skillmount/config.yaml': setup.settings });
   const env = { ...world.env, XDG_CONFIG_HOME: folder };
   const { stdout, stderr } = await skillmount({ cwd, env }, ['place', '--agent', id]);
-  assert.equal(stdout.match(/ -> /g)?.length, layout === 'folder link' ? 1 : PINNED.length);
+  assert.equal(stdout.match(/ -> /g)?.length, layout === 'folder link' && !setup.writable ? 1 : PINNED.length);
   return { ...world, cwd, layout, advice: stderr };
+}
+
+/** The project's manifest, with these skills made writable. */
+export function manifestWith({ cwd }: Place, writable: string[]): Files {
+  const manifest = readFileSync(join(cwd, '.skillmount.yaml'), 'utf8').replace('version: 1', 'version: 2');
+  return { '.skillmount.yaml': `${manifest}writable: [${writable}]\n` };
 }
 
 /** Stands in one `SKILL.md` and nowhere else, so an agent that shows it has loaded that file. */
@@ -91,18 +115,36 @@ export function skillFiles(folder: string, owner: 'project' | 'global', names: s
 
 export function write(folder: string, files: Files): void {
   for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    makeFolder(dirname(join(folder, name)));
     writeFileSync(join(folder, name), content);
+    chownSync(join(folder, name), USER, USER);
   }
 }
 
+function makeFolder(folder: string): void {
+  if (existsSync(folder)) return;
+  makeFolder(dirname(folder));
+  mkdirSync(folder);
+  chownSync(folder, USER, USER);
+}
+
+/** Mounts or unmounts as the user, who may use sudo for that while it lasts, and only in this namespace. */
+export async function withSudo(world: Place, args: string[]): Promise<void> {
+  const [root, sudoers] = [{ ...world, asRoot: true }, join(world.cwd, 'sudoers')];
+  const programs = ['mount', 'umount'].map((name) => findProgram(name, world.env));
+  writeFileSync(sudoers, `Defaults !fqdn\n#${USER} ALL=(root) NOPASSWD: ${programs.join(', ')}\n`, { mode: 0o440 });
+  await execute(root, 'mount', ['--bind', sudoers, '/etc/sudoers']);
+  await skillmount(world, args).finally(() => execute(root, 'umount', ['/etc/sudoers']));
+}
+
 export function skillmount(place: Place, args: string[]) {
-  return execute(place, process.execPath, [join(ROOT, 'dist/cli/main.cjs'), ...args]);
+  return execute(place, 'node', [join(place.env.HOME, '../skillmount/dist/cli/main.cjs'), ...args]);
 }
 
 /** Runs a program, which must succeed. */
 export async function execute(place: Place, program: string, args: string[], more: { env?: Env; input?: string } = {}) {
-  const { status, stdout, stderr } = await run(program, args, {
+  const user = place.asRoot ? [] : [`--reuid=${USER}`, `--regid=${USER}`, '--clear-groups'];
+  const { status, stdout, stderr } = await run('setpriv', [...user, program, ...args], {
     cwd: place.cwd,
     env: { ...place.env, ...more.env },
     input: more.input,
@@ -112,7 +154,7 @@ export async function execute(place: Place, program: string, args: string[], mor
   return { stdout: stdout.toString(), stderr };
 }
 
-async function commit(repository: Place, files: Files): Promise<void> {
+export async function commit(repository: Place, files: Files): Promise<void> {
   write(repository.cwd, files);
   for (const args of ['init', 'add --all', 'commit -m change']) await execute(repository, 'git', args.split(' '));
 }
