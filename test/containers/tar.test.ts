@@ -4,9 +4,8 @@ import { buffer } from 'node:stream/consumers';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { extract, pack } from 'tar-stream';
-import { packTar } from '../../cache/archive.ts';
+import { packTar, readTar } from '../../cache/archive.ts';
 import { gzip } from '../../cache/export/gzip.ts';
-import { readTar } from '../../resolver/fetch/share/tar.ts';
 
 const seeded = { seed: 4918, numRuns: 60 };
 const parts = fc.array(fc.stringMatching(/^[a-z =#]{1,60}é?$/), { minLength: 1, maxLength: 8 });
@@ -42,7 +41,7 @@ test('we read what is written, however it arrives', async () => {
     for (const [name, text] of files) tar.entry({ name }, text);
     tar.finalize();
     const found = [];
-    for await (const { name, content } of readTar({}, inSteps(await buffer(tar), step))) {
+    for await (const { name, content } of readTar(inSteps(await buffer(tar), step), Error, Error)) {
       found.push([name, String(await buffer(content))]);
     }
     assert.deepEqual(found, files);
