@@ -21,7 +21,7 @@ import { checkName, normalizeName } from './skills/name.ts';
 import { warnOfNeeds } from './skills/needs.ts';
 import { checkNotPlacedInto } from './skills/own.ts';
 import { selectAll, survey } from './skills/select.ts';
-import { checkRef, checkSubpath, parseSource, type SourceSpec } from './source/grammar.ts';
+import { checkRef, checkSubpath, isLocal, parseSource, type SourceSpec } from './source/grammar.ts';
 import { localFolder, type OpenSource, storedPath, withSource } from './source/open.ts';
 
 export type { OfferedSkill };
@@ -89,7 +89,7 @@ export async function add(context: Context, options: AddOptions, worktree: Workt
         'mend what the warnings name',
       );
 
-    if (!spec.url) trustPath(context, localFolder(context, location, spec.source));
+    if (isLocal(spec)) trustPath(context, localFolder(context, location, spec.source));
     const record = (current: Project) => {
       if (agents) current.agents = agents;
       return { displaced: addPins(current, pins, opened.path === '.' ? undefined : opened.path), now: current.pins };
@@ -101,7 +101,12 @@ export async function add(context: Context, options: AddOptions, worktree: Workt
     return { skills: pins.map(showPin), kept: kept.map(showPin), displaced, excludedIn };
   };
   return withClaim(context, 'all', () =>
-    withSource(context, location, { ...spec, ...pinToRename(project, spec, request.skills, options.as) }, pinFrom),
+    withSource(
+      context,
+      location,
+      { ...spec, names: request.skills, ...pinToRename(project, spec, request.skills, options.as) },
+      pinFrom,
+    ),
   );
 }
 
@@ -111,7 +116,7 @@ export async function listSource(
 ): Promise<Offer> {
   const spec = specOf(options);
   // A folder of this repository is read as `add` would read it.
-  const worktree = spec.url ? undefined : await findWorktree(context);
+  const worktree = isLocal(spec) ? await findWorktree(context) : undefined;
   if (worktree) spec.source = storedPath(context, worktree, spec.source);
   return withSource(context, worktree ? locationOf(worktree) : { root: context.cwd }, spec, async (opened) => {
     const found = await survey(opened, { agents: options.agents?.map(checkAgent) });
@@ -145,7 +150,7 @@ async function readRequest(context: Context, options: AddOptions, worktree: Work
 
   const project = await readWorkingProject(context, worktree);
   project.agents = agents ?? project.agents;
-  if (!spec.url) {
+  if (isLocal(spec)) {
     const typed = resolve(context.cwd, expandTilde(spec.source, context.env), spec.path ?? '.');
     checkNotPlacedInto(context, worktree, project.agents, [typed]);
     spec.source = storedPath(context, worktree, spec.source);
@@ -178,7 +183,7 @@ async function takeSkills(context: Context, request: Request, opened: OpenSource
   const chosen = await chooseSkills(context, found, request.skills, request);
   if (as !== undefined && chosen.length > 1)
     throw new SkillmountError('usage', '--as names one skill', 'choose it with --skill <name>');
-  if (!spec.url) {
+  if (isLocal(spec)) {
     const folders = chosen.map(({ folder }) => resolve(localFolder(context, location, spec.source), folder));
     checkNotPlacedInto(context, worktree, project.agents, folders);
   }

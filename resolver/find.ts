@@ -4,13 +4,13 @@ import type { Context, Options } from '../support/context.ts';
 import { ignoring, SkillmountError } from '../support/error.ts';
 import { redact, shellCommand } from '../support/text.ts';
 import { normalizeName } from './skills/name.ts';
-import { parseSource } from './source/grammar.ts';
+import { isLocal, parseSource } from './source/grammar.ts';
 
 export interface Hit {
   name: string;
   source: string;
   installs: number | null;
-  /** The command that pins it. Null if its source is not a git repository. */
+  /** The command that pins it. Null if its source is not a remote one that can be added. */
   command: string | null;
 }
 
@@ -57,7 +57,7 @@ export async function find(context: Context, options: Options & { query: string 
 /** The directory is not trusted: its words become a command only as a remote source and a name, both quoted. */
 function commandFor(source: string, name: string): string | null {
   const spec = ignoring(['usage'], () => parseSource(source));
-  return spec?.url && normalizeName(name)
+  return spec && !isLocal(spec) && normalizeName(name)
     ? shellCommand(['skillmount', 'add', spec.source, '--skill', normalizeName(name)])
     : null;
 }

@@ -22,7 +22,9 @@ export function pinToRename(
   );
   if (!pin || others.length > 0) return {};
   const entry = project.entries.find((one) => selectionOf(project, one).some(({ name }) => name === pin.name));
-  return (spec.path ?? entry?.path) === entry?.path ? { ref: pin.ref, commit: pin.commit, path: entry?.path } : {};
+  return (spec.path ?? entry?.path) === entry?.path
+    ? { ref: pin.ref, commit: pin.commit, tag: pin.tag, submodules: pin.submodules, path: entry?.path }
+    : {};
 }
 
 /** The name that `as` gave this skill earlier. Adding it again must not take that back. */

@@ -25,6 +25,14 @@ export const LIMITS = {
   gitBytes: { max: 1024 * MiB, label: '1 GiB a download through git', hint: SMALLER_SOURCE },
   gitMessageBytes: { max: 256 * MiB, label: '256 MiB of refs and messages through git', hint: SMALLER_SOURCE },
   builtinBytes: { max: 512 * MiB, label: '512 MiB a download without git', hint: 'check the address, or install git' },
+  downloadBytes: { max: 512 * MiB, label: '512 MiB a download', hint: 'check the address' },
+  unpackedBytes: { max: 1024 * MiB, label: '1 GiB unpacked from one archive or site', hint: 'check the address' },
+  archivePathBytes: { max: 4 * KiB, label: '4 KiB a path in an archive' },
+  listingBytes: {
+    max: 128 * MiB,
+    label: "128 MiB a site's index or a package's list of versions",
+    hint: 'check the address',
+  },
   searchBytes: { max: MiB, label: '1 MiB a search reply', hint: 'check SKILLS_API_URL' },
 } as const;
 
@@ -32,8 +40,9 @@ export type Limit = keyof typeof LIMITS;
 
 /** Refuses `amount` if it is past the limit, naming both the limit and `subject`. */
 export function checkLimit(limit: Limit, amount: number, subject: string): void {
-  const { max, label, hint } = { hint: 'make it smaller, or leave it out', ...LIMITS[limit] };
-  if (amount > max) throw new SkillmountError('limit', `${subject} is past the limit of ${label}`, hint);
+  if (!(amount > LIMITS[limit].max)) return;
+  const { label, hint } = { hint: 'make it smaller, or leave it out', ...LIMITS[limit] };
+  throw new SkillmountError('limit', `${subject} is past the limit of ${label}`, hint);
 }
 
 /** Passes `content` on, and calls `check` with its size so far before each piece. */

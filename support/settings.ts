@@ -31,7 +31,7 @@ export const settingsSchema = z
     blocked: listOf(digestText)
       .optional()
       .describe('Digests of skills that are never served, fetched, placed or exported.'),
-    tokens: z.record(text, text).optional().describe("A private site's host, and the bearer token to send to it."),
+    site_tokens: z.record(text, text).optional().describe("A private site's host, and the bearer token to send to it."),
   })
   .meta({ title: 'skillmount settings' });
 

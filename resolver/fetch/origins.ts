@@ -24,13 +24,15 @@ export function recordOrigins({ home }: Context, location: ProjectLocation, pins
 }
 
 /** A file that does not match its name was cut short, and has no pins. */
-export function readOrigins({ home }: Context): (Origins & { file: string })[] {
-  return listIfExists(inHome(home, 'origins')).map((name) => {
-    const file = inHome(home, 'origins', name);
-    const bytes = readIfExists(file);
-    const { around, pins = [] } = bytes && sha256(bytes) === name ? JSON.parse(bytes.toString()) : {};
-    return { file, location: around, pins };
-  });
+export function readOrigins({ home }: Context, isWanted = (_name: string) => true): (Origins & { file: string })[] {
+  return listIfExists(inHome(home, 'origins'))
+    .filter(isWanted)
+    .map((name) => {
+      const file = inHome(home, 'origins', name);
+      const bytes = readIfExists(file);
+      const { around, pins = [] } = bytes && sha256(bytes) === name ? JSON.parse(bytes.toString()) : {};
+      return { file, location: around, pins };
+    });
 }
 
 /** A manifest can name any path on this machine. `update` reads one unasked only if the user has added it here. */

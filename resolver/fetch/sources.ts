@@ -6,12 +6,13 @@ import { hasCode, SkillmountError } from '../../support/error.ts';
 import { git } from '../../support/git.ts';
 import { mapParallel } from '../../support/parallel.ts';
 import { groupBy } from '../../support/text.ts';
+import { buildPlugin } from '../plugins/contents.ts';
 import { LOCK, type Pin } from '../project/project.ts';
 import type { ProjectLocation } from '../repository.ts';
-import { buildSkills } from '../skills/build.ts';
+import { type Built, buildSkills, type Order } from '../skills/build.ts';
 import { follow } from '../skills/files.ts';
-import { parseSource } from '../source/grammar.ts';
-import { type OpenSource, ownFolder, withSource } from '../source/open.ts';
+import { sourceOf } from '../source/grammar.ts';
+import { type OpenSource, ownFolder, resolutionAt, withSource } from '../source/open.ts';
 import { recordOrigins } from './origins.ts';
 import { downloadInTurn } from './turn.ts';
 
@@ -21,12 +22,10 @@ export async function fetchFromSources(
   location: ProjectLocation,
   pins: readonly Pin[],
 ): Promise<void> {
-  await mapParallel(
-    groupBy(pins, ({ source, commit }) => `${source} ${commit}`),
-    ([key, group]) =>
-      downloadInTurn(context, key, group, (missing) =>
-        fetchRevision(context, location, missing).catch((error) => fetchAsCommitted(context, location, missing, error)),
-      ),
+  await mapParallel(groupBy(pins, revisionOf), ([key, group]) =>
+    downloadInTurn(context, key, group, (missing) =>
+      fetchRevision(context, location, missing).catch((error) => fetchAsCommitted(context, location, missing, error)),
+    ),
   );
 }
 
@@ -39,9 +38,9 @@ export async function findEditedPins(
   const edited: Pin[] = [];
   for (const [source, group] of groupBy(pins.filter(isOwnFolder), ({ source }) => source)) {
     const compare = (commit?: string) =>
-      withSource(context, { ...location, commit }, { ...parseSource(source), plain: true }, async (opened) => {
+      withSource(context, { ...location, commit }, { ...sourceOf({ source }), pinned: group }, async (opened) => {
         for (const pin of group) {
-          await buildPins(context, opened, [pin]).catch((error) => {
+          await buildPins(context, location, opened, [pin]).catch((error) => {
             if (!hasCode(error, 'integrity', 'invalid-skill')) throw error;
             edited.push(pin);
           });
@@ -57,14 +56,40 @@ function isOwnFolder({ source, commit }: Pin): boolean {
   return !commit && ownFolder(source) !== undefined;
 }
 
-/** Pins of one source and commit. */
-async function fetchRevision(context: Context, location: ProjectLocation, pins: Pin[]): Promise<void> {
-  const [{ source, commit }] = pins as [Pin];
-  const spec = { ...parseSource(source), commit, plain: !commit };
-  await withSource(context, location, spec, async (opened) => {
-    for (const draft of await buildPins(context, opened, pins)) await publishDraft(context, draft);
-  });
+/** The same for pins that one download serves. A site's skills, and each set of submodules, are downloaded apart. */
+export function revisionOf({ source, type, tag, commit, submodules, url, integrity }: Pin): string {
+  return JSON.stringify([source, type, commit ?? tag, submodules, url, integrity]);
+}
+
+/** Opens a pin's source as it was pinned. With `whole`, reading it needs no further download. */
+export function withRevision<T>(
+  context: Context,
+  location: ProjectLocation,
+  pin: Pin,
+  action: (opened: OpenSource) => Promise<T>,
+  { whole = false } = {},
+): Promise<T> {
+  return withSource(
+    context,
+    location,
+    { ...sourceOf(pin), commit: pin.commit, tag: pin.tag, pinned: [pin], whole },
+    action,
+  );
+}
+
+/** Builds pins of one revision from their open source, publishes them, and records that the source gave them. */
+export async function publishPins(
+  context: Context,
+  location: ProjectLocation,
+  opened: OpenSource,
+  pins: Pin[],
+): Promise<void> {
+  for (const draft of await buildPins(context, location, opened, pins)) await publishDraft(context, draft);
   recordOrigins(context, location, pins);
+}
+
+function fetchRevision(context: Context, location: ProjectLocation, pins: Pin[]): Promise<void> {
+  return withRevision(context, location, pins[0] as Pin, (opened) => publishPins(context, location, opened, pins));
 }
 
 /**
@@ -88,31 +113,46 @@ async function fetchAsCommitted(
   context.warn('out-of-date', `${pins[0]?.source} has changed since it was pinned; skillmount update takes the change`);
 }
 
-/** Refuses unless the source gives every one as it is pinned. */
-async function buildPins(context: Context, opened: OpenSource, pins: readonly Pin[]): Promise<Draft[]> {
+/** Builds the pins' skills, and refuses any whose digest is not the pinned one. */
+async function buildPins(
+  context: Context,
+  location: ProjectLocation,
+  opened: OpenSource,
+  pins: readonly Pin[],
+): Promise<Draft[]> {
   const orders = [];
-  for (const pin of pins) {
+  for (const pin of pins.filter(({ plugin }) => !plugin)) {
     const found = await follow(opened.tree, pin.path);
     if (found?.entry.kind !== 'folder' || !opened.tree.list(found.path).has('SKILL.md'))
-      throw notAsPinned(pin, `there is no skill at ${pin.path}`);
+      throw notAsPinned(opened, pin, `there is no skill at ${pin.path}`);
     orders.push({ ...pin, folder: found.path });
   }
-  const built = await buildSkills(context, opened, orders);
+  const built: Built<Pin & Order>[] = await buildSkills(context, opened, orders);
+  for (const pin of pins.filter(({ plugin }) => plugin))
+    built.push(...(await buildPlugin(context, location, opened, pin)));
   for (const { order, draft } of built) {
     const digest = skillDigest(draft.files);
     if (digest !== order.digest)
-      throw notAsPinned(order, `its digest is sha256:${digest}, and the lock has sha256:${order.digest}`);
+      throw notAsPinned(opened, order, `its digest is sha256:${digest}, and the lock has sha256:${order.digest}`);
   }
   return built.map(({ draft }) => draft);
 }
 
-function notAsPinned({ name, source, commit }: Pin, cause: string): SkillmountError {
-  const suspect = commit
-    ? 'the lock was probably edited by hand: restore it, or'
-    : 'the folder has changed since it was pinned: restore it, or';
+function notAsPinned(opened: OpenSource, pin: Pin, cause: string): SkillmountError {
+  const { name, source, type, commit } = pin;
+  const update = `run skillmount update ${name} and commit the lock`;
+  if (type && !(pin.integrity && pin.integrity === resolutionAt(opened, pin.path).integrity)) {
+    return new SkillmountError(
+      'integrity',
+      `${source} has changed since ${name} was pinned, and the pinned content is not in the cache: ${cause}`,
+      `place it from a share that has it, with --from <url>; or, to take what is there now, ${update}`,
+    );
+  }
+  const suspect =
+    commit || type ? 'the lock was probably edited by hand' : 'the folder has changed since it was pinned';
   return new SkillmountError(
     'integrity',
     `${name} in ${source}${commit ? ` at ${commit.slice(0, 12)}` : ''} does not match the lock: ${cause}`,
-    `${suspect} run skillmount update ${name} and commit the lock`,
+    `${suspect}: restore it, or ${update}`,
   );
 }

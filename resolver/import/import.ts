@@ -17,7 +17,7 @@ import { locationOf, type Worktree } from '../repository.ts';
 import type { Order } from '../skills/build.ts';
 import { normalizeName } from '../skills/name.ts';
 import { findNamed, selectAll, selectNamed, survey } from '../skills/select.ts';
-import { checkRef, checkSubpath, parseSource, type SourceSpec } from '../source/grammar.ts';
+import { checkRef, checkSubpath, isLocal, parseSource, type SourceSpec } from '../source/grammar.ts';
 import { type OpenSource, storedPath, withSource } from '../source/open.ts';
 import { FOREIGN_LOCKS, type ForeignSkill, parseForeignLock, skillsCliHash } from './foreign-locks.ts';
 
@@ -90,7 +90,7 @@ function readWanted(context: Context, worktree: Worktree, file: string): Wanted[
       );
       return [];
     }
-    if (!spec.url) spec.source = storedPath({ ...context, cwd: dirname(file) }, worktree, spec.source);
+    if (isLocal(spec)) spec.source = storedPath({ ...context, cwd: dirname(file) }, worktree, spec.source);
     return { ...skill, spec: { ...spec, ref: skill.ref ? checkRef(skill.ref) : spec.ref } };
   });
 }

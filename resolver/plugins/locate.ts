@@ -4,7 +4,7 @@ import { SkillmountError } from '../../support/error.ts';
 import { type PinPlugin, resolutionOf, sameSource } from '../project/project.ts';
 import type { ProjectLocation } from '../repository.ts';
 import { follow } from '../skills/files.ts';
-import { checkRef, checkSubpath, parseSource } from '../source/grammar.ts';
+import { addressOf, checkRef, checkSubpath, parseSource } from '../source/grammar.ts';
 import { type OpenOptions, type OpenSource, withSource } from '../source/open.ts';
 import type { Tree } from '../source/tree.ts';
 import { objectOf, PLUGIN_FOLDER, type PluginEntry, textOf } from './marketplace.ts';
@@ -45,8 +45,7 @@ function specOf(opened: OpenSource, entry: PluginEntry): OpenOptions {
     throw refusal(opened, entry, `has a source of the kind "${kind}" that skillmount cannot read`);
   const spec = parseSource(address);
   // Otherwise a stranger's marketplace could copy the user's own files into a set.
-  const isLocal = ({ url }: OpenOptions) => !url || url.startsWith('file:');
-  if (isLocal(spec) && !isLocal(parseSource(opened.source)))
+  if (!addressOf(spec.source) && addressOf(opened.source))
     throw refusal(opened, entry, `leads to ${address}, a path on this machine`);
   const revision = sha?.toLowerCase() ?? ref;
   return { ...spec, ref: revision ? checkRef(revision) : spec.ref, path: path ? checkSubpath(path) : spec.path };

@@ -29,12 +29,12 @@ export function editProject<T>(context: Context, worktree: Worktree, change: (pr
     const unchanged = JSON.stringify(project);
     const result = change(project);
     if (files.manifest && files.lock && JSON.stringify(project) === unchanged) return result;
-    const { formatLock, formatManifest } = await import('./format.ts');
     checkLimit('setSkills', project.pins.length, 'this project');
+    const { manifest, lock } = await (await import('./yaml-thread.ts')).formatFiles(context, files, project);
     const folder = join(worktree.root, files.folder);
     const writes = [
-      { file: join(folder, MANIFEST), before: files.manifest, after: formatManifest(files.manifest, project) },
-      { file: join(folder, LOCK), before: files.lock, after: formatLock(files.lock, project.pins) },
+      { file: join(folder, MANIFEST), before: files.manifest, after: manifest },
+      { file: join(folder, LOCK), before: files.lock, after: lock },
     ];
     writePair(writes.filter(({ before, after }) => !before?.equals(after)));
     return result;

@@ -9,33 +9,31 @@ import { byName } from '../../support/text.ts';
 import { digestText, listOf, parseYaml, text, version } from '../../support/yaml-file.ts';
 import { checkAgent } from '../agents.ts';
 import { normalizeName } from '../skills/name.ts';
-import { COMMIT, checkRef, checkSubpath, parseSource } from '../source/grammar.ts';
+import { COMMIT, checkRef, checkSubpath, isLocal, isUnknownType, sourceOf } from '../source/grammar.ts';
 import { LOCK, MANIFEST, type ManifestEntry, type Pin, type Project, type ProjectFiles } from './project.ts';
 
 /** Text that goes through one of the grammar's own checks, so that a file is held to the same rules as a flag. */
 function checked<T>(check: (value: string) => T) {
-  return text.transform((value, context) => {
+  return text.transform(reporting(check));
+}
+
+function reporting<In, Out>(check: (value: In) => Out, path: string[] = []) {
+  return (value: In, context: z.RefinementCtx) => {
     try {
       return check(value);
     } catch (error) {
       if (!(error instanceof SkillmountError)) throw error;
       const params = { hint: error.hint };
-      context.issues.push({ code: 'custom', input: value, message: `is refused: ${error.message}`, params });
+      context.issues.push({ code: 'custom', input: value, path, message: `is refused: ${error.message}`, params });
       return z.NEVER;
     }
-  });
+  };
 }
 
 const name = z.string().regex(NAME, `is not a skill name: use ${NAME_RULE}`);
 const agent = checked(checkAgent);
 const ref = checked(checkRef);
 const path = checked(checkSubpath);
-const source = checked((value) => {
-  const spec = parseSource(value);
-  if (!spec.refAndPath) return spec;
-  throw new SkillmountError('usage', "it is a browser's URL", 'skillmount add splits one into source, ref and path');
-});
-
 const duration = checked((value) => {
   parseDuration(value);
   return value;
@@ -44,7 +42,7 @@ const digest = digestText.transform(parseDigest);
 const prefixedDigest = digest.transform(prefixed);
 
 const entrySchema = z.strictObject({
-  source: source.describe('owner/repo, a URL, npm:<package>, or a path that starts with ./, ../, ~/ or /.'),
+  source: text.describe('owner/repo, a URL, npm:<package>, or a path that starts with ./, ../, ~/ or /.'),
   type: text
     .optional()
     .describe('The kind of source, if it is neither a git repository nor a folder. add fills it in.'),
@@ -67,7 +65,7 @@ export const manifestSchema = z
     base: text.optional().describe("The branch whose pins count, if it is not the repository's default branch."),
     writable: listOf(name).optional().describe('The skills that each worktree gets its own writable copy of.'),
     minimum_age: duration.optional().describe('How old content must be before add or update takes it, such as 3d.'),
-    skills: z.array(entrySchema).optional().describe('Where skills come from.'),
+    skills: z.array(withSpec(entrySchema)).optional().describe('Where skills come from.'),
   })
   .meta({ title: 'skillmount manifest' });
 
@@ -81,7 +79,7 @@ const resolution = {
 };
 
 const pinSchema = z.strictObject({
-  source,
+  source: text,
   ref: ref.optional(),
   ...resolution,
   path,
@@ -92,7 +90,21 @@ const pinSchema = z.strictObject({
   digest,
 });
 
-const lockSchema = z.looseObject({ version, skills: z.record(name, pinSchema).optional() });
+const lockSchema = z.looseObject({ version, skills: z.record(name, withSpec(pinSchema)).optional() });
+
+/** Parses an item's source as its type says. An item of a later release's type may have keys that we do not know. */
+function withSpec<S extends z.ZodObject & z.ZodType<Parameters<typeof sourceOf>[0]>>(schema: S) {
+  const readable = (item: unknown) =>
+    item && isUnknownType((item as { type?: unknown }).type)
+      ? Object.fromEntries(Object.entries(item).filter(([key]) => key in schema.shape))
+      : item;
+  const parse = (item: z.output<S>) => {
+    const spec = sourceOf(item);
+    if (!spec.refAndPath) return { ...item, spec };
+    throw new SkillmountError('usage', "it is a browser's URL", 'skillmount add splits one into source, ref and path');
+  };
+  return z.preprocess(readable, schema).transform(reporting(parse, ['source']));
+}
 
 /** `label` goes in front of the file names in messages. */
 export function parseProject({ folder, manifest, lock }: ProjectFiles, label = ''): Project {
@@ -113,7 +125,7 @@ export function parseProject({ folder, manifest, lock }: ProjectFiles, label = '
 export function parseManifest(bytes: Buffer, file: string) {
   const { data, document } = parseYaml(bytes, file, manifestSchema);
   const entries = (data.skills ?? []).map(
-    ({ source: spec, type, ref = spec.ref, path = spec.path, select, plugins, rename = {} }): ManifestEntry => {
+    ({ spec, type, ref = spec.ref, path = spec.path, select, plugins, rename = {} }): ManifestEntry => {
       const selected = select ?? (spec.skill ? [spec.skill] : plugins && []);
       return {
         source: spec.source,
@@ -132,14 +144,14 @@ export function parseManifest(bytes: Buffer, file: string) {
 
 export function parseLock(bytes: Buffer, file: string) {
   const { data, document } = parseYaml(bytes, file, lockSchema);
-  const pins = Object.entries(data.skills ?? {}).map(([name, { source, renamed_from, ...pin }]): Pin => {
-    if (source.url && !pin.type && !pin.commit)
+  const pins = Object.entries(data.skills ?? {}).map(([name, { spec, renamed_from, ...pin }]): Pin => {
+    if (!isLocal(spec) && !pin.type && !pin.commit)
       throw new SkillmountError(
         'invalid-file',
         `${file}: ${name} has no commit`,
         `delete its entry, then run: skillmount update ${name}`,
       );
-    return { name, source: source.source, ...pin, renamedFrom: renamed_from };
+    return { name, ...pin, source: spec.source, renamedFrom: renamed_from };
   });
   checkLimit('setSkills', pins.length, file);
   return { pins: pins.sort(byName), document };

@@ -3,6 +3,7 @@ import type { Digest, PrefixedDigest } from '../../cache/digest.ts';
 import { prefixed } from '../../cache/digest.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { identityOf } from '../source/grammar.ts';
+import type { Resolution } from '../source/spec.ts';
 
 /** One item of the manifest. */
 export interface ManifestEntry {
@@ -28,20 +29,7 @@ export interface Selected {
   plugin?: boolean;
 }
 
-/** What names one exact state of a source. A folder has none of it, and is pinned by its digest alone. */
-export interface Resolution {
-  /** The kind of source. Absent for a git repository and a folder. It may be one that only a later release opens. */
-  type?: string;
-  commit?: string;
-  /** The tag that a range resolved to, or a package's version. */
-  tag?: string;
-  /** Where a site keeps the skill's archive or SKILL.md. */
-  url?: string;
-  /** The hash of what was downloaded, in the notation of Subresource Integrity. */
-  integrity?: string;
-  /** The submodules that the skill has files from, by their paths in the source. */
-  submodules?: string[];
-}
+export type { Resolution };
 
 /** One skill of the lock, or one whole plugin. */
 export interface Pin extends Resolution {

@@ -1,6 +1,7 @@
 import { lstatSync, readdirSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { readChunks, slashed } from '../../support/files.ts';
+import { pause } from '../../support/pause.ts';
 import { FOLDER, joinPath, type Tree, type TreeEntry } from './tree.ts';
 
 /** What tools leave in a folder, and no author means to ship. */
@@ -32,7 +33,10 @@ export function folderTree(root: string): Tree {
     list: (folder) => listings.get(folder) ?? readFolder(folder),
     linkTarget: async (id) => slashed(readlinkSync(join(root, id))),
     async read(ids, visit) {
-      for (const id of ids) await visit({ id, size: sizes.get(id) ?? 0, content: readChunks(join(root, id)) });
+      for (const id of ids) {
+        await pause();
+        await visit({ id, size: sizes.get(id) ?? 0, content: readChunks(join(root, id)) });
+      }
     },
   };
 }

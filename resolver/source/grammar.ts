@@ -1,127 +1,81 @@
+// The kinds of source, and which of them a text names. A warm `place` loads this file, so each kind loads the code
+// that opens it by dynamic import.
 import { posix } from 'node:path';
 import { unescape as unescapeUrl } from 'node:querystring';
 import { ignoring, SkillmountError } from '../../support/error.ts';
 import { redact } from '../../support/text.ts';
+import { addressOfUrl } from './address.ts';
+import { file } from './kinds/file.ts';
+import { git } from './kinds/git.ts';
+import { local } from './kinds/local.ts';
+import { npm } from './kinds/npm.ts';
+import { site } from './kinds/site.ts';
+import { unknown } from './kinds/unknown.ts';
+import { checkRef, type Kind, type SourceSpec } from './spec.ts';
 
-export interface Credentials {
-  username: string;
-  password: string;
-}
+export { COMMIT, checkRef, checkSubpath, isRange, type SourceSpec } from './spec.ts';
 
-/** What a source argument says. */
-export interface SourceSpec {
-  /** The repository or folder alone, as the manifest and the lock cache it. It never holds a secret. */
-  source: string;
-  /** What git fetches. Absent for a local path. */
-  url?: string;
-  credentials?: Credentials;
-  ref?: string;
-  path?: string;
-  skill?: string;
-  /** `<ref>/<path>` from a browser's URL. Only the remote knows where the ref ends. */
-  refAndPath?: string;
-}
+/** A text is offered to each in this order. */
+export const KINDS: Record<SourceSpec['kind'], Kind> = { local, npm, unknown, file, site, git };
 
-export const COMMIT = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
+/** An item of a manifest, or a pin. */
+type Stored = { source: string; type?: string; ref?: string; commit?: string };
 
-const COMPARATOR = /^([<>]=?|[=^~])?v?(\d+|[xX*])(\.(\d+|[xX*])){0,2}(-[\w.-]+)?$/;
-const LOCAL_PATH = /^((\.\.?|~)($|[/\\])|[/\\]|[a-z]:[/\\])/i;
-const GITHUB = /^(?:github:|(?:www\.)?github\.com\/)?(\w[\w-]*\/(?!\.+(?:$|[/@]))[\w.-]+?)(?:\.git)*(?:@(.+)|\/(.*))?$/;
-const GITLAB = /^gitlab:(\w[\w.-]*(?:\/\w[\w.-]*?)+)(?:\.git)*(?:@(.+)|\/)?$/;
-const SCP = /^(\w[\w.-]*@)?\w[\w.-]+:(?![:-]|\/\/)[^@]+$/;
-const BROWSER_PATH = /^(\/.+?)\/-\/(?:tree|blob|raw)\/(.+)$|^(\/[^/]+\/[^/]+)\/(?:tree|blob)\/(.+)$/;
-
+/** Reads a source as a user types it. */
 export function parseSource(input: string): SourceSpec {
-  if (/\p{Cc}/u.test(input)) throw notASource(input);
-  if (LOCAL_PATH.test(input)) return { source: input };
-  const [, location = '', ref, skill] = /^([^#]*)(?:#([^@]*)(?:@(.*))?)?$/s.exec(input) ?? [];
-  const spec = parseLocation(location);
-  // What follows the @ of a password that holds a # is a host and a path, not a skill.
-  if (!spec || skill?.includes('/')) throw notASource(input);
-  // On a browser's URL the fragment is a place in the page.
-  if (spec.refAndPath || location.includes('?')) return spec;
-  return { ...spec, ...(ref && { ref: checkRef(unescapeUrl(ref)) }), ...(skill && { skill: unescapeUrl(skill) }) };
+  return parseAs(Object.values(KINDS), input, false);
 }
 
-function parseLocation(location: string): SourceSpec | undefined {
-  if (/^(https?|ssh|git|file):\/\//i.test(location)) return parseUrl(location);
-  if (/^(www\.)?github\.com\/[^/]+\/[^/]+\/(tree|blob)\/|^gitlab\.com\//.test(location))
-    return parseUrl(`https://${location}`);
-  if (/^gitlab:.*\/-\//.test(location)) return parseUrl(location.replace('gitlab:', 'https://gitlab.com/'));
-  const [, repository, skill, path] = GITHUB.exec(location) ?? [];
-  if (repository) {
-    const url = `https://github.com/${repository}.git`;
-    return { source: repository, url, ...(skill && { skill }), ...(path && { path: checkSubpath(path) }) };
-  }
-  const [, project, picked] = GITLAB.exec(location) ?? [];
-  if (project)
-    return { source: `gitlab:${project}`, url: `https://gitlab.com/${project}.git`, ...(picked && { skill: picked }) };
-  return SCP.test(location) && !/^git(hub|lab):/.test(location) ? { source: location, url: location } : undefined;
+/** The source of a manifest's item or of a pin. What the item records settles which kind an ambiguous text is. */
+export function sourceOf({ source, type, ref, commit }: Stored): SourceSpec {
+  if (isUnknownType(type)) return { kind: 'unknown', source, url: source };
+  if (type) return parseAs([local, KINDS[type as SourceSpec['kind']]], source, true);
+  return commit || (ref && /^http/i.test(source)) ? parseAs([local, git], source, true) : parseSource(source);
 }
 
-function parseUrl(text: string): SourceSpec | undefined {
-  const parsed = URL.parse(text);
-  if (!parsed || [parsed.hostname, parsed.username].some((part) => part.startsWith('-'))) return undefined;
-  const { protocol, host, username, password } = parsed;
-  const pathname = parsed.pathname.replace(/\/+$/, '');
-  if (!protocol.startsWith('http')) {
-    const url = `${protocol}//${username && `${username}@`}${host}${pathname}`;
-    return pathname ? { source: url, url } : undefined;
-  }
-  const match = BROWSER_PATH.exec(pathname);
-  const url = `${protocol}//${host}${match ? (match[1] ?? match[3]) : pathname}`;
-  const refAndPath = match?.[2] ?? match?.[4];
-  return {
-    source: url,
-    url,
-    // A user name alone may well be a token.
-    ...((username || password) && {
-      credentials: { username: unescapeUrl(username), password: unescapeUrl(password) },
-    }),
-    ...(refAndPath && { refAndPath: unescapeUrl(refAndPath) }),
-  };
+export function isUnknownType(type: unknown): boolean {
+  return typeof type === 'string' && !Object.hasOwn(KINDS, type);
+}
+
+/** Whether the source is a path on this machine. */
+export function isLocal({ kind }: SourceSpec): boolean {
+  return kind === 'local';
 }
 
 /** The same for two spellings of one source, such as `owner/repo` and its https URL. */
 export function identityOf(source: string): string {
-  const { url } = ignoring(['usage'], () => parseSource(source)) ?? { url: source };
-  return url?.replace(/\.git$/, '') ?? posix.normalize(`${source}/`);
+  const spec = ignoring(['usage'], () => parseSource(source));
+  if (spec && isLocal(spec)) return posix.normalize(`${source}/`);
+  return spec?.url && !source.includes('?') ? spec.url.replace(/\.git$/, '') : source;
 }
 
-/** Git's rules for a ref name, and no leading dash, which git would take for an option. */
-export function checkRef(ref: string): string {
-  if (isRange(ref) || !/^$|^[-/]|[\p{Cc} ~^:?*[\\]|\.\.|@\{|[/.]$/u.test(ref)) return ref;
-  throw new SkillmountError(
-    'usage',
-    `"${ref}" is not a ref`,
-    'give a branch, a tag, a commit id or a range such as ^1.4',
-  );
+/** What prefixes are matched against, such as `github.com/acme/skills` or `npm:@acme/skills`. A path has none. */
+export function addressOf(source: string | Stored): string | undefined {
+  const spec = ignoring(['usage'], () => sourceOf(typeof source === 'string' ? { source } : source));
+  return spec?.url && addressOfUrl(spec.url);
 }
 
-/** Whether a ref is a range of versions. It needs an operator, since `1.4` and `1.x` may well be branches. */
-export function isRange(ref: string): boolean {
-  const comparators = ref.replace(/([<>=^~]) /g, '$1').split(/ ?\|\| ?| - | /);
-  return /[<>=^~* |]/.test(ref) && comparators.every((comparator) => COMPARATOR.test(comparator));
-}
-
-/** A folder within a source, in the one spelling that files use. The source's root is `.`. */
-export function checkSubpath(path: string): string {
-  const parts = path.split('/').filter((part) => part !== '' && part !== '.');
-  if (parts.includes('..') || /[\p{Cc}\\]/u.test(path)) {
-    throw new SkillmountError(
-      'usage',
-      `"${path}" is not a path within the source`,
-      'write it from the root of the source, such as skills/pdf',
-    );
+function parseAs(kinds: Kind[], input: string, known: boolean): SourceSpec {
+  if (/\p{Cc}/u.test(input)) throw notASource(input);
+  const [, location = '', ref, skill] = /^([^#]*)(?:#([^@]*)(?:@(.*))?)?$/s.exec(input) ?? [];
+  for (const kind of kinds) {
+    // A folder's name may hold a #.
+    const spec = kind.parse(kind === local ? input : location, known);
+    if (!spec) continue;
+    if (kind === local) return spec;
+    // What follows the @ of a password that holds a # is a host and a path, not a skill.
+    if (skill?.includes('/')) break;
+    // On a browser's URL the fragment is a place in the page.
+    if (spec.refAndPath || location.includes('?')) return spec;
+    return { ...spec, ...(ref && { ref: checkRef(unescapeUrl(ref)) }), ...(skill && { skill: unescapeUrl(skill) }) };
   }
-  if (parts.at(-1) === 'SKILL.md') parts.pop();
-  return parts.join('/') || '.';
+  throw notASource(input);
 }
 
 function notASource(input: string): SkillmountError {
   return new SkillmountError(
     'usage',
     `"${redact(input.replace(/\s(?=.*@)/gs, '%20'))}" is not a source`,
-    'give owner/repo, a git URL (https, ssh, git or file), or a path that starts with ./ or /',
+    'give owner/repo, a URL (https, ssh, git or file), npm:<package>, or a path that starts with ./ or /',
   );
 }

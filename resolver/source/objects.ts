@@ -5,6 +5,7 @@ import { byteReader } from '../../support/byte-reader.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { type GitOptions, git } from '../../support/git.ts';
+import { pause } from '../../support/pause.ts';
 import { type Blob, type Listed, listingCounter } from './tree.ts';
 
 /**
@@ -19,6 +20,7 @@ export async function listFiles(context: Context, args: string[], options: GitOp
     for await (const text of stdout.setEncoding('utf8')) {
       const lines = (rest + text).split('\0');
       rest = lines.pop() ?? '';
+      await pause();
       for (const line of lines) {
         const [, mode = '', id = '', path = ''] = /^(\d+) (?:\w+ )?([0-9a-f]{40,})(?: \d)?\t(.*)$/s.exec(line) ?? [];
         count(path);
@@ -45,6 +47,8 @@ export async function readObjects(
       if (Number.isNaN(size)) continue;
       await visit({ id, size, content: reader.body(size) });
       await reader.line();
+      // Not before the first read: Node discards the output of a program that ends while nothing is reading it.
+      await pause();
     }
   };
   await git(context, ['cat-file', '--batch', '--buffer'], { ...options, input: `${names.join('\n')}\n`, consume });

@@ -9,7 +9,8 @@ import { listedTree, type Tree } from './tree.ts';
 
 /**
  * A folder of the user's own repository, at `commit`, or without one as it would be committed now. Either way the
- * content is git's, so both give one digest whatever the checkout did to line endings.
+ * content is git's, so both give one digest whatever the checkout did to line endings. If the path names a file, the
+ * tree holds that file under the empty name.
  */
 export async function ownFolderTree(
   context: Context,
@@ -23,7 +24,7 @@ export async function ownFolderTree(
   const files = await listFiles(context, ['--literal-pathspecs', ...command, '--', folder], options);
   const prefix = folder === '.' ? '' : `${folder}/`;
   const inside = files
-    .filter(({ path }) => path.startsWith(prefix))
+    .filter(({ path, mode }) => path.startsWith(prefix) || (path === folder && mode.startsWith('100')))
     .map((file) => ({ ...file, path: file.path.slice(prefix.length) }));
   return listedTree(inside, { read: (ids, visit) => readBlobs(context, ids, options, visit) });
 }

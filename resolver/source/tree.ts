@@ -21,26 +21,11 @@ export interface Blobs {
   read(ids: readonly string[], visit: (blob: Blob) => Promise<void>): Promise<void>;
 }
 
-/** A source at one moment. Discovery, link resolution and hashing know nothing else about where skills come from. */
+/** A source at one moment. Discovery, link resolution and hashing see every kind of source through this alone. */
 export interface Tree extends Blobs {
   /** Paths use `/`, and the root is the empty path. */
   list(folder: string): ReadonlyMap<string, TreeEntry>;
   linkTarget(id: string): Promise<string>;
-}
-
-/** A tree with where it was found. A plain folder and a folder of the user's repository have no commit. */
-export interface Revision {
-  tree: Tree;
-  ref?: string;
-  commit?: string;
-}
-
-/** A repository somewhere else. git and isomorphic-git each provide one. */
-export interface Remote {
-  /** Branch and tag names. */
-  listRefs(): Promise<string[]>;
-  /** A branch, a tag, a commit, or by default the default branch. Nothing if the remote has no such thing. */
-  open(revision?: string): Promise<Revision | undefined>;
 }
 
 /** A file as git lists it. */
@@ -71,7 +56,7 @@ export function listedTree(files: readonly Listed[], blobs: Blobs): Tree {
     while (unlisted) unlisted = add(unlisted, FOLDER);
   }
 
-  // Links are tiny and come in flocks, so the first that is needed brings them all.
+  // A source with one link tends to have many, so all their targets are read in one round trip.
   let targets: Promise<Map<string, Buffer>> | undefined;
   const linkTarget = async (id: string) => {
     targets ??= readHeads(

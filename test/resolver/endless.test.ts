@@ -42,7 +42,9 @@ async function isRefused(t, scheme, server, transport, label) {
   const world = createWorld(t);
   const url = `${scheme}://${await listen(world, server)}/tools`;
   const env = { ...world.env, SKILLMOUNT_GIT: transport };
-  const opened = withContext({ env }, (context) => withSource(context, {}, { source: url, url }, assert.fail));
+  const opened = withContext({ env }, (context) =>
+    withSource(context, {}, { kind: 'git', source: url, url }, assert.fail),
+  );
   await assert.rejects(opened, { code: 'limit', message: new RegExp(`127.0.0.1.* is past the limit of ${label}`) });
   assert.deepEqual(listIfExists(world.path('home/store/tmp')), []);
   await hangsUp(server);

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { httpGit, silentServer, sshGit } from '../helpers/git-servers.ts';
@@ -11,7 +11,9 @@ const SECRET = 'hunter2token';
 
 function filesWithSecret(folder) {
   return filesBelow(folder).filter(
-    (file) => existsSync(join(folder, file)) && readFileSync(join(folder, file)).includes(SECRET),
+    (file) =>
+      statSync(join(folder, file), { throwIfNoEntry: false })?.isFile() &&
+      readFileSync(join(folder, file)).includes(SECRET),
   );
 }
 

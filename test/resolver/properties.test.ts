@@ -9,7 +9,7 @@ import { parseProject } from '../../resolver/project/parse.ts';
 import { disagreements } from '../../resolver/project/project.ts';
 import { normalizeName } from '../../resolver/skills/name.ts';
 import { renameSkill } from '../../resolver/skills/rename.ts';
-import { parseSource } from '../../resolver/source/grammar.ts';
+import { parseSource, sourceOf } from '../../resolver/source/grammar.ts';
 import { ignoring } from '../../support/error.ts';
 import { byName, redact } from '../../support/text.ts';
 
@@ -32,6 +32,7 @@ test('whatever is typed is refused, or stored as a source that parses back to it
     'gitlab:',
     'github.com/',
     'git@',
+    'npm:',
   );
   const words = [
     'a',
@@ -52,14 +53,17 @@ test('whatever is typed is refused, or stored as a source that parses back to it
     'é',
     '/tree/main',
     '/-',
+    '.zip',
+    '/.well-known/skills',
   ];
   let accepted = 0;
   check(20_000, joined(start, fc.string({ unit: oneOf(...words), maxLength: 8 })), (typed) => {
     const spec = ignoring(['usage'], () => parseSource(typed));
     if (!spec) return;
     accepted++;
-    const { source, url } = spec;
-    assert.deepEqual(parseSource(source), url ? { source, url } : { source });
+    const { kind, source, url } = spec;
+    const again = sourceOf({ source, type: kind });
+    assert.deepEqual([again.kind, again.source, again.url], [kind, source, url]);
     assert.doesNotMatch(url ?? '', /^-|^\w+::/);
   });
   assert.ok(accepted > 2000, `${accepted} were accepted`);

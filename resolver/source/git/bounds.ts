@@ -1,8 +1,8 @@
-// git takes whatever a remote sends, and has no setting that limits a fetch. So it is measured from outside.
+// git has no setting that limits how much a fetch takes in, so we measure its files while it runs.
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
-import { listIfExists, lstatIfExists } from '../../support/files.ts';
-import { checkLimit, LIMITS } from '../../support/limits.ts';
+import { listIfExists, lstatIfExists } from '../../../support/files.ts';
+import { checkLimit, LIMITS } from '../../../support/limits.ts';
 
 /** The limits of one git command, which may download into `gitDir`. */
 export function boundsOf(source: string, scratch: string, gitDir: string | undefined) {

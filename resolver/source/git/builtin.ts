@@ -13,13 +13,13 @@ import {
   readCommit,
   readObject,
 } from 'isomorphic-git';
-import type { Context } from '../../support/context.ts';
-import { hasCode, SkillmountError } from '../../support/error.ts';
-import { isSilence, request } from '../../support/http.ts';
-import { remoteFailure, stalled } from './failures.ts';
-import type { RemoteOptions } from './git-remote.ts';
-import { COMMIT } from './grammar.ts';
-import { joinPath, type Listed, listedTree, listingCounter, type Remote, type Tree } from './tree.ts';
+import type { Context } from '../../../support/context.ts';
+import { hasCode, SkillmountError } from '../../../support/error.ts';
+import { isSilence, request } from '../../../support/http.ts';
+import { mayFollow } from '../address.ts';
+import { COMMIT } from '../spec.ts';
+import { joinPath, type Listed, listedTree, listingCounter, type Tree } from '../tree.ts';
+import { type Remote, type RemoteOptions, remoteFailure, stalled } from './remote.ts';
 
 type Repository = { fs: typeof fs; gitdir: string; cache: object };
 
@@ -65,7 +65,19 @@ export function builtinRemote(context: Context, { source, url, credentials, scra
     );
   }
 
+  const needsGit = () =>
+    Promise.reject(
+      new SkillmountError(
+        'unsupported',
+        `the history of ${source} cannot be read without the git program`,
+        'install git, or give a branch, a tag or a full commit id',
+      ),
+    );
+
   return {
+    expand: needsGit,
+    listTags: needsGit,
+    listCommits: needsGit,
     listRefs: async () => (await advertised()).flatMap(({ ref }) => /^refs\/(?:heads|tags)\/(.+)/.exec(ref)?.[1] ?? []),
 
     async open(revision) {
@@ -129,14 +141,18 @@ function clientFor(context: Context, source: string): HttpClient {
   return {
     async request({ url, method, headers, body }) {
       const sent = { url, method, headers, body: body && (await buffer(body)) };
-      return request(context, { ...sent, limit: 'builtinBytes', fail }, async (response) => ({
-        url,
-        statusCode: response.status,
-        statusMessage: STATUS_CODES[response.status] ?? '',
-        headers: response.headers as Record<string, string>,
-        // The library takes many times an answer's size to parse it, so it sees none that is past the limit.
-        body: Readable.from(await Readable.from(response.body).toArray())[Symbol.asyncIterator](),
-      }));
+      return request(
+        context,
+        { ...sent, follow: mayFollow(context), limit: 'builtinBytes', fail },
+        async (response) => ({
+          url,
+          statusCode: response.status,
+          statusMessage: STATUS_CODES[response.status] ?? '',
+          headers: response.headers as Record<string, string>,
+          // Parsing takes many times an answer's size in memory, so the answer is checked against the limit first.
+          body: Readable.from(await Readable.from(response.body).toArray())[Symbol.asyncIterator](),
+        }),
+      );
     },
   };
 }

@@ -1,0 +1,82 @@
+// Where downloaded files wait until they are read as a tree. They are stored under numbers, so no name in an archive or
+// an index ever reaches the file system here. A skill's paths are checked when it is built, as for any other source.
+import { createHash } from 'node:crypto';
+import { appendFileSync, mkdtempSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Content } from '../../../cache/draft.ts';
+import { SkillmountError } from '../../../support/error.ts';
+import { readChunks } from '../../../support/files.ts';
+import { checkLimit } from '../../../support/limits.ts';
+import { pause } from '../../../support/pause.ts';
+import { type Listed, listedTree, listingCounter, type Tree } from '../tree.ts';
+
+export interface Spool {
+  scratch: string;
+  signal?: AbortSignal;
+  /** Counts an entry, and gives its path in the one spelling. A path that leads outside is refused. */
+  check(path: string): string;
+  /** Refuses now if this many more bytes would pass the limit. */
+  expect(bytes: number): void;
+  /** `mode` is git's. */
+  add(path: string, mode: string, content: Content): Promise<Listed>;
+  /** Of two files with one path the later wins, as it does when an archive is extracted. */
+  tree(files: readonly Listed[]): Tree;
+}
+
+export function createSpool(scratch: string, source: string, signal?: AbortSignal): Spool {
+  const folder = mkdtempSync(join(scratch, 'spool-'));
+  const blobs = new Map<string, { file: string; size: number }>();
+  const count = listingCounter(source);
+  let [files, total] = [0, 0];
+  const expect = (bytes: number) => checkLimit('unpackedBytes', total + bytes, source);
+  return {
+    scratch,
+    signal,
+    expect,
+    check(path) {
+      signal?.throwIfAborted();
+      count(path);
+      checkLimit('archivePathBytes', path.length, `a path in ${source}`);
+      const parts = path.split('/').filter((part) => part !== '' && part !== '.');
+      if (!/^(\/|[a-z]:[/\\])/i.test(path) && !parts.includes('..')) return parts.join('/');
+      throw new SkillmountError(
+        'invalid-skill',
+        `${source} holds ${path}, which leads outside it`,
+        'do not trust it; tell its owner',
+      );
+    },
+    async add(path, mode, content) {
+      const file = join(folder, String(files++));
+      const hash = createHash('sha256');
+      let size = 0;
+      for await (const chunk of content) {
+        await pause(signal);
+        expect(chunk.length);
+        total += chunk.length;
+        size += chunk.length;
+        hash.update(chunk);
+        appendFileSync(file, chunk);
+      }
+      const id = hash.digest('hex');
+      blobs.set(id, { file, size });
+      return { path, mode, id };
+    },
+    tree: (listed) =>
+      listedTree([...new Map(listed.map((one) => [one.path, one])).values()], {
+        async read(ids, visit) {
+          for (const id of ids) {
+            await pause(signal);
+            const { file = '', size = 0 } = blobs.get(id) ?? {};
+            await visit({ id, size, content: size > 0 ? readChunks(file) : [] });
+          }
+        },
+      }),
+  };
+}
+
+/** An archive often holds one folder, whose name changes with each version. A pin's path should not. */
+export function withoutTopFolder(files: Listed[]): { top?: string; files: Listed[] } {
+  const top = files[0]?.path.split('/')[0];
+  if (!top || !files.every(({ path }) => path.startsWith(`${top}/`))) return { files };
+  return { top, files: files.map((file) => ({ ...file, path: file.path.slice(top.length + 1) })) };
+}

@@ -1,0 +1,140 @@
+// The one extractor. It streams, so its memory does not grow with an archive's content.
+import { isUtf8 } from 'node:buffer';
+import { on, once } from 'node:events';
+import { createReadStream } from 'node:fs';
+import { pipeline } from 'node:stream/promises';
+import { crc32, createGunzip } from 'node:zlib';
+import { Parser, type ReadEntry } from 'tar';
+import { type Entry, getFileNameLowLevel, openPromise } from 'yauzl';
+import { SkillmountError } from '../../../support/error.ts';
+import { readChunks } from '../../../support/files.ts';
+import { checkLimit } from '../../../support/limits.ts';
+import { type Listed, readHead } from '../tree.ts';
+import type { Spool } from './spool.ts';
+
+/** What an archiver picks up from its author's machine. */
+const LITTER = /(^|\/)(\.git|__MACOSX|__pycache__|\.DS_Store|\._[^/]*)(\/|$)/;
+const LINK = '120000';
+
+/** Puts the files of a zip or tar archive in the spool. Gives nothing if the file is neither. */
+export async function unpack(spool: Spool, file: string, subject: string): Promise<Listed[] | undefined> {
+  const head = await readHead(readChunks(file), 512);
+  const isZip = /^504b(0304|0506)/.test(head.toString('hex', 0, 4));
+  if (!isZip && !isGzip(head) && head.toString('latin1', 257, 262) !== 'ustar') return undefined;
+  try {
+    const files = await (isZip ? unzip(spool, file) : untar(spool, file, isGzip(head), subject));
+    return files.filter(({ path }) => path && !LITTER.test(path));
+  } catch (cause) {
+    spool.signal?.throwIfAborted();
+    if (cause instanceof SkillmountError || 'syscall' in (cause as Error)) throw cause;
+    const message = `${subject} cannot be unpacked: ${(cause as Error).message}`;
+    throw new SkillmountError(
+      'invalid-skill',
+      message,
+      'download it again, or ask its author for a plain zip or tar archive',
+    );
+  }
+}
+
+async function unzip(spool: Spool, file: string): Promise<Listed[]> {
+  // yauzl holds each entry to the size that the directory states, so a bomb is refused before anything is inflated.
+  let stated = 0;
+  for await (const { zip, entry } of entriesOf(file)) {
+    stated += entry.uncompressedSize;
+    spool.expect(stated);
+    checkLimit('sourceEntries', zip.entryCount, 'the archive');
+  }
+
+  const files: Listed[] = [];
+  for await (const { zip, entry } of entriesOf(file)) {
+    const name = nameOf(entry);
+    const path = spool.check(name);
+    if (name.endsWith('/')) continue;
+    const unixMode = entry.externalFileAttributes >>> 16;
+    const mode = (unixMode & 0o170000) === 0o120000 ? LINK : modeOf(unixMode);
+    files.push(await spool.add(path, mode, checked(entry, await zip.openReadStreamPromise(entry))));
+  }
+  return files;
+}
+
+async function* entriesOf(file: string) {
+  const zip = await openPromise(file, { decodeStrings: false });
+  for await (const entry of zip.eachEntry()) yield { zip, entry };
+}
+
+/** yauzl does not check an entry's checksum, and a damaged file must not be pinned. */
+async function* checked(entry: Entry, content: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let sum = 0;
+  for await (const chunk of content) {
+    sum = crc32(chunk, sum);
+    yield chunk;
+  }
+  if (sum !== entry.crc32) throw new Error(`${nameOf(entry)} is damaged`);
+}
+
+/** macOS and Info-ZIP write UTF-8 without the flag that says so. Backslashes, from Windows, become slashes. */
+function nameOf({ generalPurposeBitFlag, fileNameRaw, extraFields }: Entry): string {
+  return getFileNameLowLevel(
+    generalPurposeBitFlag | (isUtf8(fileNameRaw) ? 0x800 : 0),
+    fileNameRaw,
+    extraFields,
+    false,
+  );
+}
+
+async function untar(spool: Spool, file: string, isCompressed: boolean, subject: string): Promise<Listed[]> {
+  const files = new Map<string, Listed>();
+  const parser = new Parser({ strict: true, zstd: false, brotli: false });
+  const stop = new AbortController();
+  // The parser would keep in memory whatever follows the archive's end.
+  let isOver = false;
+  parser.on('eof', () => {
+    isOver = true;
+  });
+  const entries = on(parser, 'entry', { close: ['end'] }) as AsyncIterable<[ReadEntry]>;
+
+  async function feed(chunks: AsyncIterable<Buffer>): Promise<void> {
+    let size = 0;
+    for await (const chunk of chunks) {
+      // The parser would inflate a second layer of compression by itself, without our limit.
+      if (size === 0 && isGzip(chunk)) throw new Error('it is compressed twice');
+      size += chunk.length;
+      checkLimit('unpackedBytes', size, subject);
+      if (!isOver && !parser.write(chunk)) await once(parser, 'drain', { signal: stop.signal });
+    }
+    parser.end();
+  }
+
+  async function collect(): Promise<void> {
+    for await (const [entry] of entries) {
+      const path = spool.check(entry.path);
+      const { type, size, mode = 0, linkpath = '' } = entry;
+      spool.expect(size);
+      if (['File', 'OldFile', 'ContiguousFile'].includes(type))
+        files.set(path, await spool.add(path, modeOf(mode), entry));
+      else entry.resume();
+      if (type === 'SymbolicLink') files.set(path, await spool.add(path, LINK, [Buffer.from(linkpath)]));
+      const original = type === 'Link' && files.get(spool.check(linkpath));
+      if (original) files.set(path, { ...original, path });
+    }
+  }
+
+  const source = createReadStream(file);
+  const failed = new Promise<never>((_, reject) => parser.on('error', reject));
+  const { signal } = stop;
+  try {
+    const fed = isCompressed ? pipeline(source, createGunzip(), feed, { signal }) : pipeline(source, feed, { signal });
+    await Promise.race([Promise.all([fed, collect()]), failed]);
+  } finally {
+    stop.abort();
+  }
+  return [...files.values()];
+}
+
+function modeOf(unixMode: number): string {
+  return unixMode & 0o100 ? '100755' : '100644';
+}
+
+function isGzip(head: Buffer): boolean {
+  return head[0] === 0x1f && head[1] === 0x8b;
+}
