@@ -198,7 +198,7 @@ async function checkMount(context: Context): Promise<Verdict> {
 /** A dead mount is reported once, not for each worktree. */
 async function checkWorktree(context: Context, worktree: Worktree): Promise<Verdict[]> {
   const { root } = worktree;
-  const { problems, preview } = await inspectWorktree(context, worktree);
+  const { problems, preview, baseMoved } = await inspectWorktree(context, worktree);
   const failures = problems
     .filter(({ check }) => check !== 'mount')
     .map(({ message, hint }) =>
@@ -211,7 +211,7 @@ async function checkWorktree(context: Context, worktree: Worktree): Promise<Verd
     `${root} has a trial, not the base's pins`,
     `to end it, run: skillmount -C ${shellQuote(root)} place`,
   );
-  return preview && failures.length === 0 ? [trial] : failures;
+  return preview && !baseMoved && failures.length === 0 ? [trial] : failures;
 }
 
 /** The current worktree should have skills if its base pins any, unless they were taken out on purpose. */
@@ -223,7 +223,8 @@ async function checkUnrecorded(context: Context, worktree: Worktree): Promise<Ve
 
 async function checkIgnoreRules(context: Context, worktree: Worktree): Promise<Verdict[]> {
   const { root } = worktree;
-  const missing = await findMissingRules(context, worktree, readRecord(context, worktree)?.record.agents);
+  const record = readRecord(context, worktree)?.record;
+  const missing = await findMissingRules(context, worktree, record?.agents ?? record?.remembered.agents);
   const old = needsUpgrade(worktree)
     ? [{ message: OLD_HIDING, hint: `run: skillmount -C ${shellQuote(root)} place` }]
     : [];

@@ -66,7 +66,10 @@ function describePlaced(status: Status): string[] {
   const notes = [
     status.lostBase && `note: the base ${status.lostBase} does not exist`,
     baseMoved && !preview && describeMove(baseMoved, base?.ref),
-    preview && !baseMoved && 'note: the trial ends when the base has its lock, or at: skillmount place',
+    preview &&
+      (baseMoved
+        ? `note: the trial is over; to go by ${baseMoved.ref} again, run: skillmount place`
+        : 'note: the trial ends when the base has its lock, or at: skillmount place'),
     status.layersChanged && 'note: the layers have changed since they were placed; run: skillmount place',
     status.lockDiffers &&
       "note: the working copy's lock differs from the placed one; skillmount place --preview tries it",

@@ -8,7 +8,7 @@ import { hasRealParent, isWithin, lstatIfExists, realPath } from '../../support/
 import { git } from '../../support/git.ts';
 import { isWindows } from '../../support/platform.ts';
 import { callsScript, type Edit, hasBlock, isInWorktree, readText, removeBlock, SHELL_SHEBANG } from './block.ts';
-import { behindPreCommit, huskyFolder, huskyInit, isHuskyHook, LEFTHOOK_RC, lefthookLocal } from './managers.ts';
+import { behindPreCommit, findLefthook, huskyFolder, huskyInit, isHuskyHook, LEFTHOOK_RC } from './managers.ts';
 import { CALL, EVENTS, SOURCED_CALL } from './script.ts';
 
 /** git applies `core.hooksPath` for us. */
@@ -62,8 +62,8 @@ async function planHusky(context: Context, worktree: Worktree, script: string): 
 }
 
 async function planLefthook(context: Context, worktree: Worktree): Promise<Edit[]> {
-  const local = lefthookLocal(worktree);
-  if (!local || callsScript(local.file)) return [];
+  const local = findLefthook(context, worktree);
+  if (!local || local.runsScript) return [];
   const edit = { file: local.file, line: LEFTHOOK_RC };
   if (local.isFree && !(await findObstacle(context, worktree, edit))) return [edit];
   context.warn(
@@ -105,7 +105,7 @@ export async function removeEdits(context: Context, worktree: Worktree): Promise
   const folders = new Set([hooks, join(worktree.commonDir, 'hooks'), huskyFolder(worktree, hooks) ?? hooks]);
   const names = EVENTS.flatMap((event) => [event, `${event}.legacy`, `${event}.old`]);
   const files = [...folders].flatMap((folder) => names.map((name) => join(folder, name)));
-  for (const file of files.concat(lefthookLocal(worktree)?.file ?? [])) {
+  for (const file of files.concat(findLefthook(context, worktree)?.file ?? [])) {
     if (!hasBlock(file)) continue;
     if (isShared && dirname(file) === hooks)
       context.warn('hook', `left our lines in ${file}, which other repositories share`);

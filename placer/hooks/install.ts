@@ -12,7 +12,7 @@ import { addBlock, removeExclusions } from './block.ts';
 import { addToConfig, hasConfigHooks, removeFromConfig } from './config.ts';
 import { equipWorktree } from './equip.ts';
 import { hooksFolder, planEdits, removeEdits } from './files.ts';
-import { lefthookLocal } from './managers.ts';
+import { findLefthook } from './managers.ts';
 import type { HookOptions } from './run.ts';
 import { SOURCED_CALL, scriptFile, sourcedFile, writeScript } from './script.ts';
 
@@ -52,7 +52,7 @@ export async function uninstallHook(context: Context): Promise<HookResult> {
 
 async function addToFiles(context: Context, repository: Worktree): Promise<void> {
   for (const edit of await planEdits(context, repository)) addBlock(repository, edit);
-  if (lefthookLocal(repository)) replaceFile(sourcedFile(repository), `${SOURCED_CALL}\n`);
+  if (findLefthook(context, repository)) replaceFile(sourcedFile(repository), `${SOURCED_CALL}\n`);
   for (const worktree of await otherWorktrees(context, repository))
     await equipWorktree({ ...context, warn() {} }, worktree).catch((cause) =>
       context.warn('hook', recoverable(cause).message),

@@ -1,11 +1,11 @@
 // Hook managers write their hooks anew at each install. Each has a file of the user's own that it leaves alone.
 
 import { existsSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import type { Worktree } from '../../resolver/repository.ts';
 import type { Context } from '../../support/context.ts';
-import { xdgFolder } from '../../support/env.ts';
-import { readText } from './block.ts';
+import { type Env, expandTilde, xdgFolder } from '../../support/env.ts';
+import { callsScript, readText } from './block.ts';
 import { SCRIPT } from './script.ts';
 
 /** pre-commit moves a hook that it finds to this name, and runs it from there. */
@@ -30,17 +30,42 @@ export function huskyInit({ env }: Context): string {
   return join(xdgFolder(env, 'CONFIG'), 'husky', 'init.sh');
 }
 
+const RC_SETTING = /^(?:rc|\s*"rc")\s*[:=](.*)/m;
+
 /** lefthook puts its `rc` setting in each hook that it writes, as shell text, and sources the file that it names. */
 export const LEFTHOOK_RC = `rc: '"$(git rev-parse --git-common-dir)/${SCRIPT}.rc"'`;
 
-/** lefthook's personal config in this worktree, and whether it can take our `rc` without displacing another. */
-export function lefthookLocal({ root }: Worktree): { file: string; isFree: boolean } | undefined {
+export interface Lefthook {
+  /** Its personal config in this worktree. */
+  file: string;
+  /** Whether that can take our `rc` without displacing another. */
+  isFree: boolean;
+  /** Whether the hooks that it writes come to our script, by our `rc` or by a line in the user's own. */
+  runsScript: boolean;
+}
+
+export function findLefthook({ env }: Context, { root }: Worktree): Lefthook | undefined {
   const stems = ['lefthook', '.lefthook', '.config/lefthook'].map((name) => join(root, name));
   const existing = (stem: string) =>
     ['yml', 'yaml', 'toml', 'json', 'jsonc'].map((type) => `${stem}.${type}`).filter(existsSync);
   const stem = stems.find((each) => existing(each).length > 0);
-  const [file = `${stem}-local.yml`] = stems.flatMap((each) => existing(`${each}-local`));
   if (!stem) return undefined;
-  const hasRc = [...existing(stem), file].some((config) => /^(rc|\s*"rc")\s*[:=]/m.test(readText(config)));
-  return { file, isFree: !hasRc && /\.ya?ml$/.test(file) };
+  const [file = `${stem}-local.yml`] = stems.flatMap((each) => existing(`${each}-local`));
+  const [rc] = [file, ...existing(stem)].flatMap((config) => RC_SETTING.exec(readText(config))?.[1] ?? []);
+  const runsScript = callsScript(file) || (rc !== undefined && callsScript(resolve(root, expandPath(rc, env))));
+  return { file, isFree: rc === undefined && /\.ya?ml$/.test(file), runsScript };
+}
+
+/** Whether lefthook wrote this hook while it had an `rc` setting. */
+export function sourcesRc(hook: string): boolean {
+  return /^\[ -f .* \] && \. [\s\S]*call_lefthook/m.test(readText(hook));
+}
+
+/** The setting is shell text from the repository, so it is never run. Quotes, `~` and variables are what people write. */
+function expandPath(text: string, env: Env): string {
+  const path = text
+    .replace(/\s+#.*|,\s*$|\\?["']/g, '')
+    .replace(/\$\{(\w+):-([^}]*)\}/g, (_, name, otherwise) => env[name] || otherwise)
+    .replace(/\$\{(\w+)\}|\$(\w+)/g, (_, braced, bare) => env[braced ?? bare] ?? '');
+  return expandTilde(path.trim(), env);
 }

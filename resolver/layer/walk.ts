@@ -1,10 +1,12 @@
 // Which files of a layer's skill enter the cache. Whoever can read the share can read them there, so what their owner
 // keeps private stays out.
+
 import { lstatSync, readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { ignoring, MISSING } from '../../support/error.ts';
 import { isWithin, readChunks, realPath } from '../../support/files.ts';
 import { checkLimit } from '../../support/limits.ts';
+import { pause } from '../../support/pause.ts';
 import { compare } from '../../support/text.ts';
 import { LITTER } from '../source/folder.ts';
 import { joinPath, type Listed, listedTree, type Tree } from '../source/tree.ts';
@@ -50,6 +52,7 @@ export async function walkSkill(folder: string, options: WalkOptions): Promise<{
   let visits = 0;
 
   async function walk(real: string, shown: string, above: string[]): Promise<void> {
+    await pause();
     const route = [...above, real];
     checkLimit('pathSegments', route.length, join(folder, shown));
     const names = readdirSync(real).filter((name) => !LITTER.has(name));
@@ -74,7 +77,10 @@ export async function walkSkill(folder: string, options: WalkOptions): Promise<{
   await walk(folder, '', []);
   const tree = listedTree(files, {
     async read(ids, visitBlob) {
-      for (const id of ids) await visitBlob({ id, size: sizes.get(id) ?? 0, content: readChunks(id) });
+      for (const id of ids) {
+        await pause();
+        await visitBlob({ id, size: sizes.get(id) ?? 0, content: readChunks(id) });
+      }
     },
   });
   return { tree, leftOut: leftOut.sort((a, b) => compare(a.path, b.path)) };

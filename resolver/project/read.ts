@@ -63,9 +63,9 @@ function describeUnread(paths: string[]): string[] {
 }
 
 /** Parses the two files. `label` goes in front of their names in messages. */
-export async function loadProject({ home }: Context, files: ProjectFiles, label = ''): Promise<Project> {
+export async function loadProject(context: Context, files: ProjectFiles, label = ''): Promise<Project> {
   const { folder, manifest, lock } = files;
   if (!manifest && !lock) return { folder, entries: [], pins: [] };
   const key = ['project', folder, manifest && sha256(manifest), lock && sha256(lock)];
-  return memoize(home, key, async () => (await import('./parse.ts')).parseProject(files, label));
+  return memoize(context.home, key, async () => (await import('./yaml-thread.ts')).parseFiles(context, files, label));
 }

@@ -104,6 +104,22 @@ for (const isNewGit of [false, true]) {
   });
 }
 
+test("with an older git, doctor fails until the user's own lefthook rc has our line", NEEDS, async (t) => {
+  const { lefthook } = MANAGERS;
+  const rc = `rc: '"\${XDG_CONFIG_HOME:-$HOME/.config}/lefthookrc"' # ours\n`;
+  const files = { 'lefthook.yml': rc + lefthook.files['lefthook.yml'] };
+  const { world, clone, offline } = await setUp(t, { files }, false);
+  await world.ok(clone, 'hook install');
+  const { message, hint } = await hookProblem(world, clone);
+  assert.match(message, /lefthook's next install drops/);
+
+  write(world.user, { '.config/lefthookrc': `${hint.split('rc file: ')[1]}\n` });
+  await offline(clone, ...lefthook.install);
+  assert.equal(await hookProblem(world, clone), undefined);
+  await offline(clone, 'git', 'pull', '-q');
+  assert.equal(placed(clone), 'pdf xlsx');
+});
+
 test(
   'with hooks in the config, a tracked hooks folder is no obstacle, and an older git is noticed',
   NEEDS,

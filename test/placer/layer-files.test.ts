@@ -142,7 +142,9 @@ test('a link brings in nothing ignored, nothing of the worktree, and nothing tha
   assert.deepEqual(files, ['SKILL.md', 'mine', 'scripts/run.py']);
   for (const name of ['cloned', 'config', 'readme', 'settings', 'up']) assert.match(stderr, RegExp(`out .*${name},`));
   write(layer, { 'a/SKILL.md': { link: '../../project/README.md' } });
-  await world.fails(world.path('project'), 'place', /a\/SKILL\.md, since the link leads into the worktree/);
+  const { status, stdout } = await world.run(world.path('project'), 'place');
+  assert.equal(status, 1);
+  assert.match(stdout, /a\/SKILL\.md, since the link leads into the worktree/);
 });
 
 test('a pinned folder keeps the files that a layer would lose', async (t) => {

@@ -217,7 +217,7 @@ test('a lock that is not on the base yet says to commit it, and no lock at all s
   world.upstream('acme/skills', skills('pdf'));
   const project = world.repo('project');
   await world.fails(project, 'place', /nothing to place[\s\S]*skillmount add/);
-  await world.ok(project, 'add acme/skills');
+  await world.ok(project, 'add acme/skills --no-place');
   await world.fails(project, 'place', /not on main[\s\S]*commit it[\s\S]*--preview/);
   assert.ok(!existsSync(join(project, '.claude')));
 });
@@ -246,7 +246,7 @@ test('the hint for a clash renames the pin without moving it, whatever its ref',
   const upstream = world.upstream('acme/skills', skills('pdf', 'docx'));
   world.git(upstream, 'checkout', '-q', '-b', 'stable');
   const project = world.repo('project', { '.claude/skills/pdf/SKILL.md': skillText('pdf', 'own') });
-  await world.ok(project, 'add acme/skills --skill pdf,docx --ref stable');
+  await world.ok(project, 'add acme/skills --skill pdf,docx --ref stable --no-place');
   world.commit(project);
   world.commit(upstream, V2);
   world.git(upstream, 'checkout', '-q', 'main');
