@@ -10,7 +10,7 @@ import { PLACE, type Problem } from './checks.ts';
 import { agentsOf, readPins } from './pins.ts';
 import type { Previous } from './records/files.ts';
 import type { PlacementRecord } from './records/format.ts';
-import { entriesOf, layersOf, readLocalSkills } from './wanted.ts';
+import { entriesOf, layersOf, readLocalSkills, showClash } from './wanted.ts';
 
 export interface BaseComparison {
   problems: Problem[];
@@ -57,13 +57,15 @@ export async function compareLayers(
   context: Context,
   previous: Previous,
 ): Promise<{ changed: boolean; problems: Problem[] }> {
-  const { worktree, remembered, skills } = previous.record;
+  const { worktree, remembered, skills, clashes = [] } = previous.record;
   const from = (wanted: string) => skills.filter(({ origin }) => origin === wanted);
   const layers = layersOf(context, worktree, remembered);
   const { local, problems } = await readLocalSkills(context, worktree, from('lock'), { layers, previous });
+  const standing = clashes.filter(({ path }) => local.some((skill) => skill.path === path));
+  const fitting = local.filter((skill) => !standing.some(({ path }) => skill.path === path));
   return {
-    changed: problems.length > 0 || setDigest(entriesOf(local)) !== setDigest(entriesOf(from('layer'))),
-    problems,
+    changed: problems.length > 0 || setDigest(entriesOf(fitting)) !== setDigest(entriesOf(from('layer'))),
+    problems: [...problems, ...standing.map(showClash)],
   };
 }
 

@@ -1,19 +1,19 @@
 // What a placement will do. Planning only reads, so whatever it refuses leaves the worktree as it was.
 
 import { resolve } from 'node:path';
-import { setDigest } from '../cache/digest.ts';
+import { type Digest, setDigest } from '../cache/digest.ts';
 import type { FromOptions } from '../resolver/fetch/suppliers.ts';
 import type { BaseOptions } from '../resolver/project/base.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context, Options } from '../support/context.ts';
 import { expandTilde } from '../support/env.ts';
-import { SkillmountError } from '../support/error.ts';
+import { recoverable, SkillmountError } from '../support/error.ts';
 import type { CommandOptions } from '../support/programs.ts';
 import { type Paths, planPaths } from './paths.ts';
 import { agentsOf, type Occasion, readPins } from './pins.ts';
 import { readRecord } from './records/files.ts';
-import type { PlacementRecord, Remembered } from './records/format.ts';
-import { layersOf, readWorktreeSet, type WorktreeSet } from './wanted.ts';
+import type { Clash, PlacedSkill, PlacementRecord, Remembered } from './records/format.ts';
+import { entriesOf, layersOf, readWorktreeSet, showClash, type WorktreeSet } from './wanted.ts';
 
 export interface PlaceOptions extends Options, BaseOptions, FromOptions, CommandOptions {
   /** Agent ids, in place of those in the manifest and the settings. Remembered. */
@@ -59,17 +59,17 @@ export async function planPlacement(
   if (!project && layers.length === 0 && !previous) return undefined;
 
   const given = options.skillsFrom ? remembered.skillsFrom : undefined;
-  const wanted = await readWorktreeSet(context, worktree, pins, { layers, given, previous }, options);
-  const { skills, entries } = wanted;
-  const set = skills.length > 0 ? setDigest(entries) : null;
+  const all = await readWorktreeSet(context, worktree, pins, { layers, given, previous }, options);
   const agents = agentsOf(context, remembered, project);
   const follow = remembered.follow ?? followsByDefault(options, occasion, last);
-  const request = { worktree, project, previous, agents, skills, set, follow, each: options.each };
-  const paths = await planPaths(context, request, options);
+  const request = { worktree, project, previous, agents, follow, each: options.each };
+  const { wanted, set, paths, clashes } = await fitSet(all, (skills, set) =>
+    planPaths(context, { ...request, skills, set }, options),
+  );
 
   const { home, mountPoint } = previous?.guest ? previous.record : context;
   const origin = { base, baseMemory, preview: trial !== undefined, trial, lockHash };
-  const contents = { agents, writable: project?.writable, set, skills, links: paths.links };
+  const contents = { agents, writable: project?.writable, set, skills: wanted.skills, clashes, links: paths.links };
   return {
     worktree,
     guest: previous?.guest ?? false,
@@ -79,6 +79,27 @@ export async function planPlacement(
     paths,
     next: { version: 1, worktree, home, mountPoint, remembered, follow, ...origin, ...contents },
   };
+}
+
+/** Plans the paths of a set, less each skill of a layer that has the name of one of the project's own. */
+async function fitSet(all: WorktreeSet, plan: (skills: PlacedSkill[], set: Digest | null) => Promise<Paths>) {
+  const clashes: Clash[] = [];
+  for (;;) {
+    const skills = all.skills.filter(
+      (skill) => !clashes.some(({ path }) => skill.origin === 'layer' && skill.path === path),
+    );
+    const entries = entriesOf(skills);
+    const set = skills.length > 0 ? setDigest(entries) : null;
+    const wanted = { ...all, skills, entries, problems: [...all.problems, ...clashes.map(showClash)] };
+    try {
+      return { wanted, set, clashes, paths: await plan(skills, set) };
+    } catch (error) {
+      const { cause, message, hint } = recoverable(error);
+      const skill = skills.find((each) => each === cause && each.origin === 'layer');
+      if (!skill) throw error;
+      clashes.push({ path: skill.path, message, hint });
+    }
+  }
 }
 
 /** Only a plain `place` changes whether a worktree follows, and a hook never makes a placed one start to. */

@@ -16,7 +16,7 @@ import { isWithin } from '../support/files.ts';
 import { byName } from '../support/text.ts';
 import type { Problem } from './checks.ts';
 import type { Previous } from './records/files.ts';
-import type { PlacedSkill, Remembered } from './records/format.ts';
+import type { Clash, PlacedSkill, Remembered } from './records/format.ts';
 
 export interface WorktreeSet extends WantedSet {
   skills: PlacedSkill[];
@@ -95,6 +95,10 @@ export async function readLocalSkills(
 
 export function entriesOf(skills: readonly { name: string; digest: PrefixedDigest }[]): SetEntry[] {
   return skills.map(({ name, digest }) => ({ name, digest: parseDigest(digest) }));
+}
+
+export function showClash({ path, message, hint }: Clash): Problem {
+  return { check: 'layer', message: `${path} is not placed: ${message}`, hint };
 }
 
 function showLayerSkill({ name, digest, layer, path, shadows }: LayerSkill): PlacedSkill {

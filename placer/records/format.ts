@@ -32,6 +32,13 @@ export interface Trial {
   manifestHash: string;
 }
 
+/** A skill of a layer that was left out, as the project has its own of that name. */
+export interface Clash {
+  path: string;
+  message: string;
+  hint: string;
+}
+
 /** Release 0.1.0 wrote none of the optional fields. */
 export interface PlacementRecord {
   version: 1;
@@ -52,6 +59,7 @@ export interface PlacementRecord {
   /** Null when there are no skills. */
   set: Digest | null;
   skills: PlacedSkill[];
+  clashes?: Clash[];
   links: Link[];
   /** While a placement is under way, it covers both the old and the new. */
   owned: Owned;
@@ -77,6 +85,7 @@ const RECORD: Shape = {
   preview: 'boolean',
   trial: optional({ project: { ...NAMES, folder: 'string', pins: [PIN] }, manifestHash: 'string' }),
   ...NAMES,
+  clashes: optional([{ path: 'string', message: 'string', hint: 'string' }]),
   lockHash: 'string',
   set: (set) => set === null || hasShape(set, matching(DIGEST)),
   skills: [(skill) => hasShape(skill, SKILL) && hasShape(skill, ORIGINS[(skill as PlacedSkill).origin] ?? '')],

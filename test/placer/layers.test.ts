@@ -79,7 +79,7 @@ test('a layer needs no manifest, and is a read-only snapshot of its immediate ch
   assert.equal(placedIn(project, 'a'), skillText('a', 'edited'));
 });
 
-test('--skills-from a folder that is missing, inside the worktree or the cache, or clashes is refused, and the old link stays', async (t) => {
+test('--skills-from a folder that is missing, or inside the worktree or the cache, is refused, and the old link stays', async (t) => {
   const world = createWorld(t);
   const { project } = await world.project();
   world.commit(project, { '.claude/skills/own/SKILL.md': skillText('own') });
@@ -94,7 +94,6 @@ test('--skills-from a folder that is missing, inside the worktree or the cache, 
     ['local', /inside the worktree/],
     ['../alias', /inside the worktree/],
     [join(world.home, 'mnt/sets', set.slice(7)), /inside skillmount's cache/],
-    [layer(world.path('committed'), 'v1', 'own'), /skills\/own exists/],
   ]) {
     await world.fails(project, ['place', '--skills-from', folder], message);
   }
@@ -106,7 +105,8 @@ test('--skills-from a folder that is missing, inside the worktree or the cache, 
 test('a personal skill that cannot be taken is named, and a new worktree gets the pins and the rest', async (t) => {
   const world = createWorld(t);
   const { project } = await world.project();
-  const mine = layer(join(world.user, 'skills'), 'mine', 'good', 'pdf');
+  const mine = layer(join(world.user, 'skills'), 'mine', 'good', 'own', 'pdf');
+  world.commit(project, { '.claude/skills/own/SKILL.md': skillText('own') });
   layer(join(project, 'local'), 'v1', 'sly');
   write(mine, { 'half/SKILL.md': '---\nname: half\n', sly: { link: join(project, 'local/sly') } });
   write(world.user, { '.config/skillmount/config.yaml': 'skills_from: [~/skills, ~/gone]\n' });
@@ -118,12 +118,13 @@ test('a personal skill that cannot be taken is named, and a new worktree gets th
       /half\/SKILL\.md has frontmatter that is never closed/,
       /skills\/pdf has the name of the locked skill/,
       /sly is inside the worktree/,
+      /skills\/own is not placed: .* exists/,
       /gone is not a folder/,
     ])
       assert.match(stdout, said);
   }
 
-  assert.deepEqual(readdirSync(join(project, '.claude/skills')), ['docx', 'good', 'pdf']);
+  assert.deepEqual(readdirSync(join(project, '.claude/skills')), ['docx', 'good', 'own', 'pdf']);
   assert.equal(placedIn(project, 'pdf'), skillText('pdf'));
 });
 
