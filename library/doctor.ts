@@ -17,11 +17,10 @@ import { isUntrusted } from '../resolver/fetch/share/request.ts';
 import { findBase } from '../resolver/project/base.ts';
 import { findMissingRules } from '../resolver/project/packers.ts';
 import { findUnreadManifests, loadProject } from '../resolver/project/read.ts';
-import { findWorktree, reopenWorktree, type Worktree } from '../resolver/repository.ts';
+import { findWorktree, gitVersion, reopenWorktree, type Worktree } from '../resolver/repository.ts';
 import { announcedShares } from '../support/address.ts';
 import type { Context } from '../support/context.ts';
 import { ignoring, recoverable } from '../support/error.ts';
-import { git } from '../support/git.ts';
 import { refuseHidden } from '../support/hidden.ts';
 import { inHome } from '../support/paths.ts';
 import { isWindows } from '../support/platform.ts';
@@ -38,7 +37,7 @@ export interface DoctorFinding {
   check: 'git' | 'settings' | 'store' | 'server' | 'mount' | 'worktree' | 'ignore' | 'hooks';
   level: 'ok' | 'warning' | 'failure';
   message: string;
-  /** The mend. Every warning and failure has one. */
+  /** What to do about it. Every warning and failure has one. */
   hint?: string;
 }
 
@@ -80,15 +79,10 @@ export async function doctor(context: Context): Promise<Diagnosis> {
   }
   for (const worktree of worktrees) await examine('ignore', () => checkIgnoreRules(context, worktree));
   const here = await findWorktree(context).catch(() => undefined);
-  if (here && !worktrees.some(({ root }) => root === here.root))
-    await examine('worktree', () => checkUnrecorded(context, here));
-  if (here)
-    await examine('settings', async () =>
-      (await findUnreadManifests(context, here)).map((message) =>
-        warning(message, 'pin its skills with skillmount add, and delete it'),
-      ),
-    );
-  for (const worktree of new Map([...worktrees, ...(here ? [here] : [])].map((one) => [one.root, one])).values()) {
+  const unrecorded = here && !worktrees.some(({ root }) => root === here.root) ? [here] : [];
+  for (const worktree of unrecorded) await examine('worktree', () => checkUnrecorded(context, worktree));
+  if (here) await examine('settings', () => checkManifests(context, here));
+  for (const worktree of [...worktrees, ...unrecorded]) {
     await examine('hooks', async () => {
       const problem = await inspectHooks(context, worktree);
       return problem ? failure(problem.message, problem.hint) : [];
@@ -114,10 +108,8 @@ function asFailure(cause: unknown): Verdict {
 }
 
 async function checkGit(context: Context): Promise<Verdict> {
-  const version = (await git(context, ['version'])).stdout.toString().trim();
-  const [, major, minor] = /(\d+)\.(\d+)/.exec(version) ?? [];
-  const isRecent = Number(major) > 2 || (Number(major) === 2 && Number(minor) >= 31);
-  return isRecent ? fine(version) : failure(`${version} is too old`, 'install git 2.31 or newer');
+  const { text, isAtLeast } = await gitVersion(context);
+  return isAtLeast(2, 31) ? fine(text) : failure(`${text} is too old`, 'install git 2.31 or newer');
 }
 
 /** The settings of a repository that was renamed stop applying, without a word. */
@@ -125,6 +117,11 @@ function checkWorkspaces({ settings, settingsFile }: Context): Verdict[] {
   return Object.keys(settings.workspaces ?? {})
     .filter((path) => !existsSync(path))
     .map((path) => warning(`the workspace ${path} does not exist`, `correct or remove it in ${settingsFile}`));
+}
+
+async function checkManifests(context: Context, worktree: Worktree): Promise<Verdict[]> {
+  const unread = await findUnreadManifests(context, worktree);
+  return unread.map((message) => warning(message, 'pin its skills with skillmount add, and delete it'));
 }
 
 async function checkCache(context: Context): Promise<Verdict[]> {

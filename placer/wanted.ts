@@ -31,7 +31,7 @@ export interface LayersRequest {
   previous: Previous | undefined;
 }
 
-/** Earliest first. A repository's own files can never name one. */
+/** The layers, earliest first. A repository's own files can never name one. */
 export function layersOf(context: Context, worktree: Worktree, { skillsFrom = [] }: Remembered): string[] {
   const all = [
     ...(context.settings.skills_from ?? []),

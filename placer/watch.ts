@@ -59,7 +59,7 @@ export async function watch(context: Context, options: WatchOptions): Promise<vo
         const before = unwatched;
         unwatched = await leftOutFolders(context, worktree, layers);
         for (const path of before) if (!unwatched.includes(path)) watcher.add(path);
-        // The worktree remembers the rest, and HEAD as the commit that it was.
+        // The first placement remembered the base. Naming HEAD again would move it to the current commit.
         const record = await placeWorktree(context, worktree, { ...options, base: undefined, reset: false }, 'hook');
         const placement = record ? showPlacement(record) : last;
         if (contentsOf(placement) !== contentsOf(last)) onPlaced(placement);
@@ -86,7 +86,10 @@ function contentsOf(placement: Placement): string {
   return JSON.stringify({ ...placement, problems: undefined });
 }
 
-/** A `.venv` alone could use up the system's watches. A file stays watched, as a new mode can bring it in. */
+/**
+ * The folders that a layer leaves out are not watched, since one `.venv` could use up the system's watches. A file that
+ * is left out stays watched, since a change of its mode can bring it in.
+ */
 async function leftOutFolders(context: Context, worktree: Worktree, layers: string[]): Promise<string[]> {
   const skills = await walkLayers({ ...context, warn() {} }, worktree, layers, () => {});
   return skills.flatMap(({ path, leftOut }) => leftOut.flatMap((one) => (one.isFolder ? join(path, one.path) : [])));

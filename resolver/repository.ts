@@ -57,6 +57,12 @@ export function openRepository(context: Context): Promise<Worktree> {
   });
 }
 
+export async function gitVersion(context: Context) {
+  const text = (await git(context, ['version'])).stdout.toString().trim();
+  const [, major = 0, minor = 0] = /(\d+)\.(\d+)/.exec(text)?.map(Number) ?? [];
+  return { text, isAtLeast: (first: number, second: number) => major > first || (major === first && minor >= second) };
+}
+
 /** The folder that stands for the repository whichever worktree asks: the main checkout, where there is one. */
 export function mainCheckout({ root, gitDir, commonDir }: Worktree): string {
   if (gitDir === commonDir) return root;

@@ -7,14 +7,14 @@ import { isWithin, realPath } from '../support/files.ts';
 
 export interface Sandbox {
   cwd: string;
-  /** Replaced by empty, read-only ones. */
+  /** Paths that are replaced by empty, read-only ones. */
   hidden: string[];
   /** An empty folder to make inside a hidden one. */
   mark: string;
   readOnly: string[];
   /** Folders that can be written, but neither removed nor renamed. */
   fixed: string[];
-  /** Stay writable although they lie in a read-only folder. */
+  /** Folders that stay writable although they lie in a read-only folder. */
   writable: string[];
   /** What to show, read-only, inside the hidden ones. */
   shown: { source: string; target: string }[];

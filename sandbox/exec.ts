@@ -97,9 +97,9 @@ function sandboxFor(context: Context, { worktree, set, view, shadows }: Subject,
   const inside = (path: string) => (isWithin(home, path) ? join(realPath(home), relative(home, path)) : realPath(path));
   const shown = [{ source: sets, target: join(inside(mountPoint), 'sets') }];
   if (set) shown.push({ source: join(sets, set), target: join(inside(cache.root), 'sets', set) });
-  // Only what exists can be covered.
+  // The sandbox can hide or guard only a folder that exists.
   for (const folder of [mountPoint, dirname(settingsFile)]) ignoring(UNWRITABLE, () => makeFolder(folder, 0o755));
-  // A share on a socket may ask for no token.
+  // A share on a socket may ask for no token, so the socket is hidden.
   const sockets = announcedShares(home).flatMap(({ url }) => url.match(/^unix:(.+)/)?.[1] ?? []);
   return {
     cwd,

@@ -50,7 +50,7 @@ function describePlaced(status: Status): string[] {
       ? 'not mounted; links read the cache directly'
       : `${attachment.method} mount of ${attachment.url ?? 'the cache'} at ${attachment.mountPoint}`;
   const facts = [
-    ['base', preview ? "none: this is a trial of the working copy's pins" : base ? describeBase(base) : 'none'],
+    ['base', preview ? 'none: this is a trial' : base ? describeBase(base) : 'none'],
     ['follows', status.follow ? "yes, at an agent's start" : 'no'],
     ...(remembers.length > 0 ? [['remembers', shellCommand(remembers)]] : []),
     ['set', set ?? 'empty'],

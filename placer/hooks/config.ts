@@ -1,5 +1,5 @@
 // From 2.54 on, git runs hooks that its config names, beside those in the hooks folder. No hook manager touches them.
-import type { Worktree } from '../../resolver/repository.ts';
+import { gitVersion, type Worktree } from '../../resolver/repository.ts';
 import type { Context } from '../../support/context.ts';
 import { git } from '../../support/git.ts';
 import { shellCommand } from '../../support/text.ts';
@@ -8,8 +8,7 @@ import { CALL, EVENTS } from './script.ts';
 const SECTION = 'hook.skillmount';
 
 export async function hasConfigHooks(context: Context): Promise<boolean> {
-  const [, major, minor] = /(\d+)\.(\d+)/.exec((await git(context, ['version'])).stdout.toString()) ?? [];
-  return Number(major) > 2 || (Number(major) === 2 && Number(minor) >= 54);
+  return (await gitVersion(context)).isAtLeast(2, 54);
 }
 
 export async function addToConfig(context: Context, repository: Worktree): Promise<void> {

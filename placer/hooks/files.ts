@@ -53,7 +53,7 @@ export async function planEdits(context: Context, worktree: Worktree): Promise<E
 
 async function planHusky(context: Context, worktree: Worktree, script: string): Promise<Edit[]> {
   if (callsScript(script)) return [];
-  // A script that is there is the project's, or soon will be.
+  // An existing script belongs to the project, even if it is not committed yet, so our line goes in husky's init file.
   const edit = lstatIfExists(script) ? { file: huskyInit(context), line: SOURCED_CALL } : { file: script, line: CALL };
   if (callsScript(edit.file)) return [];
   const obstacle = await findObstacle(context, worktree, edit);

@@ -47,7 +47,7 @@ export function withWorktreeMutex<T>(context: Context, { gitDir }: Worktree, act
 
 export function readRecord(context: Context, worktree: Worktree): Previous | undefined {
   const files = [copyFile(worktree), recordFile(context, worktree)];
-  // Either record stands in for the other.
+  // If one record cannot be read, the other is used.
   const [copy, own] = files.map((file) => ignoring(['invalid-file', 'EACCES'], () => parseRecord(file)));
   if (!copy && !own && files.some(existsSync)) {
     context.warn(
@@ -55,14 +55,14 @@ export function readRecord(context: Context, worktree: Worktree): Previous | und
       `the record of ${worktree.root} cannot be read, so any --base, --agent or --skills-from is forgotten`,
     );
   }
-  // A guest may have added links and grants, so what to remove comes from the copy. Nothing else does.
+  // A guest may have added links and grants, so the copy says what to remove. The home's record says all the rest.
   if (own && (copy || isLive({ ...own, worktree })))
     return { record: { ...own, worktree, owned: (copy ?? own).owned }, guest: false };
   if (!copy) return undefined;
   const samePlace = copy.mountPoint === context.mountPoint && copy.worktree.gitDir === worktree.gitDir;
   const shownUnder = (root: string) => copy.set !== null && existsSync(join(root, 'sets', copy.set));
   const isRecordable = isWritable(context.home);
-  // If our own cache has the set, it is our record that is missing or damaged.
+  // If our own cache has the set, we are no guest: our record is merely missing or damaged.
   const guest =
     samePlace && shownUnder(context.mountPoint) && !(isRecordable && shownUnder(cacheOf(context.home).root));
   // A sandboxed command can forge the copy, so it never names a layer or a trial. The home knows a moved repository by
@@ -84,7 +84,7 @@ export function writeRecord(context: Context, record: PlacementRecord, guest: bo
   clearTemporaries(stateFolder(record.worktree));
   replaceFile(copyFile(record.worktree), content);
   if (guest) return;
-  // Where the home cannot be written, nothing can be collected from it either.
+  // A home that cannot be written needs no record, since `gc` cannot remove anything from it.
   ignoring([...UNWRITABLE, ...MISSING], () => {
     const file = recordFile(context, record.worktree);
     mkdirSync(dirname(file), { recursive: true });
@@ -137,7 +137,10 @@ export function readLink(path: string): string | undefined {
   return isWindows ? target?.replace(/[/\\]$/, '') : target;
 }
 
-/** Two hard links to one empty file, beside the record and in the git folder. Possible only on one file system. */
+/**
+ * Makes two hard links to one empty file, beside the record and in the git folder, so that the link count tells whether
+ * that folder still exists. It makes none across file systems.
+ */
 function dropAnchor(file: string, worktree: Worktree): void {
   const inside = join(stateFolder(worktree), 'anchor');
   const [anchor, twin] = [anchorOf(file), inside].map((path) =>

@@ -190,16 +190,16 @@ test('status --all and unplace --all cover the repository, and no hook undoes an
   assert.equal(placed(job), 'docx pdf');
 });
 
-test('a warm place and a status each start five git processes at most, also with base: in the manifest', async (t) => {
+test('a warm place starts four git processes and a status three, also with base: in the manifest', async (t) => {
   const { world, origin, clone, addToManifest } = await setUp(t);
   world.git(origin, 'branch', 'develop');
   addToManifest('base: develop');
   world.git(clone, 'pull', '-q');
   await world.ok(clone, 'place');
-  for (const command of ['place', 'status']) {
+  for (const [command, most] of Object.entries({ place: 4, status: 3 })) {
     const trace = world.path(`${command}.trace`);
     await world.ok(clone, command, { env: { GIT_TRACE: trace } });
     const calls = read(trace).match(/built-in: .*/g);
-    assert.ok(calls.length <= 5, calls.join('\n'));
+    assert.ok(calls.length <= most, calls.join('\n'));
   }
 });
