@@ -1,5 +1,5 @@
 // The stress tests run in a quick form by default, and at full size with SKILLMOUNT_STRESS=long (npm run stress).
-// Only the long form judges time and growth. SKILLMOUNT_SEED changes every random choice.
+// Only the long form judges time. SKILLMOUNT_SEED changes every random choice.
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';

@@ -64,6 +64,12 @@ test('the share holds 500 connections over more than its memory takes, with no e
 
   assert.equal(totals.sockets.size, CONNECTIONS, 'no connection was dropped');
   assert.doesNotMatch(server.stderr, /"level":"?(warn|error|[456]0)/);
+  const bytesRead = () => Number(/rchar: (\d+)/.exec(read(`/proc/${server.child.pid}/io`))[1]);
+  const again = () => ask(undefined, 'GET', 's0/f16000');
+  await again();
+  const before = bytesRead();
+  for (let asked = 0; asked < 20; asked++) await again();
+  assert.ok(bytesRead() - before < 16_000, 'a file in use is served from memory, although memory is full');
   if (!LONG) return;
   const fifth = Math.floor(samples.length / 5);
   const means = times(5, (at) =>
