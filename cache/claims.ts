@@ -7,6 +7,7 @@ import { ignoring, UNWRITABLE } from '../support/error.ts';
 import { listIfExists, readIfExists, unlinkIfExists } from '../support/files.ts';
 import { whenFree } from '../support/mutex.ts';
 import { isAbandoned, keepAlive, ownedName } from '../support/owner.ts';
+import { pause } from '../support/pause.ts';
 import { createFile } from '../support/write.ts';
 import type { Digest } from './digest.ts';
 import { type Cache, cacheOf, initCache } from './layout.ts';
@@ -18,6 +19,7 @@ export async function withClaim<T>(
   action: () => T | Promise<T>,
 ): Promise<T> {
   const cache = cacheOf(context.home);
+  await pause();
   const file = join(cache.claims, ownedName());
   const stop = keepAlive(file);
   try {

@@ -1,6 +1,6 @@
 import type { Context } from '../support/context.ts';
 import { lstatIfExists } from '../support/files.ts';
-import { mapInSteps, paced } from '../support/pause.ts';
+import { mapInSteps, paced, pause } from '../support/pause.ts';
 import { type Digest, type SetEntry, setDigest } from './digest.ts';
 import { cacheOf, has, initCache, pathOf } from './layout.ts';
 import { notIntact, repairSetFolder, repairSkills, skillsHurtBy } from './repair.ts';
@@ -13,6 +13,7 @@ export interface MissingSkill extends SetEntry {
 
 /** Re-hashes all that the cache has of a set, and repairs it from other copies. Gives the skills that must be fetched. */
 export async function missingFrom(context: Context, skills: readonly SetEntry[]): Promise<MissingSkill[]> {
+  await pause();
   const isPublished = lstatIfExists(pathOf(cacheOf(context.home), 'sets', setDigest(skills)));
   const found = await (isPublished ? damagedInSet(context, skills) : missingSkills(context, skills));
   const beyondRepair = new Set(await repairSkills(context, damagedAmong(found)));

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { hasCode } from '../support/error.ts';
 import { lstatIfExists } from '../support/files.ts';
 import { ownedName } from '../support/owner.ts';
-import { mapInSteps, paced, type Steps } from '../support/pause.ts';
+import { mapInSteps, paced, pause, type Steps } from '../support/pause.ts';
 import { createFile } from '../support/write.ts';
 import {
   type Digest,
@@ -42,12 +42,14 @@ export function* publishSkill(cache: Cache, draft: Draft): Steps<boolean> {
 
 /** Makes a set out of cached skills, as real folders of hard links: skills reach their siblings by `../`. */
 export async function publishSet(cache: Cache, skills: readonly SetEntry[]): Promise<void> {
+  await pause();
   const set = writeIndex(cache, formatSetIndex(skills));
   if (has(cache, 'sets', set)) return;
   await withScratch(cache, async (scratch) => {
     const tree = join(scratch, 'set');
     mkdirSync(tree);
     for (const { name, digest } of skills) {
+      await pause();
       const files = readSkillIndex(cache, digest);
       if (!files) throw damaged(pathOf(cache, 'index', digest));
       await paced(linkTree(pathOf(cache, 'skills', digest), join(tree, name), files));
@@ -69,14 +71,19 @@ export function writeIndex(cache: Cache, index: string): Digest {
   return digest;
 }
 
-function* linkTree(from: string, to: string, files: readonly FileEntry[]): Steps {
+export function* linkTree(
+  from: string,
+  to: string,
+  files: readonly FileEntry[],
+  link: (from: string, to: string, file: FileEntry) => void = linkSync,
+): Steps {
   const folders = ['', ...foldersOf(files)];
   yield* mapInSteps(folders, (folder) => mkdirSync(join(to, folder)));
-  yield* mapInSteps(files, ({ path }) => linkSync(`${from}/${path}`, `${to}/${path}`));
+  yield* mapInSteps(files, (file) => link(`${from}/${file.path}`, `${to}/${file.path}`, file));
   yield* mapInSteps(folders, (folder) => chmodSync(join(to, folder), FOLDER_MODE));
 }
 
-function moveIn(tree: string, target: string): boolean {
+export function moveIn(tree: string, target: string): boolean {
   // A read-only folder cannot be renamed across parents, so the top folder is made read-only last.
   chmodSync(tree, 0o755);
   try {

@@ -1,5 +1,5 @@
 import { chmodSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { Context } from '../support/context.ts';
 import { paced, type Steps } from '../support/pause.ts';
 import type { Digest } from './digest.ts';
@@ -47,7 +47,7 @@ function* giveUp(context: Context, lost: readonly Digest[], placed: PlacedSets):
   for (const [digest, copies] of yield* copiesOf(cache, lost)) {
     for (const { folder, set } of copies) {
       if ((yield* verifySkill(cache, digest, folder)).length === 0) continue;
-      setAside(context, set && !placed.has(set) ? pathOf(cache, 'sets', set) : folder);
+      setAside(context, set && !placed.has(set) ? dirname(folder) : folder);
     }
   }
 }

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { Context } from '../support/context.ts';
 import { lstatIfExists } from '../support/files.ts';
 import { withMutex } from '../support/mutex.ts';
-import { atOnce, mapInSteps, paced, type Steps } from '../support/pause.ts';
+import { mapInSteps, paced, pause, type Steps } from '../support/pause.ts';
 import {
   type Digest,
   type FileEntry,
@@ -30,8 +30,9 @@ import { publishSkill, writeIndex } from './publish.ts';
 import { scanInSteps } from './scan.ts';
 import { clearBytecode, openFolder, setAside } from './set-aside.ts';
 import { type Damage, filesMatching, type VerifyTreeOptions, verifySetFolder, verifySkill } from './verify.ts';
+import { listViews } from './views.ts';
 
-/** A folder that should hold a skill: its own, or one in a set. */
+/** A folder that should hold a skill: its own, or one in a set of the cache or of a view. */
 export interface Copy {
   folder: string;
   set?: Digest;
@@ -40,6 +41,7 @@ export interface Copy {
 /** Puts a finished draft in the cache. Where the skill is there but damaged, the draft repairs the skill's own folder. */
 export async function publishDraft(context: Context, draft: Draft): Promise<Digest> {
   const cache = cacheOf(context.home);
+  await pause();
   const digest = skillDigest(draft.files);
   if (!(await paced(publishSkill(cache, draft))) && !(await paced(verifyOwnCopy(cache, digest)))) {
     const donors = new Map(draft.files.map(({ path }) => [path, draft.folder]));
@@ -49,10 +51,6 @@ export async function publishDraft(context: Context, draft: Draft): Promise<Dige
   }
   context.report({ type: 'cached', name: draft.name, digest: `sha256:${digest}` });
   return digest;
-}
-
-export function isIntact(cache: Cache, digest: Digest): boolean {
-  return atOnce(verifyOwnCopy(cache, digest));
 }
 
 /** Those of these skills that the cache lacks, or has damaged. */
@@ -106,8 +104,10 @@ export function* copiesOf(cache: Cache, digests: readonly Digest[]): Steps<Map<D
   const copies = new Map(
     digests.map((digest): [Digest, Copy[]] => [digest, [{ folder: pathOf(cache, 'skills', digest) }]]),
   );
-  for (const set of listDigests(cache, 'sets')) {
-    const folder = pathOf(cache, 'sets', set);
+  const sets = [cache, ...listViews(cache.home)].flatMap((view) =>
+    listDigests(view, 'sets').map((set) => ({ set, folder: pathOf(view, 'sets', set) })),
+  );
+  for (const { set, folder } of sets) {
     // What lies behind a link is not ours to repair.
     if (!lstatIfExists(folder)?.isDirectory()) continue;
     for (const { name, digest } of readSetIndex(cache, set) ?? []) {
@@ -128,10 +128,12 @@ function* repairSkill(context: Context, digest: Digest, copies: readonly Copy[])
   const options: VerifyTreeOptions = { hashed: new Map() };
   const files = readSkillIndex(cache, digest) ?? (yield* recoverIndex(cache, digest, copies, options));
   if (!files) return false;
+  yield;
   const donors = new Map<string, string>();
   const hurt: string[] = [];
   for (const { folder } of copies) {
     const damage = yield* verifySkill(cache, digest, folder, options);
+    yield;
     const lost = lostFiles(damage, files);
     for (const { path } of files) if (!lost.has(path)) donors.set(path, folder);
     if (damage.length > 0) hurt.push(folder);

@@ -2,7 +2,7 @@ import { chmodSync, cpSync, lstatSync, mkdirSync, readdirSync, renameSync } from
 import { dirname, join, relative } from 'node:path';
 import type { Context } from '../support/context.ts';
 import { hasCode, ignoring, MISSING } from '../support/error.ts';
-import { lstatIfExists, removeIfEmpty, removeTree, unlinkIfExists } from '../support/files.ts';
+import { isWithin, lstatIfExists, removeIfEmpty, removeTree, unlinkIfExists } from '../support/files.ts';
 import { mapInSteps, type Steps } from '../support/pause.ts';
 import { type Cache, cacheOf, FOLDER_MODE } from './layout.ts';
 import { isBytecode } from './litter.ts';
@@ -11,7 +11,7 @@ import type { Damage } from './verify.ts';
 /** Moves something out of the cache without deleting it: it may be somebody's edit. The caller holds the repair mutex. */
 export function setAside(context: Context, path: string): void {
   const cache = cacheOf(context.home);
-  const moved = moveAside(cache, path, relative(cache.root, path));
+  const moved = moveAside(cache, path, relative(isWithin(cache.root, path) ? cache.root : cache.home, path));
   if (moved?.isFirst) context.warn('damaged', `${path} did not match its digest, and is now ${moved.target}`);
 }
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { listIfExists, lstatIfExists } from '../support/files.ts';
-import { atOnce, paced, type Steps } from '../support/pause.ts';
+import { atOnce, paced, pause, type Steps } from '../support/pause.ts';
 import { isWindows } from '../support/platform.ts';
 import { type Digest, type FileEntry, foldersOf, type SetEntry, setDigest, skillDigest } from './digest.ts';
 import { type CacheView, FOLDER_MODE, fileMode, pathOf, readSkillIndex } from './layout.ts';
@@ -32,7 +32,9 @@ export async function verifySet(
   skills: readonly SetEntry[],
   options: VerifyTreeOptions = {},
 ): Promise<Damage[]> {
+  await pause(options.signal);
   const folder = pathOf(view, 'sets', setDigest(skills));
+  await pause(options.signal);
   const damage = verifySetFolder(folder, skills, options);
   if (damage[0]?.kind === 'missing') return damage;
   for (const { name, digest } of skills) {
@@ -68,6 +70,7 @@ export function* verifySkill(
 ): Steps<Damage[]> {
   if (!lstatIfExists(folder)?.isDirectory()) return [{ path: '', kind: 'missing' }];
   const found = yield* scanInSteps(folder, options.hashed);
+  yield;
   const matching = filesMatching(found, digest);
   yield;
   const expected = matching ?? readSkillIndex(view, digest);

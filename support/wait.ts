@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from './context.ts';
-import { pause } from './pause.ts';
 
 /** Whether `condition` came true in time. */
 export async function waitUntil(
@@ -11,9 +10,4 @@ export async function waitUntil(
     if (await condition()) return true;
   }
   return false;
-}
-
-/** `pause`, bound to a signal. */
-export function createPause(signal: AbortSignal | undefined): () => Promise<void> {
-  return () => pause(signal);
 }

@@ -18,7 +18,11 @@ const SELF = fileURLToPath(import.meta.url);
 const IS_OWN_CHUNK = basename(SELF) === 'yaml-thread.cjs';
 
 const JOBS = {
-  parse: async (files: ProjectFiles, label: string) => (await import('./parse.ts')).parseProject(files, label),
+  async parse(files: ProjectFiles, label: string) {
+    const { parseProject } = await import('./parse.ts');
+    await pause();
+    return parseProject(files, label);
+  },
   pins: async ({ lock }: ProjectFiles, file: string) =>
     (await import('./parse.ts')).parseLock(lock as Buffer, file).pins,
   async format(files: ProjectFiles, project: Project) {

@@ -3,6 +3,7 @@ import { chmodSync, existsSync, readdirSync, renameSync, statSync } from 'node:f
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { removeTree } from '../../support/files.ts';
+import { inHome } from '../../support/paths.ts';
 import { createWorld, read, skills, skillText, write } from '../helpers/world.ts';
 import { edit, filesIn, hex, replace } from './damage.ts';
 
@@ -210,4 +211,15 @@ test('in a project, manifest and lock must agree, which needs no cache and no so
   const { ok, disagreements } = await verify('--repair', project);
   assert.deepEqual([ok, disagreements.map(({ name }) => name)], [false, ['xlsx', 'docx']]);
   assert.match((await world.run(project, 'verify')).stdout, /docx is in the lock but not .*skillmount update docx/);
+});
+
+test("a repair reaches a container's view, which shares the edited file", async (t) => {
+  const { world, project, verify, setAside } = await twoSets(t);
+  await world.ok(project, 'container-args');
+  const inView = filesIn(inHome(world.home, 'views')).find((file) => file.endsWith('notes.md'));
+  edit(join(project, '.claude/skills/pdf/notes.md'), 'edited\n');
+  assert.equal(read(inView), 'edited\n');
+  assert.ok((await verify('--repair', project)).ok);
+  assert.equal(read(inView), 'notes\n');
+  assert.deepEqual(setAside(), Array(4).fill('edited\n'));
 });

@@ -15,7 +15,8 @@ test('a large lock is written and read in a thread, with the same bytes and erro
   const options = { cwd: world.repo('other'), env: world.env };
 
   await library.add({ ...options, source: 'acme/skills', all: true });
-  for (const file of ['.skillmount.yaml', '.skillmount.lock.yaml']) assert.equal(read(options.cwd, file), read(project, file));
+  for (const file of ['.skillmount.yaml', '.skillmount.lock.yaml'])
+    assert.equal(read(options.cwd, file), read(project, file));
   assert.equal((await library.list(options)).skills.length, 60);
   assert.equal(threads, 2);
 
