@@ -9,6 +9,8 @@ export const HOME_FOLDERS = {
   parsed: 'parsed',
   /** The copies that `patch` hands out to be edited. */
   edits: 'edits',
+  /** The writable skills of main checkouts, where Gemini CLI would refuse them in the git folder. */
+  writable: 'writable',
   /** What shares have told this machine: which source gave a skill, and which digests are blocked. */
   vouched: 'vouched',
   blocks: 'blocks',
