@@ -5,6 +5,8 @@ import { basename, dirname, join, resolve } from 'node:path';
 import type { Worktree } from '../../resolver/repository.ts';
 import type { Context } from '../../support/context.ts';
 import { type Env, expandTilde, xdgFolder } from '../../support/env.ts';
+import { readIfExists } from '../../support/files.ts';
+import { decode } from '../../support/text.ts';
 import { callsScript, readText } from './block.ts';
 import { SCRIPT } from './script.ts';
 
@@ -51,7 +53,9 @@ export function findLefthook({ env }: Context, { root }: Worktree): Lefthook | u
   const stem = stems.find((each) => existing(each).length > 0);
   if (!stem) return undefined;
   const [file = `${stem}-local.yml`] = stems.flatMap((each) => existing(`${each}-local`));
-  const [rc] = [file, ...existing(stem)].flatMap((config) => RC_SETTING.exec(readText(config))?.[1] ?? []);
+  const [rc] = [file, ...existing(stem)].flatMap(
+    (config) => RC_SETTING.exec(decode(readIfExists(config) ?? Buffer.of()))?.[1] ?? [],
+  );
   const runsScript = callsScript(file) || (rc !== undefined && callsScript(resolve(root, expandPath(rc, env))));
   return { file, isFree: rc === undefined && /\.ya?ml$/.test(file), runsScript };
 }

@@ -19,7 +19,9 @@ test('one process places many worktrees at once, fetching once, and serves what 
 
   assert.equal(new Set(placements.map(({ set }) => set)).size, 1);
   assert.deepEqual(
-    events.filter(({ detail }) => !detail).map(({ type, name, source }) => `${type} ${name ?? source}`),
+    events
+      .filter(({ detail, code }) => !detail && code !== 'waiting')
+      .map(({ type, name, source }) => `${type} ${name ?? source}`),
     ['fetch acme/skills', 'cached docx', 'cached pdf'],
   );
   for (const cwd of jobs) assert.equal((await library.status({ ...common, cwd })).ok, true);

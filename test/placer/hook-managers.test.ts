@@ -106,7 +106,7 @@ for (const isNewGit of [false, true]) {
 
 test("with an older git, doctor fails until the user's own lefthook rc has our line", NEEDS, async (t) => {
   const { lefthook } = MANAGERS;
-  const rc = `rc: '"\${XDG_CONFIG_HOME:-$HOME/.config}/lefthookrc"' # ours\n`;
+  const rc = `\ufeffrc: '"\${XDG_CONFIG_HOME:-$HOME/.config}/lefthookrc"' # ours\r\n`;
   const files = { 'lefthook.yml': rc + lefthook.files['lefthook.yml'] };
   const { world, clone, offline } = await setUp(t, { files }, false);
   await world.ok(clone, 'hook install');
