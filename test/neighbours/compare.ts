@@ -12,11 +12,14 @@ const AS_USER = process.getuid() === 0 ? ['unshare', '--map-user=1000', '--map-g
 
 export const ADD = 'add acme/skills --all';
 
+const WRITABLE = "a writable skill and pi's extension";
+
 /** The files that a project commits, which decide how skills are linked and hidden in it. */
 export const LAYOUTS = {
   'one link for the folder': {},
   'one link per skill': { '.claude/skills/house-style/SKILL.md': skillText('house-style') },
   'a committed .claude/.gitignore': { '.claude/.gitignore': '/notes\n' },
+  [WRITABLE]: { '.skillmount.yaml': 'version: 2\nagents: [claude-code, pi]\nwritable: [pdf]\n' },
 };
 
 /** Each file changes the result of a tool that walks into the skill. */
@@ -41,7 +44,7 @@ export function compare(claim, { files = {}, requires = [], prepare = undefined,
       const before = await observe(scene);
       assert.match(before, expected);
       await scene.skillmount('place');
-      const link = layout === 'one link per skill' ? '.claude/skills/pdf' : '.claude/skills';
+      const link = ['one link per skill', WRITABLE].includes(layout) ? '.claude/skills/pdf' : '.claude/skills';
       assert.ok(lstatSync(join(scene.project, link)).isSymbolicLink());
       assert.equal(await observe(scene), before);
     });
