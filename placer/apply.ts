@@ -11,7 +11,7 @@ import { deleteRecord, recordFile, stateFolder, writeRecord } from './records/fi
 import type { Link, PlacementRecord } from './records/format.ts';
 import type { Owned } from './records/owned.ts';
 import { writeExtension } from './session/hooks.ts';
-import { hasCopies } from './writable/folder.ts';
+import { listCopiesFolders } from './writable/folder.ts';
 
 const copies = () => import('./writable/copies.ts');
 
@@ -40,8 +40,9 @@ export async function applyPlan(context: Context, plan: Plan): Promise<Placement
   // Settings that git would show get no grant, since it holds this machine's paths.
   const [asked] = exposed.length === 0 ? wanted.grants : [];
   const grant = asked && (await writeGrant(context, worktree, asked, before.grants));
-  if (paths.writable.length > 0 || hasCopies(worktree))
-    await (await copies()).updateCopies(context, next, paths.writable);
+  // With no earlier placement, any copies are those of another clone that had this path.
+  await removeCopies(context, next.home, worktree, previous && paths.writable?.copies.path);
+  if (paths.writable && next.set) await (await copies()).updateCopies(context, paths.writable, next.set, next.skills);
   writeExtension(worktree, paths.extension?.text);
   await createLinks(worktree, linksOf(plan));
 
@@ -57,10 +58,15 @@ export async function applyPlan(context: Context, plan: Plan): Promise<Placement
 /** Takes out all that we own in a worktree, and both its records. Gives the links that it removed. */
 export async function removePlacement(context: Context, worktree: Worktree, owned = NOTHING_OWNED): Promise<string[]> {
   const removed = await release(context, worktree, owned, NOTHING_OWNED);
-  if (hasCopies(worktree)) await (await copies()).removeCopies(context, worktree);
+  await removeCopies(context, context.home, worktree);
   removeTree(stateFolder(worktree));
   deleteRecord(recordFile(context, worktree));
   return removed;
+}
+
+async function removeCopies(context: Context, home: string, worktree: Worktree, kept?: string): Promise<void> {
+  for (const folder of listCopiesFolders(home, worktree))
+    if (folder.path !== kept) await (await copies()).clearCopies(context, folder);
 }
 
 /** Goes back to the previous placement, without the links that git would show. */

@@ -14,7 +14,7 @@ import { isOurLink } from './links.ts';
 import { wantsGrant } from './paths.ts';
 import { readLink } from './records/files.ts';
 import type { Link, PlacementRecord } from './records/format.ts';
-import { copiesFolder, hasCopies } from './writable/folder.ts';
+import { listCopiesFolders } from './writable/folder.ts';
 
 export interface Problem {
   check: 'placement' | 'mount' | 'link' | 'content' | 'hiding' | 'grant' | 'base' | 'layer' | 'shadow';
@@ -29,8 +29,9 @@ export const FOR_COPILOT = "to let Copilot read the skills' files, start it with
 export async function checkPaths(context: Context, record: PlacementRecord, isSetSound: boolean): Promise<Problem[]> {
   const links = record.links.flatMap((link) => checkLink(record.worktree, link, isSetSound));
   const [hiding, grant] = await Promise.all([checkHiding(context, record), checkGrant(record)]);
-  const copies = isSetSound && hasCopies(record.worktree) ? await import('./writable/check.ts') : undefined;
-  return [...links, ...(copies?.checkCopies(context, record) ?? []), ...hiding, ...grant];
+  const [folder] = isSetSound ? listCopiesFolders(record.home, record.worktree) : [];
+  const copies = folder ? (await import('./writable/check.ts')).checkCopies(context, record, folder.path) : [];
+  return [...links, ...copies, ...hiding, ...grant];
 }
 
 function checkLink({ root }: Worktree, { path, target }: Link, isSetSound: boolean): Problem[] {
@@ -76,11 +77,11 @@ async function checkGrant({ worktree, owned }: PlacementRecord): Promise<Problem
 export function adviseAddDir(
   context: Context,
   agents: readonly string[],
-  { worktree, set, owned }: PlacementRecord,
+  { worktree, home, set, owned }: PlacementRecord,
 ): void {
   if (!set) return;
   // Both resolve this path when they start. Resolved here, it would be wrong after the next mount or unmount.
-  const folders = () => [setPath(context, set), ...(hasCopies(worktree) ? [copiesFolder(worktree)] : [])];
+  const folders = () => [setPath(context, set), ...listCopiesFolders(home, worktree).map(({ path }) => path)];
   const flag = () => shellCommand(folders().flatMap((folder) => ['--add-dir', folder]));
   if (wantsGrant(context, agents) && owned.grants.length === 0) {
     context.warn(

@@ -20,7 +20,7 @@ import type { Previous } from './records/files.ts';
 import type { Link, PlacedSkill } from './records/format.ts';
 import type { Access, Ignores } from './records/owned.ts';
 import { claudeHook, extensionFolder, piExtension, readExtension } from './session/hooks.ts';
-import { copiesFolder } from './writable/folder.ts';
+import { chooseCopiesFolder, type Writable } from './writable/folder.ts';
 
 /** What is to be placed, and where. */
 export interface PathsRequest {
@@ -39,8 +39,7 @@ export interface PathsRequest {
 
 export interface Paths {
   links: Link[];
-  /** The skills that the worktree gets its own copy of. */
-  writable: string[];
+  writable?: Writable;
   /** The rules that hide the links, and with them these files. */
   ignores(files: readonly string[]): Ignores;
   /** Claude Code's settings file, if it is to get a grant. Its real folders are known only once the set is there. */
@@ -52,7 +51,7 @@ export interface Paths {
 export async function planPaths(context: Context, request: PathsRequest, options: CommandOptions): Promise<Paths> {
   const { worktree, agents, skills, set, follow } = request;
   const named = agents.map((id) => ({ id, folder: agentFolder(id) }));
-  if (!set || named.length === 0) return { links: [], writable: [], ignores: () => ({}) };
+  if (!set || named.length === 0) return { links: [], ignores: () => ({}) };
   const readers = groupBy(named, ({ folder }) => locateFolder(worktree, folder));
   const settingsFiles = wantsGrant(context, agents) ? [`${locateFolder(worktree, '.claude')}/${SETTINGS_FILE}`] : [];
   const extension = follow && agents.includes('pi') ? planExtension(context, request, options) : undefined;
@@ -66,10 +65,10 @@ export async function planPaths(context: Context, request: PathsRequest, options
     const linkable = listLinkable(
       skills,
       group.map(({ id }) => id),
-      (name) => join(writable.includes(name) ? copiesFolder(worktree) : setPath(context, set), name),
+      (name) => join(writable?.names.includes(name) ? writable.copies.path : setPath(context, set), name),
     );
     const showsSet = linkable.length === skills.length && !linkable.some(({ isPart }) => isPart);
-    const isPlain = showsSet && !request.each && writable.length === 0;
+    const isPlain = showsSet && !request.each && !writable;
     links.push(...(await planLinks(worktree, folder, tracked, linkable, isPlain ? setPath(context, set) : undefined)));
   }
 
@@ -105,18 +104,21 @@ function listLinkable(skills: PlacedSkill[], agents: string[], folderOf: (name: 
   return Array.from(groupBy([...wholes, ...parts], ({ name }) => name).values(), ([first]) => first);
 }
 
-function chooseWritable({ warn }: Context, { project, skills }: PathsRequest): string[] {
-  return [...new Set(project?.writable)].filter((name) => {
+function chooseWritable({ home, warn }: Context, request: PathsRequest): Writable | undefined {
+  const { worktree, project, previous, agents, skills } = request;
+  const names = [...new Set(project?.writable)].filter((name) => {
     const isPlaced = skills.some((skill) => skill.name === name);
     if (!isPlaced) warn('skipped', `the manifest lists ${name} as writable, but there is no such skill`);
     return isPlaced;
   });
+  if (names.length === 0) return undefined;
+  return { names, copies: chooseCopiesFolder(previous?.guest ? previous.record.home : home, worktree, agents) };
 }
 
 function planAccess(
   context: Context,
   { worktree, previous, set, follow }: PathsRequest & { set: Digest },
-  writable: readonly string[],
+  writable: Writable | undefined,
   options: CommandOptions,
 ): Access {
   // A guest keeps the host's folders and hook, since its own paths mean nothing outside the container.
@@ -125,7 +127,7 @@ function planAccess(
   const folders = host?.set === set ? standing?.folders : undefined;
   return {
     folders: folders ?? foldersToGrant(host?.home ?? context.home, context.mountPoint, set),
-    writable: writable.length > 0 ? copiesFolder(worktree) : undefined,
+    writable: writable?.copies.path,
     linked: join(worktree.root, agentFolder('claude-code')),
     hook: follow ? (host ? standing?.hook : claudeHook(context, options)) : undefined,
   };

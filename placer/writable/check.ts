@@ -8,12 +8,11 @@ import { ignoring } from '../../support/error.ts';
 import { isWithin, lstatIfExists } from '../../support/files.ts';
 import { shellQuote } from '../../support/text.ts';
 import type { PlacementRecord } from '../records/format.ts';
-import { copiesFolder } from './folder.ts';
 
 /** Names each copy in which a pinned file has changed. A skill may add what it likes, since that is why it is a copy. */
-export function checkCopies(context: Context, { worktree, set, skills, links }: PlacementRecord) {
+export function checkCopies(context: Context, { set, skills, links }: PlacementRecord, folder: string) {
   return skills.flatMap(({ name }) => {
-    const copy = join(copiesFolder(worktree), name);
+    const copy = join(folder, name);
     if (!set || !links.some(({ target }) => isWithin(copy, target)) || !lstatIfExists(copy)) return [];
     const pinned = withoutLitter(scanTree(join(setPath(context, set), name)).files);
     const damage = pinned.flatMap(({ path, hash }): Damage[] => {

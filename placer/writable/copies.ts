@@ -8,7 +8,6 @@ import { isLitter } from '../../cache/litter.ts';
 import { scanInSteps } from '../../cache/scan.ts';
 import { filesMatching } from '../../cache/verify.ts';
 import { setPath } from '../../machine/mount/mount-point.ts';
-import type { Worktree } from '../../resolver/repository.ts';
 import type { Context } from '../../support/context.ts';
 import {
   listIfExists,
@@ -18,54 +17,56 @@ import {
   removeTree,
   unlinkIfExists,
 } from '../../support/files.ts';
+import { makeFolder } from '../../support/home.ts';
 import { paced, pause } from '../../support/pause.ts';
 import { createFile, makeRealFolder, modeWithin, replaceFile, replaceLink } from '../../support/write.ts';
 import { isOurLink } from '../links.ts';
 import { shownCache } from '../placed-set.ts';
 import { readLink } from '../records/files.ts';
-import type { PlacementRecord } from '../records/format.ts';
-import { copiesFolder } from './folder.ts';
+import type { PlacedSkill } from '../records/format.ts';
+import type { CopiesFolder, Writable } from './folder.ts';
 
 /** Holds, for each copy, a file with the digest that it was made from. No skill's name starts with a dot. */
 const ORIGINS = '.origins';
 
-/** Leaves a copy of each `writable` skill, and a link to each other. A copy stays as it is while its pin does. */
+/** Leaves a copy of each writable skill, and a link to each other. A copy stays as it is while its pin does. */
 export async function updateCopies(
   context: Context,
-  { worktree, set, skills }: Pick<PlacementRecord, 'worktree' | 'set' | 'skills'>,
-  writable: readonly string[],
+  { copies, names }: Writable,
+  set: Digest,
+  skills: readonly PlacedSkill[],
 ): Promise<void> {
-  if (!set || writable.length === 0) return removeCopies(context, worktree);
-  const folder = copiesFolder(worktree);
+  const folder = copies.path;
+  if (!lstatIfExists(copies.saves)) makeFolder(copies.saves, 0o755);
   for (const each of [folder, join(folder, ORIGINS)]) makeRealFolder(each);
   for (const name of listIfExists(folder)) {
     // What a skill has written beside itself stays.
     const isOurs = isOurLink(join(folder, name)) || originOf(folder, name);
-    if (isOurs && !skills.some((skill) => skill.name === name)) await retire(context, worktree, name);
+    if (isOurs && !skills.some((skill) => skill.name === name)) await retire(context, copies, name);
   }
   for (const { name, digest } of skills) {
     const [path, pinned] = [join(folder, name), join(setPath(context, set), name)];
-    if (writable.includes(name)) await makeCopy(context, worktree, { name, pinned, digest: parseDigest(digest) });
+    if (names.includes(name)) await makeCopy(context, copies, { name, pinned, digest: parseDigest(digest) });
     else if (readLink(path) !== pinned) {
-      await retire(context, worktree, name);
+      await retire(context, copies, name);
       replaceLink(path, pinned);
     }
   }
 }
 
-export async function removeCopies(context: Context, worktree: Worktree): Promise<void> {
-  const folder = copiesFolder(worktree);
-  for (const name of listIfExists(folder)) if (name !== ORIGINS) await retire(context, worktree, name);
+export async function clearCopies(context: Context, copies: CopiesFolder): Promise<void> {
+  const folder = copies.path;
+  for (const name of listIfExists(folder)) if (name !== ORIGINS) await retire(context, copies, name);
   removeTree(join(folder, ORIGINS));
   removeIfEmpty(folder);
 }
 
 async function makeCopy(
   context: Context,
-  worktree: Worktree,
+  copies: CopiesFolder,
   { name, pinned, digest }: { name: string; pinned: string; digest: Digest },
 ): Promise<void> {
-  const folder = copiesFolder(worktree);
+  const folder = copies.path;
   if (originOf(folder, name) === digest && lstatIfExists(join(folder, name))?.isDirectory()) return;
   const draft = join(folder, ORIGINS, '.draft');
   removeTree(draft);
@@ -79,19 +80,19 @@ async function makeCopy(
       mode: executable ? mode | ((mode & 0o444) >> 2) : mode,
     });
   }
-  await retire(context, worktree, name);
+  await retire(context, copies, name);
   replaceFile(join(folder, ORIGINS, name), digest);
   renameSync(draft, join(folder, name));
 }
 
-/** Clears a name. Whatever is not ours moves to the repository's git folder, which outlasts the worktree. */
-async function retire({ warn }: Context, worktree: Worktree, name: string): Promise<void> {
-  const folder = copiesFolder(worktree);
+/** Clears a name. Whatever has changed, or was never ours, is saved. */
+async function retire({ warn }: Context, copies: CopiesFolder, name: string): Promise<void> {
+  const folder = copies.path;
   const path = join(folder, name);
   if (isOurLink(path) || (await isUnchanged(path, originOf(folder, name)))) await paced(removeInSteps(path));
   else if (lstatIfExists(path) && isLitter(path)) unlinkIfExists(path);
   else if (lstatIfExists(path)) {
-    const saved = join(mkdtempSync(join(worktree.commonDir, 'skillmount-saved-')), name);
+    const saved = join(mkdtempSync(join(copies.saves, 'skillmount-saved-')), name);
     renameSync(path, saved);
     warn('skipped', `this worktree's writable ${name} had changes, so it is saved as ${saved}`);
   }

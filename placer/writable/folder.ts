@@ -1,15 +1,52 @@
-// A writable skill is a copy in the worktree's git folder. There no tool takes it for the project's own, Gemini CLI
-// does not take it for ignored, and `exec` and a container have it at the same path. Beside the copies lie links to the
-// set's other skills, so that `../` still leads to a sibling.
+// A writable skill is a copy outside the work tree, where no tool takes it for the project's own. Beside the copies lie
+// links to the set's other skills, so that `../` still leads to a sibling.
 
 import { join } from 'node:path';
+import { sha256 } from '../../cache/digest.ts';
+import { agentFolder } from '../../resolver/agents.ts';
 import type { Worktree } from '../../resolver/repository.ts';
-import { lstatIfExists } from '../../support/files.ts';
+import { isWithin, lstatIfExists, realPath } from '../../support/files.ts';
+import { inHome } from '../../support/paths.ts';
 
-export function copiesFolder({ gitDir }: Worktree): string {
-  return join(gitDir, 'skillmount-writable');
+const NAME = 'skillmount-writable';
+
+export interface CopiesFolder {
+  path: string;
+  /** Where a changed copy is saved. It outlasts the worktree, and is on the same disk. */
+  saves: string;
 }
 
-export function hasCopies(worktree: Worktree): boolean {
-  return lstatIfExists(copiesFolder(worktree))?.isDirectory() ?? false;
+/** The skills that a worktree gets its own copy of, and where. */
+export interface Writable {
+  copies: CopiesFolder;
+  names: string[];
+}
+
+/**
+ * The git folder is best, because it goes wherever the worktree goes. But Gemini CLI reads nothing under a `.git` within
+ * its workspace, so for the agents of its folder a main checkout's copies are in the home.
+ */
+export function chooseCopiesFolder(home: string, worktree: Worktree, agents: readonly string[]): CopiesFolder {
+  const mayBeGemini = agents.some((id) => agentFolder(id) === agentFolder('gemini-cli'));
+  return mayBeGemini && isWithin(worktree.root, worktree.gitDir) ? withinHome(home, worktree) : withinGit(worktree);
+}
+
+/** Those of the two that exist. */
+export function listCopiesFolders(home: string, worktree: Worktree): CopiesFolder[] {
+  return [withinGit(worktree), withinHome(home, worktree)].filter(({ path }) => lstatIfExists(path)?.isDirectory());
+}
+
+/** The part of the home that a sandbox or container must be able to write, if this worktree's copies are there. */
+export function writableInHome(home: string, worktree: Worktree): string[] {
+  const { path, saves } = withinHome(home, worktree);
+  return lstatIfExists(path) ? [saves] : [];
+}
+
+function withinGit({ gitDir, commonDir }: Worktree): CopiesFolder {
+  return { path: join(gitDir, NAME), saves: commonDir };
+}
+
+function withinHome(home: string, { gitDir }: Worktree): CopiesFolder {
+  const saves = inHome(realPath(home), 'writable', sha256(gitDir).slice(0, 32));
+  return { path: join(saves, NAME), saves };
 }

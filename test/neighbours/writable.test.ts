@@ -16,8 +16,10 @@ npm install --offline --no-audit --no-fund --cache "$out" >&2
 node -p "require('tiny')"; head -2 ../pdf/SKILL.md`;
 const PRINTED = 'installed\n---\nname: pdf\n';
 
-async function placedScene(t, writable = '[docx]') {
-  const scene = await createScene(t, { '.skillmount.yaml': `version: 2\nwritable: ${writable}\n` });
+async function placedScene(t, agents = 'claude-code', writable = 'docx') {
+  const scene = await createScene(t, {
+    '.skillmount.yaml': `version: 2\nagents: [${agents}]\nwritable: [${writable}]\n`,
+  });
   const { world, project } = scene;
   const tiny = write(world.path('tiny'), {
     'package.json': '{"name":"tiny","version":"1.0.0"}',
@@ -42,7 +44,10 @@ async function assertKept({ world, project, skillmount }) {
 }
 
 test('a skill that copies a template and runs npm install works only if it is writable', async (t) => {
-  await assert.rejects((await placedScene(t, '[]')).run(['sh', '-c', SCRIPT]), /template\.xml: Permission denied/);
+  await assert.rejects(
+    (await placedScene(t, 'claude-code', '')).run(['sh', '-c', SCRIPT]),
+    /template\.xml: Permission denied/,
+  );
   const scene = await placedScene(t);
 
   assert.equal(await scene.run(['sh', '-c', SCRIPT]), PRINTED);
@@ -50,26 +55,29 @@ test('a skill that copies a template and runs npm install works only if it is wr
   await assertKept(scene);
 });
 
-test('it works under exec', needs('namespaces', 'bwrap'), async (t) => {
-  const scene = await placedScene(t);
+// With Gemini CLI, a main checkout's copies are in the home.
+for (const agents of ['claude-code']) {
+  test(`it works under exec, for ${agents}`, needs('namespaces', 'bwrap'), async (t) => {
+    const scene = await placedScene(t, agents);
 
-  assert.equal(await scene.run([process.execPath, BIN, 'exec', '--', 'sh', '-c', SCRIPT]), PRINTED);
+    assert.equal(await scene.run([process.execPath, BIN, 'exec', '--', 'sh', '-c', SCRIPT]), PRINTED);
 
-  await assertKept(scene);
-});
+    await assertKept(scene);
+  });
 
-test("it works in a container, where placing keeps the host's hook", CONTAINERS, async (t) => {
-  const scene = await placedScene(t);
-  const { world, project } = scene;
-  const { args } = await world.json(project, 'container-args');
-  const settings = read(project, '.claude/settings.local.json');
-  const chown = (uid) => world.start('chown', ['-hR', String(uid), project]).done;
-  const script = `skillmount place >&2; (PATH=/opt/node/bin:$PATH; ${SCRIPT}); skillmount status >&2`;
+  test(`it works in a container, for ${agents}, and placing there keeps the host's hook`, CONTAINERS, async (t) => {
+    const scene = await placedScene(t, agents);
+    const { world, project } = scene;
+    const { args } = await world.json(project, 'container-args');
+    const settings = read(project, '.claude/settings.local.json');
+    const chown = (uid) => world.start('chown', ['-hR', String(uid), project, join(world.home, 'writable')]).done;
+    const script = `skillmount place >&2; (PATH=/opt/node/bin:$PATH; ${SCRIPT}); skillmount status >&2`;
 
-  await chown(4242);
-  assert.equal(await inContainer(world, args, script), PRINTED);
-  await chown(0);
+    await chown(4242);
+    assert.equal(await inContainer(world, args, script), PRINTED);
+    await chown(0);
 
-  assert.equal(read(project, '.claude/settings.local.json'), settings);
-  await assertKept(scene);
-});
+    assert.equal(read(project, '.claude/settings.local.json'), settings);
+    await assertKept(scene);
+  });
+}

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { appendFileSync, existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { appendFileSync, existsSync, readdirSync, realpathSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { createWorld, read, skills, skillText, write } from '../helpers/world.ts';
@@ -105,4 +105,22 @@ test("a link in place of the copies' folder is never written through", async (t)
   await world.ok(project, 'unplace');
 
   assert.deepEqual(readdirSync(outside, { recursive: true }), ['docx', 'docx/mine']);
+});
+
+test("with Gemini CLI a main checkout's copy lies outside it, and a later clone at that path starts afresh", async (t) => {
+  const { world, project } = await writableProject(t);
+  const place = () => world.ok(project, 'place --agent gemini-cli');
+  await place();
+  const copy = realpathSync(join(project, '.agents/skills/docx'));
+  assert.ok(copy.startsWith(world.home));
+  write(copy, { 'notes.md': 'mine' });
+  await place();
+  assert.equal(read(copy, 'notes.md'), 'mine');
+
+  renameSync(project, world.path('old'));
+  world.git(world.dir, 'clone', '-q', 'old', project);
+  const { stderr } = await place();
+
+  assert.equal(read(/saved as (.*)/.exec(stderr)[1], 'notes.md'), 'mine');
+  assert.ok(!existsSync(join(copy, 'notes.md')));
 });
