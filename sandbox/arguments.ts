@@ -16,8 +16,8 @@ export interface Sandbox {
   fixed: string[];
   /** Folders that stay writable although they lie in a read-only folder. */
   writable: string[];
-  /** What to show, read-only, inside the hidden ones. */
-  shown: { source: string; target: string }[];
+  /** What to show inside the hidden ones. It is read-only unless it says otherwise. */
+  shown: { source: string; target: string; writable?: boolean }[];
 }
 
 export function sandboxArguments(sandbox: Sandbox): string[] {
@@ -53,7 +53,7 @@ export function sandboxArguments(sandbox: Sandbox): string[] {
     ...readOnlyAgain.map((path) => ['--ro-bind', path, path]),
     ...hidden.map((path) => (hiddenFolders.includes(path) ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path])),
     ['--dir', sandbox.mark],
-    ...sandbox.shown.map(({ source, target }) => ['--ro-bind', source, target]),
+    ...sandbox.shown.map(({ source, target, writable }) => [writable ? '--bind' : '--ro-bind', source, target]),
     ...hiddenFolders.map((folder) => ['--remount-ro', folder]),
     ['--chdir', sandbox.cwd],
   ].flat();

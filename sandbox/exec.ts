@@ -11,6 +11,7 @@ import type { Link } from '../placer/records/format.ts';
 import { findShadows } from '../placer/shadows.ts';
 import { openView } from '../placer/view.ts';
 import { entriesOf } from '../placer/wanted.ts';
+import { writableInHome } from '../placer/writable/folder.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import { announcedShares } from '../support/address.ts';
 import type { Context } from '../support/context.ts';
@@ -107,7 +108,10 @@ function sandboxFor(context: Context, { worktree, set, view, shadows }: Subject,
     mark: inHome(realPath(home), 'hiddenMark'),
     ...guardedPaths(context, worktree),
     writable: [worktree.root, worktree.commonDir, worktree.gitDir],
-    shown,
+    shown: [
+      ...shown,
+      ...writableInHome(home, worktree).map((path) => ({ source: path, target: path, writable: true })),
+    ],
   };
 }
 
