@@ -15,7 +15,8 @@ import { excludeFromPackages } from './project/packers.ts';
 import { type Pin, type PinnedSkill, type Project, showPin } from './project/project.ts';
 import { alreadyPinned, nameInUse, pinToRename } from './repin.ts';
 import { findWorktree, locationOf, type Worktree } from './repository.ts';
-import { type ChooseOptions, chooseSkills, type OfferedSkill, offer } from './skills/choose.ts';
+import { type ChooseOptions, chooseSkills, type OfferedSkill, offer, screenHooks } from './skills/choose.ts';
+import type { Skill } from './skills/discover.ts';
 import { warnOfDropped } from './skills/dropped.ts';
 import { checkName, normalizeName } from './skills/name.ts';
 import { warnOfNeeds } from './skills/needs.ts';
@@ -83,11 +84,7 @@ export async function add(context: Context, options: AddOptions, worktree: Workt
     const { pins, kept } = await (request.plugins.length > 0 ? takePlugins : takeSkills)(context, request, opened);
     pins.sort(byName);
     if (pins.length + kept.length === 0)
-      throw new SkillmountError(
-        'invalid-skill',
-        `no skill of ${spec.source} was pinned`,
-        'mend what the warnings name',
-      );
+      throw new SkillmountError('invalid-skill', `no skill of ${spec.source} was pinned`, 'the warnings say why');
 
     if (isLocal(spec)) trustPath(context, localFolder(context, location, spec.source));
     const record = (current: Project) => {
@@ -188,11 +185,16 @@ async function takeSkills(context: Context, request: Request, opened: OpenSource
     checkNotPlacedInto(context, worktree, project.agents, folders);
   }
 
-  const orders = chosen.map((skill) => orderFor(skill, as ?? nameInUse(project, opened, skill)));
+  const orderOf = (skill: Skill) => orderFor(skill, as ?? nameInUse(project, opened, skill));
+  const orders = chosen.map(orderOf);
   checkNamesFree(project, { ...opened, ref: hasRef(request) ? opened.ref : undefined }, orders);
   const kept = alreadyPinned(project, opened, orders, hasRef(request));
   const keptNames = new Set(kept.map(({ name }) => name));
-  const fresh = orders.filter(({ name }) => !keptNames.has(name));
+  const fresh = screenHooks(
+    context,
+    chosen.filter((skill) => !keptNames.has(orderOf(skill).name)),
+    request,
+  ).map(orderOf);
   const skipInvalid = all && orders.length > 1;
   const pins = (await pinSkills(context, location, opened, fresh, { ...request, skipInvalid })).map(({ pin }) => pin);
   await warnOfNeeds(context, found, pins, [...project.pins, ...pins]);

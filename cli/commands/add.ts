@@ -12,7 +12,7 @@ interface Flags {
   plugin?: string[];
   agent?: string[];
   list?: boolean;
-  yes?: boolean;
+  allowHooks?: boolean;
 }
 
 export function defineAdd(program: Command): void {
@@ -25,12 +25,12 @@ export function defineAdd(program: Command): void {
     .option('-s, --skill <name...>', 'the skills to take')
     .option('--all', 'take every skill that the source ships')
     .option('--plugin <name...>', 'take these Claude Code plugins whole, with their hooks and servers')
-    .option('-y, --yes', 'do not ask before pinning a plugin that runs something')
     .option('-a, --agent <id...>', "set the project's agents (default: claude-code)")
     .option('--ref <ref>', 'a branch, a tag or a full commit id (default: the default branch)')
     .option('--path <dir>', 'look only in this folder of the source')
     .option('--as <name>', 'place the one chosen skill under this name')
     .option('--list', 'show the skills and plugins, and change nothing')
+    .option('--allow-hooks', "accept a plugin's hooks and servers unasked; with --all, take skills that declare hooks")
     .option('--allow-invisible', 'accept text with invisible control characters')
     .addOption(noPlaceOption())
     .addHelpText(
@@ -52,7 +52,7 @@ export function defineAdd(program: Command): void {
           const pick = async (offered: OfferedSkill[]) =>
             (await import('../picker.ts')).pickSkills(offered, options.signal);
           const ask = async (plugin: string) => (await import('../picker.ts')).confirmPlugin(plugin, options.signal);
-          const questions = canAsk ? { choose: pick, confirm: options.yes ? undefined : ask } : {};
+          const questions = canAsk ? { choose: pick, confirm: options.allowHooks ? undefined : ask } : {};
           return add({ ...options, source, skills, plugins, agents, ...questions });
         },
         describe: (result) => ('kept' in result ? describeAdded(result) : describeOffer(result)),
@@ -77,11 +77,11 @@ function splitSource([source, ...rest]: string[], flags: Flags): Flags & { sourc
 }
 
 function describeAdded({ skills, kept, displaced, excludedIn }: Added): string[] {
-  const rows = skills.map(({ name, source, ref, commit, digest, plugin }) => [
+  const rows = skills.map(({ name, source, ref, tag, commit, digest, plugin }) => [
     'pinned',
     plugin ? `${name} (plugin)` : name,
     source,
-    ref ?? '',
+    tag ?? ref ?? '',
     short(commit ?? digest),
   ]);
   return [
@@ -89,6 +89,9 @@ function describeAdded({ skills, kept, displaced, excludedIn }: Added): string[]
     ...displaced.map((name) => `removed ${name}, its earlier name`),
     ...(kept.length > 0
       ? [`pinned already, and moved only by skillmount update: ${summary(kept.map(({ name }) => name).join(', '))}`]
+      : []),
+    ...(skills.some(({ plugin }) => plugin)
+      ? ['Claude Code loads a plugin only once you have trusted this folder, and started it at the root.']
       : []),
     ...excludedIn.map(describeExclusion),
   ];

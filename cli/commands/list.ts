@@ -15,10 +15,10 @@ export function defineList(program: Command): void {
           skills.length === 0
             ? ['No skills are pinned. Start with: skillmount add <source>']
             : table(
-                skills.map(({ name, source, ref, commit, digest, description, plugin }) => [
+                skills.map(({ name, source, ref, tag, commit, digest, description, plugin }) => [
                   plugin ? `${name} (plugin)` : name,
                   source,
-                  ref ?? '',
+                  tag ?? ref ?? '',
                   short(commit ?? digest),
                   summary(description ?? '(not fetched yet)', 60),
                 ]),

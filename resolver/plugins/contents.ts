@@ -9,7 +9,7 @@ import { candidateAt, isSkill, loadCandidates } from '../skills/discover.ts';
 import { follow } from '../skills/files.ts';
 import { normalizeName } from '../skills/name.ts';
 import { type SkillTree, withFile, without } from '../skills/steps.ts';
-import type { OpenSource } from '../source/open.ts';
+import { type OpenSource, resolutionAt } from '../source/open.ts';
 import { joinPath, type Tree } from '../source/tree.ts';
 import { manifestOf, skillsOf } from './definition.ts';
 import { withPluginFolder } from './locate.ts';
@@ -39,15 +39,17 @@ export async function withPlugin<T>(
   const entry = entries.find(({ name }) => name === normalizeName(wanted.name));
   if (!entry) throw noSuchPlugin(opened, wanted.name, entries);
   const { name } = entry;
-  return withPluginFolder(context, location, { opened, entry, pinned: wanted.pinned }, async (tree, folder, origin) => {
+  return withPluginFolder(context, location, { opened, entry, pinned: wanted.pinned }, async (holder, folder) => {
+    const { tree, source } = holder;
     const [own] = await readJsonFiles(tree, [joinPath(folder, PLUGIN_MANIFEST)]);
     const manifest = manifestOf(entry, own);
     const { loaded, foreign } = await skillsOf(tree, folder, entry, manifest);
     let contents = without({ tree, files: await filesOf(context, tree, { name, folder }) }, foreign);
+    // One round trip brings all that is read from here on.
+    await tree.prefetch?.(contents.files.map(({ id }) => id));
     if (manifest !== own)
       contents = withFile(contents, PLUGIN_MANIFEST, Buffer.from(`${JSON.stringify(manifest, null, 2)}\n`));
-    // One round trip brings all that the steps from here on read.
-    await tree.prefetch?.(contents.files.flatMap(({ id }) => (id.startsWith('made:') ? [] : id)));
+    const origin = holder === opened ? {} : { source, ...resolutionAt(holder, folder, contents.files) };
     const plugin = { ...origin, skills: await nameSkills(tree, name, loaded) };
     return action({ name, folder: root, contents, plugin });
   });

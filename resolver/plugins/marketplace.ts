@@ -73,16 +73,16 @@ export async function readJsonFiles(tree: Tree, paths: readonly string[]): Promi
   const heads = present.length > 0 ? await readHeads(tree, present, LIMITS.projectFileBytes.max + 1) : undefined;
   return paths.map((path, at) => {
     const bytes = heads?.get(ids[at] ?? '');
-    return bytes && parseJson(bytes, path);
+    return bytes && objectOf(parseJson(bytes, path));
   });
 }
 
-export function parseJson(bytes: Buffer, file: string): Json {
+export function parseJson(bytes: Buffer, file: string): unknown {
   checkLimit('projectFileBytes', bytes.length, file);
   const errors: ParseError[] = [];
   try {
     const value = parse(decode(bytes), errors, { allowTrailingComma: true });
-    if (errors.length === 0) return objectOf(value);
+    if (errors.length === 0) return value;
   } catch (error) {
     // The parser is recursive, so very deep nesting overflows the stack.
     if (!(error instanceof RangeError)) throw error;

@@ -32,9 +32,8 @@ export function pinPlugin(
   });
 }
 
-/** One warning for each, since text from a plugin must not be able to start a line of its own. */
 export function announceRuns(context: Context, plugin: string, runs: readonly PluginRun[]): void {
-  for (const run of runs) context.warn('agent', `${plugin} brings the ${describeRun(run).replace(/\s*\n\s*/g, ' ⏎ ')}`);
+  for (const run of runs) context.warn('agent', `${plugin} brings the ${describeRun(run)}`);
 }
 
 async function cachedRuns({ home }: Context, pin: Pin | undefined): Promise<PluginRun[]> {

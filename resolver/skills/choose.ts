@@ -18,6 +18,8 @@ export interface OfferedSkill {
 
 export interface ChooseOptions {
   all?: boolean;
+  /** Lets `all` take skills whose frontmatter declares hooks. */
+  allowHooks?: boolean;
   /** Asked for names when the source has several skills and none was named. */
   choose?: (offered: OfferedSkill[]) => Promise<string[]>;
 }
@@ -46,6 +48,18 @@ export async function chooseSkills(
   const settled = shipped.filter(({ name }) => picked.includes(name));
   const others = picked.filter((name) => !settled.some((skill) => skill.name === name));
   return [...settled, ...(await selectEach(context, found, others))];
+}
+
+/** Claude Code runs a skill's own hooks unasked once it uses the skill, so `all` alone takes no such skill. */
+export function screenHooks(context: Context, skills: Skill[], { all, allowHooks }: ChooseOptions): Skill[] {
+  const names = skills.flatMap(({ name, hooks }) => (hooks ? name : [])).join(', ');
+  if (!names) return skills;
+  if (all && !allowHooks) {
+    context.warn('skipped', `skipped, for the hooks in their SKILL.md: ${names}; to take them, pass --allow-hooks`);
+    return skills.filter(({ hooks }) => !hooks);
+  }
+  context.warn('agent', `Claude Code runs the hooks in the SKILL.md of these skills once it uses them: ${names}`);
+  return skills;
 }
 
 /** The shipped skills, and then one of each other name. */

@@ -32,11 +32,6 @@ export async function warnOfNeeds(context: Context, found: Survey, added: Pin[],
     const text = String(readPinned(context, pin, 'SKILL.md') ?? '');
     const folder = pin.path === '.' ? '' : pin.path;
     const plugin = found.plugins.find(({ skills }) => skills.has(folder));
-    if (found.skills.some((skill) => skill.hooks && skill.folder === folder))
-      context.warn(
-        'agent',
-        `${pin.name} declares hooks in its SKILL.md, which Claude Code runs once it uses the skill`,
-      );
     const needs = [
       ...pluginNeeds(found, pin, plugin, text),
       ...(await pathNeeds(found, siblings, folder, plugin, text)),
@@ -63,12 +58,14 @@ export async function warnOfNeeds(context: Context, found: Survey, added: Pin[],
 /** What only works while Claude Code has loaded the skill as part of its plugin. */
 function pluginNeeds({ opened }: Survey, pin: Pin, plugin: LocalPlugin | undefined, text: string): Need[] {
   const flags = plugin && ['--plugin', plugin.name];
-  const [variable] = /\$\{?CLAUDE_PLUGIN_ROOT\}?[\w./-]*/.exec(text) ?? [];
+  const [variable] = /\$(?:CLAUDE_PLUGIN_ROOT|\{CLAUDE_PLUGIN_ROOT\})\/[\w./-]*/.exec(text) ?? [];
   if (variable) return [{ what: `uses ${variable}`, flags }];
   if (!plugin) return [];
   const call = text.match(/[\w.-]+:[a-z][\w-]*/g)?.find((word) => word.startsWith(`${plugin.name}:`));
   if (call) return [{ what: `calls ${call}`, flags }];
-  const agents = [...opened.tree.list(joinPath(plugin.folder, 'agents')).keys()].map((file) => posix.parse(file).name);
+  const agents = [...opened.tree.list(joinPath(plugin.folder, 'agents')).keys()].flatMap(
+    (file) => /^(.+)\.md$/.exec(file)?.[1] ?? [],
+  );
   const agent = agents.find((name) => name !== pin.name && [`\`${name}\``, `"${name}"`].some((s) => text.includes(s)));
   return agent ? [{ what: `calls the agent ${agent}`, flags }] : [];
 }

@@ -3,7 +3,7 @@
 import { posix } from 'node:path';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
-import { byName, didYouMean, groupBy, shellQuote } from '../../support/text.ts';
+import { byName, count, didYouMean, groupBy, shellQuote } from '../../support/text.ts';
 import { DEFAULT_AGENTS } from '../agents.ts';
 import { listPlugins } from '../plugins/contents.ts';
 import { type LocalPlugin, readLocalPlugins } from '../plugins/local.ts';
@@ -94,7 +94,9 @@ export async function selectAll(context: Context, found: Survey): Promise<Skill[
       notes.join('\n') || 'a skill is a folder with a SKILL.md; check the source, its ref and the path',
     );
   }
-  for (const note of notes) context.warn('skipped', note);
+  const [first, ...more] = notes;
+  const rest = more.length > 0 ? ` (the source has ${count(more.length, 'more submodule')})` : '';
+  if (first) context.warn('skipped', first + rest);
   const winners: Skill[] = [];
   for (const rivals of groupBy(found.skills.filter(isShipped(found)), ({ name }) => name).values())
     winners.push(await settle(context, found, rivals));

@@ -46,7 +46,13 @@ test('without a terminal add lists the skills and the flags, and --list changes 
   await world.fails(project, 'add acme/skills', /2 skills: docx, pdf\nhint: .*--skill.*--all/, { status: 2 });
   await world.fails(project, 'add acme/skills --skill pdf dcox', /no skill dcox\nhint: did you mean docx/);
   const offered = (name) => ({ name, description: `About ${name}`, path: `skills/${name}`, nested: false });
-  const expected = { source: 'acme/skills', ref: 'main', commit: head, skills: [offered('docx'), offered('pdf')] };
+  const expected = {
+    source: 'acme/skills',
+    ref: 'main',
+    commit: head,
+    skills: [offered('docx'), offered('pdf')],
+    plugins: [],
+  };
   assert.deepEqual(await world.json(project, 'add acme/skills --list'), expected);
   assert.deepEqual(await world.json(world.dir, 'add acme/skills --list'), expected);
   assert.equal(world.changes(project), '');

@@ -84,3 +84,18 @@ test('a long fetch shows its progress, which the result replaces', needs('tmux')
   seen.dispatchEvent(new Event('progress'));
   assert.doesNotMatch(await terminal.shows(/^pinned +pdf[\s\S]*exit 0/m), /Receiving/);
 });
+
+test('a plugin that runs something is pinned only after a yes', needs('tmux'), async (t) => {
+  const plugin = { name: 'kit', mcpServers: { db: { command: 'serve-db' } } };
+  for (const [answer, status] of [
+    ['Enter', 1],
+    ['y', 0],
+  ]) {
+    const { world, project } = setUp(t, { '.claude-plugin/plugin.json': JSON.stringify(plugin) });
+    const terminal = onTerminal(world, project, 'add acme/skills --plugin kit');
+    await terminal.shows(/MCP server db: serve-db[\s\S]*Pin kit/);
+    terminal.type(answer);
+    await terminal.shows(new RegExp(`exit ${status}`));
+    assert.equal(bothFiles(project).every(Boolean), status === 0);
+  }
+});
