@@ -8,6 +8,7 @@ import { examples, Interrupted } from './action.ts';
 import { defineAdd } from './commands/add.ts';
 import { defineCompletion } from './commands/completion.ts';
 import { defineContainerArgs } from './commands/container-args.ts';
+import { defineDiff } from './commands/diff.ts';
 import { defineDoctor } from './commands/doctor.ts';
 import { defineExec } from './commands/exec.ts';
 import { defineExport } from './commands/export.ts';
@@ -18,6 +19,7 @@ import { defineHook } from './commands/hook.ts';
 import { defineImport } from './commands/import.ts';
 import { defineList } from './commands/list.ts';
 import { defineMount } from './commands/mount.ts';
+import { definePatch } from './commands/patch.ts';
 import { definePlace } from './commands/place.ts';
 import { defineRemove } from './commands/remove.ts';
 import { defineServe } from './commands/serve.ts';
@@ -57,7 +59,7 @@ const program = new Command('skillmount')
   );
 
 const groups = {
-  'Project:': [defineAdd, defineRemove, defineList, defineUpdate, defineFind, defineImport],
+  'Project:': [defineAdd, defineRemove, defineList, defineUpdate, defineDiff, definePatch, defineFind, defineImport],
   'Worktree:': [definePlace, defineUnplace, defineStatus, defineExec, defineHook, defineContainerArgs],
   'Machine:': [defineServe, defineMount, defineUnmount, defineToken, defineService, defineDoctor, defineCompletion],
   'Cache:': [defineFetch, defineExport, defineVerify, defineGc],

@@ -4,14 +4,21 @@ import type { ProgressEvent } from '../library/index.ts';
 /** Control characters, and the invisible ones that reorder or hide text. Tabs stay: a diff needs them. */
 const UNSAFE = /[^\t -~\u00a0-\u{10ffff}]|[\u2028-\u202e\u2066-\u2069\u{e0001}-\u{e007f}]/gu;
 
+/** Every other character that takes no room on a screen, except the selector that makes an emoji colourful. */
+const INVISIBLE = /(?<!\p{Extended_Pictographic})\ufe0f|(?!\ufe0f)[\p{Cf}\p{Default_Ignorable_Code_Point}]/gu;
+
 /** Shows each unsafe character as its JSON escape, so the same function serves lines and JSON. */
 export function printable(text: string): string {
-  return text.replace(UNSAFE, (character) =>
-    character
-      .split('')
-      .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
-      .join(''),
-  );
+  return text.replace(UNSAFE, escaped);
+}
+
+/** For text under review, where a reader must see all that a model would. */
+export function revealed(text: string): string {
+  return printable(text).replace(INVISIBLE, escaped);
+}
+
+export function escaped(text: string): string {
+  return text.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
 function printLines(lines: readonly string[], stream: NodeJS.WriteStream = process.stdout): void {

@@ -4,6 +4,7 @@ import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { shellCommand } from '../../support/text.ts';
 import { isTrustedPath } from '../fetch/origins.ts';
+import { upstreamOf } from '../patch/upstream.ts';
 import { orderFor, pinSkills } from '../pin.ts';
 import { selectedAs, selecting } from '../project/change.ts';
 import {
@@ -43,7 +44,7 @@ export interface Advanced {
   available: AvailableSkill[];
 }
 
-interface Job {
+export interface Job {
   location: ProjectLocation;
   project: Project;
   /** The skills to move, if not all. */
@@ -72,7 +73,7 @@ export async function advanceEntry(context: Context, job: Job, entry: ManifestEn
     const found = await widened(underPath, wanted);
     const { orders, gone } = await matchSkills(context, found, wanted);
     const more = takesAll ? await remainingSkills(context, underPath, entry, [...orders.values()]) : [];
-    const previous = wanted.flatMap(({ pin }) => pin ?? []);
+    const previous = wanted.flatMap(({ pin }) => (pin ? upstreamOf(pin) : []));
     const options = { allowInvisible: job.allowInvisible, previous, skipInvalid: takesAll };
     const pinned = await pinSkills(context, job.location, opened, [...orders.values(), ...more], options);
     const pins = pinned.map(({ pin }) => pin);

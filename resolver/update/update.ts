@@ -2,12 +2,14 @@ import { withClaim } from '../../cache/claims.ts';
 import type { Context, Options } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { mapParallel } from '../../support/parallel.ts';
+import { describeChanges, type SkillChange } from '../diff/changes.ts';
+import { writePatch } from '../patch/stored.ts';
 import { knownNames } from '../project/change.ts';
 import { editProject, readWorkingProject } from '../project/edit.ts';
-import { type Pin, type Project, selectionOf } from '../project/project.ts';
+import { type Project, selectionOf } from '../project/project.ts';
 import { locationOf, type Worktree } from '../repository.ts';
 import { type Advanced, type AvailableSkill, advanceEntry, type GoneSkill } from './advance.ts';
-import { describeChanges, type SkillChange } from './changes.ts';
+import { carryPatches, recordPatches } from './patches.ts';
 
 export interface UpdateOptions extends Options {
   /** The skills to move. Default: all. */
@@ -43,12 +45,21 @@ export async function update(context: Context, options: UpdateOptions, worktree:
     const results = await mapParallel(project.entries, (entry) => advanceEntry(context, job, entry));
     // Results are looked up by the entry's content, so an entry that another command has changed meanwhile is left alone.
     const byEntry = new Map(project.entries.map((entry, at) => [JSON.stringify(entry), results[at]]));
-    const record = (current: Project) => recordAdvances(current, byEntry, named);
+    const moved = results.flatMap((result) => result?.pins ?? []);
+    const patched = await carryPatches(context, job, moved);
+    const record = (current: Project) => {
+      const before = current.pins;
+      recordAdvances(current, byEntry, named);
+      const written = recordPatches(current, project.pins, before, patched);
+      for (const { pin, text } of dryRun ? [] : written) writePatch(worktree, current.folder, pin.name, text);
+      return { before, after: current.pins };
+    };
     const { before, after } = dryRun ? record({ ...project }) : await editProject(context, worktree, record);
 
+    const changes = await describeChanges(context, { pins: before, location }, { pins: after, location });
     return {
       dryRun,
-      changes: await describeChanges(context, location, before, after, dryRun),
+      changes: dryRun ? changes : changes.map(({ diff, ...change }) => change),
       gone: results.flatMap((result) => result?.gone ?? []),
       available: results.flatMap((result) => result?.available ?? []),
     };
@@ -60,7 +71,7 @@ function recordAdvances(
   project: Project,
   byEntry: Map<string, Advanced | undefined>,
   named: Set<string> | undefined,
-): { before: Pin[]; after: Pin[] } {
+): void {
   const before = project.pins;
   const results = project.entries.map((entry) => byEntry.get(JSON.stringify(entry)));
   project.entries = project.entries.map((entry, at) => results[at]?.entry ?? entry);
@@ -68,7 +79,6 @@ function recordAdvances(
   const selected = selectedNames(project);
   const pins = new Map([...before, ...results.flatMap((result) => result?.pins ?? [])].map((pin) => [pin.name, pin]));
   project.pins = [...pins.values()].filter(({ name }) => selected.has(name) || (named && !named.has(name)));
-  return { before, after: project.pins };
 }
 
 /** The names that the manifest places skills under. Two skills under one name are refused. */

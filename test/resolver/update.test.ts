@@ -10,7 +10,7 @@ test('update says what changed per skill: commits, files and new executables', a
   const files = { ...skills('pdf', 'docx'), 'skills/pdf/old.md': 'old', 'skills/pdf/tool.py': 'tool' };
   const { world, upstream, project, head } = setUp(t, files);
   await world.ok(project, 'add acme/skills --all');
-  assert.equal((await world.ok(project, 'update')).stdout, 'No pin moves.\n');
+  assert.equal((await world.ok(project, 'update --no-place')).stdout, 'No pin moves.\n');
   const next = world.commit(upstream, {
     ...v2('pdf'),
     'skills/pdf/old.md': null,
@@ -18,7 +18,10 @@ test('update says what changed per skill: commits, files and new executables', a
     'skills/pdf/tool.py': { executable: 'tool' },
   });
   const move = `${head.slice(0, 12)} -> ${next.slice(0, 12)}`;
-  assert.deepEqual((await world.ok(project, 'update', coldCache(world))).stdout.split('\n'), [
+  assert.deepEqual((await world.ok(project, 'update --no-place', coldCache(world))).stdout.split('\n'), [
+    'New executable: pdf/run.sh',
+    'New executable: pdf/tool.py',
+    '',
     `docx: ${move}, same content`,
     `pdf: ${move}`,
     '  modified  SKILL.md',
@@ -68,7 +71,7 @@ for (const args of ['--skill pdf docx', '--all --path skills', '--path skills/pd
     world.commit(upstream, { 'skills/pdf': null, ...v2('pdf', 'plugins/office/paper') });
     assert.match((await world.ok(project, 'update')).stdout, /moved from skills\/pdf to plugins\/office\/paper/);
     assert.deepEqual(names(project), before);
-    assert.equal((await world.ok(project, 'update pdf')).stdout, 'No pin moves.\n');
+    assert.equal((await world.ok(project, 'update pdf --no-place')).stdout, 'No pin moves.\n');
     await world.ok(project, 'place --preview', coldCache(world));
   });
 }
@@ -211,7 +214,7 @@ test("many pins with the same content get one line, and upstream's rename is sai
   await world.ok(project, 'add acme/skills --all');
   world.commit(upstream, { 'skills/a/SKILL.md': skillText('a').replace('name: a', 'name: z') });
   assert.match(
-    (await world.ok(project, 'update')).stdout,
+    (await world.ok(project, 'update --no-place')).stdout,
     /^a: \w+ -> \w+, now called z upstream, same content\n6 pins move to a new commit with the same content\n$/,
   );
 });

@@ -1,0 +1,33 @@
+import type { Command } from 'commander';
+import { type Diff, type DiffOptions, diff } from '../../library/index.ts';
+import { action, examples } from '../action.ts';
+import { describeChanges } from '../changes.ts';
+import { describeAsMarkdown } from '../markdown.ts';
+import { describeBase } from '../output.ts';
+
+export function defineDiff(program: Command): void {
+  const command = program
+    .command('diff')
+    .description('Show how the text of the pinned skills differs between two locks')
+    .argument('[before]', 'the ref or commit with the old lock (default: the base)')
+    .argument('[after]', 'the ref or commit with the new lock (default: the working copy)')
+    .option('--skill <name...>', 'compare only these skills')
+    .option('--markdown', 'print Markdown that fits a pull request comment')
+    .option('--from <url>', 'copy missing skills from this share (default: $SKILLMOUNT_FROM)')
+    .addHelpText(
+      'after',
+      examples('skillmount diff', 'skillmount diff HEAD~1 HEAD --skill pdf', 'skillmount diff main topic --markdown'),
+    );
+  command.action(
+    action<DiffOptions & { skill?: string[] }, Diff>({
+      run: (options, [before, after]) => diff({ ...options, before, after, skills: options.skill }),
+      describe: (result) => (command.opts().markdown ? describeAsMarkdown(result.changes) : describe(result)),
+      failed: ({ changes }) => changes.some(({ missing }) => missing === 'new'),
+    }),
+  );
+}
+
+function describe({ before, after, changes }: Diff): string[] {
+  if (changes.length > 0) return describeChanges(changes);
+  return [`No pin differs between ${describeBase(before)} and ${after ? describeBase(after) : 'the working copy'}.`];
+}

@@ -1,0 +1,91 @@
+import { isDeepStrictEqual } from 'node:util';
+import { compareSkills, type FileChange, pairSkills } from '../../cache/compare.ts';
+import { cacheOf } from '../../cache/layout.ts';
+import type { PermissionChange } from '../../cache/permissions.ts';
+import { notIntact } from '../../cache/repair.ts';
+import type { Context } from '../../support/context.ts';
+import { recoverable } from '../../support/error.ts';
+import { mapParallel } from '../../support/parallel.ts';
+import { groupBy } from '../../support/text.ts';
+import { isTrustedPath } from '../fetch/origins.ts';
+import { fetchMissing } from '../fetch/pins.ts';
+import type { FromOptions } from '../fetch/suppliers.ts';
+import { type Pin, type PinnedSkill, showPin } from '../project/project.ts';
+import type { ProjectLocation } from '../repository.ts';
+import { isLocal, sourceOf } from '../source/grammar.ts';
+import { localFolder, ownFolder } from '../source/open.ts';
+
+export interface SkillChange {
+  name: string;
+  /** Null for a skill that enters the lock. */
+  from: PinnedSkill | null;
+  /** Null for a skill that leaves it. */
+  to: PinnedSkill | null;
+  /** Empty where only the pin moves, and for a skill that leaves. Null if one side's content cannot be fetched. */
+  files: FileChange[] | null;
+  /** Which side could not be fetched, where `files` is null. */
+  missing?: 'old' | 'new';
+  /** Changes to `allowed-tools`, hooks and MCP servers. */
+  permissions: PermissionChange[];
+  /** A unified diff. If the old content cannot be fetched, it shows the new content whole. */
+  diff?: string;
+}
+
+/** One lock, and where its patches and the repository's own folders are read from. */
+export interface Side {
+  pins: readonly Pin[];
+  location: ProjectLocation;
+}
+
+/** How one lock differs from another, down to the text. It fetches what the cache lacks. The caller holds a claim. */
+export async function describeChanges(
+  context: Context,
+  before: Side,
+  after: Side,
+  options: FromOptions = {},
+): Promise<SkillChange[]> {
+  const cache = cacheOf(context.home);
+  const pairs = pairSkills(before.pins, after.pins).filter(
+    ({ from, to }) => !isDeepStrictEqual(from && showPin(from), to && showPin(to)),
+  );
+  const rewritten = new Set(pairs.filter(({ from, to }) => to && from?.digest !== to.digest));
+  await fetchWhatCan(context, { ...before, pins: [...rewritten].flatMap(({ from }) => from ?? []) }, options);
+  await fetchWhatCan(context, { ...after, pins: [...rewritten].flatMap(({ to }) => to ?? []) }, options);
+
+  return pairs.map((pair) => {
+    const { name, from, to } = pair;
+    const compared = compareSkills(cache, rewritten.has(pair) ? pair : { name });
+    // A rewritten history must not be a way to get new text past a review.
+    const shown = compared ?? compareSkills(cache, { name, to });
+    return {
+      name,
+      from: from ? showPin(from) : null,
+      to: to ? showPin(to) : null,
+      files: compared?.files ?? null,
+      ...(!compared && { missing: shown ? 'old' : 'new' }),
+      permissions: shown?.permissions ?? [],
+      ...(shown?.diff && { diff: shown.diff }),
+    };
+  });
+}
+
+/** A source that fails costs only its own skills their diff, and gets a warning. */
+async function fetchWhatCan(context: Context, { pins, location }: Side, options: FromOptions): Promise<void> {
+  const mayRead = (pin: Pin) =>
+    !isLocal(sourceOf(pin)) ||
+    ownFolder(pin.source) ||
+    isTrustedPath(context, localFolder(context, location, pin.source));
+  const missing = await notIntact(context, pins);
+  await mapParallel(
+    groupBy(missing, ({ source, commit }) => `${source} ${commit}`),
+    async ([, group]) => {
+      const names = group.map(({ name }) => name).join(', ');
+      // Somebody else's lock can name any path on this machine.
+      if (!mayRead(group[0]))
+        return context.warn('skipped', `did not read ${group[0].source}, which was not added here`);
+      await fetchMissing(context, location, group, options).catch((error) =>
+        context.warn('skipped', `cannot fetch ${names} to compare: ${recoverable(error).message}`),
+      );
+    },
+  );
+}

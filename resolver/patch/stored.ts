@@ -1,0 +1,88 @@
+// The patch files in a repository, and making a patched skill out of one and its cached upstream.
+import { dirname, join, posix } from 'node:path';
+import { parseDigest, prefixed, sha256 } from '../../cache/digest.ts';
+import type { Context } from '../../support/context.ts';
+import { SkillmountError } from '../../support/error.ts';
+import {
+  hasRealParent,
+  lstatIfExists,
+  readIfExists,
+  realPath,
+  removeIfEmpty,
+  unlinkIfExists,
+} from '../../support/files.ts';
+import { checkLimit } from '../../support/limits.ts';
+import { decode } from '../../support/text.ts';
+import { makeRealFolder, replaceFile } from '../../support/write.ts';
+import { recordOrigins } from '../fetch/origins.ts';
+import { FOLDERS, type Pin } from '../project/project.ts';
+import type { ProjectLocation, Worktree } from '../repository.ts';
+import { readObjects } from '../source/objects.ts';
+import { readHead } from '../source/tree.ts';
+import { publishFiles, readCached } from './files.ts';
+import { applyPatch } from './format.ts';
+
+/** From the manifest's folder. */
+export function patchPath(name: string): string {
+  return `.skillmount/patches/${name}.patch`;
+}
+
+/** Caches patched skills. Their upstream skills must be cached already. A result that is not as pinned is refused. */
+export async function publishPatched(context: Context, location: ProjectLocation, pins: readonly Pin[]): Promise<void> {
+  for (const pin of pins) {
+    const { name, patch, digest } = pin;
+    if (!patch) continue;
+    // A location does not say which folder holds the manifest, so the patch is known by its hash.
+    const texts = await Promise.all(
+      FOLDERS.map((folder) => readPatch(context, location, posix.join(folder, patch.path))),
+    );
+    const text = texts.find((one) => one !== undefined && prefixed(sha256(one)) === patch.hash);
+    if (text === undefined) throw notAsPinned(pin, location, texts.some(Boolean) ? 'has changed' : 'is missing');
+    const files = applyPatch(readCached(context, parseDigest(patch.upstream)), text, patch.path);
+    if ((await publishFiles(context, name, files)) !== digest) throw notAsPinned(pin, location, 'gives another digest');
+  }
+  recordOrigins(context, location, [...pins]);
+}
+
+/** A patch's text, whatever a checkout or an editor did to its line endings. `path` is from the repository's root. */
+export async function readPatch(
+  context: Context,
+  location: ProjectLocation,
+  path: string,
+): Promise<string | undefined> {
+  const root = realPath(location.worktree?.root ?? location.root);
+  let bytes: Buffer | undefined;
+  if (location.commit) {
+    await readObjects(context, [`${location.commit}:${path}`], { cwd: root }, async ({ size, content }) => {
+      checkLimit('fileBytes', size, path);
+      bytes = await readHead(content);
+    });
+  } else {
+    // git does not look behind a link, so the base would not hold what one leads to.
+    const stats = hasRealParent(join(root, path)) ? lstatIfExists(join(root, path)) : undefined;
+    checkLimit('fileBytes', stats?.size ?? 0, path);
+    bytes = stats?.isFile() ? readIfExists(join(root, path)) : undefined;
+  }
+  return bytes && decode(bytes).replaceAll('\r', '').replace(/\n*$/, '\n');
+}
+
+/** Writes a skill's patch file, or removes it if `text` is empty. `folder` is the manifest's, from the root. */
+export function writePatch({ root }: Worktree, folder: string, name: string, text: string): void {
+  const file = join(root, folder, patchPath(name));
+  const folders = [dirname(file), dirname(dirname(file))];
+  if (text) {
+    for (const each of folders.toReversed()) makeRealFolder(each);
+    replaceFile(file, text, { flush: true });
+  } else if (hasRealParent(file)) {
+    unlinkIfExists(file);
+    for (const each of folders) removeIfEmpty(each);
+  }
+}
+
+function notAsPinned({ name, patch }: Pin, { commit }: ProjectLocation, cause: string): SkillmountError {
+  return new SkillmountError(
+    'integrity',
+    `${name} does not match the lock: ${patch?.path} ${cause}${commit ? ` at ${commit.slice(0, 12)}` : ''}`,
+    `commit the patch together with the lock; if it was edited by hand, run skillmount update ${name} first`,
+  );
+}
