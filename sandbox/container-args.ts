@@ -8,6 +8,7 @@ import { setPath } from '../machine/mount/mount-point.ts';
 import { openPlacedSet, shownCache } from '../placer/placed-set.ts';
 import { openView } from '../placer/view.ts';
 import { entriesOf } from '../placer/wanted.ts';
+import { writableInHome } from '../placer/writable/folder.ts';
 import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import type { Context, Options } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
@@ -57,6 +58,7 @@ export async function containerArgs(context: Context, options: ContainerOptions)
   const mounts = [
     ...project,
     ...covers(context, worktree, project, options),
+    ...writableInHome(context.home, worktree).map(inPlace),
     await withClaim(context, [set], () => skillsMount(context, worktree, entries, options)),
   ];
   const env = {
@@ -82,7 +84,11 @@ export async function containerArgs(context: Context, options: ContainerOptions)
 /** At the host's paths, since a linked worktree and its git folder name each other by them. */
 function projectMounts({ root, commonDir }: Worktree): ContainerMount[] {
   const folders = isWithin(root, commonDir) ? [root] : [root, commonDir];
-  return folders.map((folder) => ({ source: folder, target: folder, readOnly: false }));
+  return folders.map(inPlace);
+}
+
+function inPlace(folder: string): ContainerMount {
+  return { source: folder, target: folder, readOnly: false };
 }
 
 /** A CI cache often lies in the checkout, which would bring in the token, every set and a writable cache. */
@@ -108,7 +114,13 @@ function covers(
         `the container will not see ${join(target, theirs)}, as skillmount's files lie beside it`,
       );
     const source = join(createView(home, worktree.gitDir).root, 'covers', name);
-    makeCover(source, isWithin(target, mountPoint) ? join(relative(target, mountPoint), 'sets') : '');
+    const inside = [join(mountPoint, 'sets'), ...writableInHome(home, worktree)].filter((path) =>
+      isWithin(target, path),
+    );
+    makeCover(
+      source,
+      inside.map((path) => relative(target, path)),
+    );
     return { source, target, readOnly: true };
   });
 }
@@ -118,11 +130,11 @@ function isOurs(name: string): boolean {
 }
 
 /**
- * Makes a folder that holds only the way to where the sets are bound, and hides that from git. A tmpfs will not do:
+ * Makes a folder that holds only the ways to the mounts inside it, and hides those from git. A tmpfs will not do:
  * Podman fills one with what it covers, and Docker refuses the option that turns this off.
  */
-function makeCover(folder: string, way: string): void {
-  makeFolder(join(folder, way), 0o755);
+function makeCover(folder: string, ways: string[]): void {
+  for (const way of ['', ...ways]) makeFolder(join(folder, way), 0o755);
   replaceFile(join(folder, '.gitignore'), '*\n', { mode: 0o644 });
 }
 

@@ -120,3 +120,28 @@ test('a container cannot choose what the next one is given, and an unplaced work
   assert.equal((await world.json(worktree, 'container-args')).set, `sha256:${set}`);
   await world.fails(project, 'container-args', /no skills are placed/);
 });
+
+test('a container can write the writable skills that a main checkout keeps in the home', CONTAINERS, async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  world.env.SKILLMOUNT_HOME = join(project, 'cache');
+  const manifest = read(project, '.skillmount.yaml').replace(/^version: 1/m, 'version: 2');
+  world.commit(project, { '.skillmount.yaml': `${manifest}writable: [docx]\n` });
+  await world.ok(project, 'place --agent gemini-cli');
+  const { args } = await world.json(project, 'container-args');
+  const script = 'echo made > .agents/skills/docx/out; cat .agents/skills/pdf/SKILL.md; git status --porcelain';
+  assert.equal(await inContainer(world, args, script, { uid: 0 }), skillText('pdf'));
+  assert.equal(read(project, '.agents/skills/docx/out'), 'made\n');
+});
+
+test('a later repository at the same path gets a view of its own, and gc removes the old one', async (t) => {
+  const { world, project, worktree, set } = await setUp(t);
+  const viewOf = async () => (await world.json(worktree, 'container-args')).mounts.at(-1).source;
+  const old = await viewOf();
+  world.git(project, 'worktree', 'remove', '--force', worktree);
+  world.git(project, 'worktree', 'add', '-q', '--detach', worktree);
+  const later = (await world.json(worktree, 'place')).set.slice(7);
+  assert.deepEqual([readdirSync(old), readdirSync(await viewOf())], [[set], [later]]);
+  await world.ok(project, 'gc');
+  assert.ok(!existsSync(old));
+});
