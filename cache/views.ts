@@ -7,10 +7,11 @@ import { hasCode, ignoring, MISSING } from '../support/error.ts';
 import { listIfExists, lstatIfExists, readIfExists } from '../support/files.ts';
 import { makeFolder } from '../support/home.ts';
 import { inHome } from '../support/paths.ts';
-import { mapInSteps, paced } from '../support/pause.ts';
+import { paced } from '../support/pause.ts';
 import { replaceFile } from '../support/write.ts';
-import { foldersOf, type SetEntry, setDigest, sha256 } from './digest.ts';
-import { type CacheView, cacheOf, FOLDER_MODE, fileMode, pathOf, withScratch } from './layout.ts';
+import { type FileEntry, type SetEntry, setDigest, sha256 } from './digest.ts';
+import { type CacheView, cacheOf, fileMode, pathOf, withScratch } from './layout.ts';
+import { linkTree, moveIn } from './publish.ts';
 import { filesOfSkill } from './set-files.ts';
 import { verifySet } from './verify.ts';
 
@@ -55,29 +56,23 @@ export async function addToView(
     const tree = join(scratch, 'set');
     mkdirSync(tree);
     for (const { name, digest } of skills) {
-      const [from, to] = [join(pathOf(source, 'sets', set), name), join(tree, name)];
-      const files = filesOfSkill(source, digest, from);
-      const folders = [to, ...foldersOf(files).map((folder) => join(to, folder))];
-      for (const folder of folders) mkdirSync(folder);
-      await paced(mapInSteps(files, (file) => linkOrCopy(join(from, file.path), join(to, file.path), fileMode(file))));
-      for (const folder of folders) chmodSync(folder, FOLDER_MODE);
+      const from = join(pathOf(source, 'sets', set), name);
+      await paced(linkTree(from, join(tree, name), filesOfSkill(source, digest, from), linkOrCopy), context.signal);
     }
     // A damaged copy makes way. A folder must be writable to be renamed.
     if (lstatIfExists(target)?.isDirectory()) chmodSync(target, 0o755);
     ignoring(MISSING, () => renameSync(target, join(scratch, 'damaged')));
-    // Another process may have added the same set meanwhile.
-    ignoring(['ENOTEMPTY', 'EEXIST'], () => renameSync(tree, target));
-    chmodSync(target, FOLDER_MODE);
+    moveIn(tree, target);
   });
 }
 
 /** A mounted share, or another user's cache, cannot be linked from. */
-function linkOrCopy(from: string, to: string, mode: number): void {
+function linkOrCopy(from: string, to: string, file: FileEntry): void {
   try {
     linkSync(from, to);
   } catch (error) {
     if (!hasCode(error, 'EXDEV', 'EPERM', 'EMLINK')) throw error;
     copyFileSync(from, to);
-    chmodSync(to, mode);
+    chmodSync(to, fileMode(file));
   }
 }

@@ -106,16 +106,17 @@ async function branchOfBare(context: Context, { root, commonDir }: Worktree): Pr
   return /^refs\/heads\/(.+)/.exec(stdout.toString())?.[1];
 }
 
-async function readLock({ cwd }: Context, lock: string | Content): Promise<Locked> {
-  const { parseLock } = await import('../resolver/project/parse.ts');
+async function readLock(context: Context, lock: string | Content): Promise<Locked> {
+  const { cwd } = context;
+  const { parsePins } = await import('../resolver/project/yaml-thread.ts');
   if (typeof lock !== 'string')
-    return { pins: parseLock(await readPipedLock(lock), PIPED).pins, location: { root: cwd } };
+    return { pins: await parsePins(context, await readPipedLock(lock), PIPED), location: { root: cwd } };
   const file = resolve(cwd, lock);
   const bytes = readProjectFile(realPath(file));
   if (!bytes) throw new SkillmountError('not-found', `there is no file ${file}`, 'check the path given to --lock');
   const folder = dirname(file);
   return {
-    pins: parseLock(bytes, file).pins,
+    pins: await parsePins(context, bytes, file),
     location: { root: FOLDERS.includes(basename(folder)) ? dirname(folder) : folder },
   };
 }

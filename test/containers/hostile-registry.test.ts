@@ -8,7 +8,7 @@ import fc from 'fast-check';
 import { Header } from 'tar/header';
 import { packTar, readTar } from '../../cache/archive.ts';
 import { listIfExists } from '../../support/files.ts';
-import { listen } from '../helpers/registry.ts';
+import { serveHttp } from '../helpers/registry.ts';
 import { cacheSet } from '../helpers/store.ts';
 import { createWorld, read, skillText, write } from '../helpers/world.ts';
 
@@ -30,7 +30,7 @@ async function setUp(t) {
     layer: blob(layers[0].digest),
   };
   let answers;
-  const origin = await listen(world, (request, response) => {
+  const origin = await serveHttp(world, (request, response) => {
     const part = request.url.includes('/manifests/')
       ? 'manifest'
       : request.url.endsWith(layers[0].digest)
@@ -97,7 +97,7 @@ test('a layer that breaks off is fetched again', async (t) => {
 test('credentials reach neither the host of a blob nor a token server without TLS', async (t) => {
   const { world, truth, fetch } = await setUp(t);
   const seen = [];
-  const storage = await listen(world, (request, response) => {
+  const storage = await serveHttp(world, (request, response) => {
     seen.push([request.url, request.headers.authorization]);
     if (request.url === '/blob') return response.end(truth.layer);
     response.writeHead(401, { 'www-authenticate': `Bearer realm="${storage}/token"` }).end();

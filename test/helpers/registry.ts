@@ -1,10 +1,10 @@
 // A real docker-registry on loopback, open or with either way of logging in.
 import { spawnSync } from 'node:child_process';
 import { createPrivateKey, randomUUID, X509Certificate } from 'node:crypto';
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { SignJWT } from 'jose';
+import { listen } from './git-servers.ts';
 import { eventually, read, write } from './world.ts';
 
 export async function startRegistry(world, { auth, tls } = {}) {
@@ -38,7 +38,7 @@ export function makeCertificate(world) {
 /** `rights` gives the actions for each `user:password`, for each refresh token, and for `anonymous`. */
 export async function tokenAuth(world, rights) {
   const { certificate, key } = makeCertificate(world);
-  const origin = await listen(world, async (request, response) => {
+  const origin = await serveHttp(world, async (request, response) => {
     const fields = new URLSearchParams(request.method === 'POST' ? await text(request) : request.url.split('?')[1]);
     const basic = request.headers.authorization && atob(request.headers.authorization.slice('Basic '.length));
     const granted = rights[fields.get('refresh_token') ?? basic ?? 'anonymous'];
@@ -55,9 +55,6 @@ export async function tokenAuth(world, rights) {
 }
 
 /** Starts an HTTP server on loopback, and gives its origin. */
-export async function listen(world, handler) {
-  const server = createServer(handler).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  world.onCleanup(() => server.close().closeAllConnections());
-  return `http://127.0.0.1:${server.address().port}`;
+export async function serveHttp(world, handler) {
+  return `http://${await listen(world, createServer(handler))}`;
 }
