@@ -93,7 +93,7 @@ export async function add(context: Context, options: AddOptions, worktree: Workt
     };
     const { displaced = [], now = [] } = pins.length > 0 || agents ? await editProject(context, worktree, record) : {};
     warnOfDropped(context, project, agents ? now : pins);
-    warnOfTwins(context, pins, now);
+    warnOfTwins(context, { ...project, pins: now }, pins);
     const excludedIn = await excludeFromPackages(context, worktree);
     return { skills: pins.map(showPin), kept: kept.map(showPin), displaced, excludedIn };
   };

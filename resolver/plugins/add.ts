@@ -1,7 +1,9 @@
 // The part of `add` that takes whole plugins.
+
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
-import { shellCommand } from '../../support/text.ts';
+import { byName, shellCommand } from '../../support/text.ts';
+import { DEFAULT_AGENTS } from '../agents.ts';
 import { type Pin, type Project, sameSource } from '../project/project.ts';
 import type { ProjectLocation } from '../repository.ts';
 import type { OpenSource } from '../source/open.ts';
@@ -48,21 +50,24 @@ export function checkPluginNames({ pins }: Project, from: { source: string }, na
     );
 }
 
-/** Warns where one of the `added` pins makes a skill's name occur twice among `pins`. */
-export function warnOfTwins(context: Context, added: readonly Pin[], pins: readonly Pin[]): void {
-  const namesOf = ({ name, plugin }: Pin) => (plugin ? Object.keys(plugin.skills) : [name]);
-  const isNew = ({ name }: Pin) => added.some((pin) => pin.name === name);
-  for (const whole of pins.filter(({ plugin }) => plugin)) {
-    const inside = new Set(namesOf(whole));
-    const twins = pins
-      .filter((pin) => (!pin.plugin || pin.name < whole.name) && (isNew(pin) || isNew(whole)))
-      .filter((pin) => namesOf(pin).some((name) => inside.has(name)));
-    const names = twins.flatMap(namesOf).filter((name) => inside.has(name));
-    const command = shellCommand(['skillmount', 'remove', ...twins.map(({ name }) => name)]);
-    if (twins.length > 0)
-      context.warn(
-        'agent',
-        `the plugin ${whole.name} also holds ${names.join(', ')}: Claude Code lists both, and other agents do not get the plugin's; to keep only the plugin's, run: ${command}`,
-      );
+/** Warns where one of the `added` pins makes a skill's name occur twice in the project. */
+export function warnOfTwins(context: Context, { pins, agents = DEFAULT_AGENTS }: Project, added: readonly Pin[]): void {
+  const fresh = new Set(added.map(({ name }) => name));
+  const plugins = pins.filter(({ plugin }) => plugin).sort(byName);
+  const skillsOf = ({ name, plugin }: Pin) => (plugin ? Object.keys(plugin.skills) : [name]);
+  for (const [at, whole] of plugins.entries()) {
+    const inside = new Set(skillsOf(whole));
+    const sharedWith = (others: Pin[]) => {
+      const names = others.filter(({ name }) => fresh.has(name) || fresh.has(whole.name)).flatMap(skillsOf);
+      return [...new Set(names)].filter((name) => inside.has(name));
+    };
+    const warn = (text: string) => context.warn('agent', `the plugin ${whole.name} ${text}`);
+    const alone = sharedWith(pins.filter(({ plugin }) => !plugin));
+    const remove = shellCommand(['skillmount', 'remove', ...alone]);
+    if (alone.length > 0) warn(`also holds ${alone.join(', ')}; to keep only the plugin's, run: ${remove}`);
+    // Claude Code puts a plugin's name before its skills' names. Other agents have one folder for all.
+    const hidden = agents.some((id) => id !== 'claude-code') ? sharedWith(plugins.slice(0, at)) : [];
+    if (hidden.length > 0)
+      warn(`gives ${hidden.join(', ')} only to Claude Code, since another plugin has the name too`);
   }
 }

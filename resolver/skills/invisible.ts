@@ -6,6 +6,7 @@ import type { FileEntry } from '../../cache/digest.ts';
 import type { Draft } from '../../cache/draft.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { readChunks } from '../../support/files.ts';
+import { mapInSteps, paced, type Steps } from '../../support/pause.ts';
 
 const INVISIBLE = /[\u202a-\u202e\u2066-\u2069\u{e0001}-\u{e007f}]|[\u{e0100}-\u{e01ef}]/u;
 /** How their UTF-8 starts, in bytes read as latin1. Looking for that is several times quicker than decoding. */
@@ -15,10 +16,12 @@ const HONEST = /\p{RGI_Emoji_Tag_Sequence}|\p{Ideographic}[\u{e0100}-\u{e01ef}]/
 const SHOWN = 10;
 
 /** Refuses drafts with such characters in their text. Files with a hash in `accepted` are pinned already. */
-export function checkInvisible(drafts: readonly Draft[], accepted: ReadonlySet<string>): void {
-  const findings = drafts.flatMap((draft) =>
-    draft.files.flatMap((file) => (accepted.has(file.hash) ? [] : scan(draft, file))),
-  );
+export async function checkInvisible(drafts: readonly Draft[], accepted: ReadonlySet<string>): Promise<void> {
+  const findings: string[] = [];
+  for (const draft of drafts) {
+    for (const file of draft.files.filter(({ hash }) => !accepted.has(hash)))
+      findings.push(...(await paced(scan(draft, file))).slice(0, SHOWN + 1));
+  }
   if (findings.length === 0) return;
   const more = findings.length > SHOWN ? ['and more'] : [];
   const lines = [...findings.slice(0, SHOWN), ...more].map((line) => `  ${line}`);
@@ -29,24 +32,22 @@ export function checkInvisible(drafts: readonly Draft[], accepted: ReadonlySet<s
   );
 }
 
-function scan(draft: Draft, { path, executable }: FileEntry): string[] {
+function* scan(draft: Draft, { path, executable }: FileEntry): Steps<string[]> {
   const file = join(draft.folder, path);
   // Prose and scripts are scanned even if they hold a byte that is not UTF-8.
   const surelyText = /\.(md|mdx|txt|py|sh|[cm]?[jt]s)$/i.test(path);
-  if (!mayHoldAny(file, surelyText)) return [];
+  if (!(yield* mayHoldAny(file, surelyText))) return [];
   const bytes = readFileSync(file);
   if (!surelyText && !isUtf8(bytes) && !(executable && bytes.subarray(0, 2).toString() === '#!')) return [];
-  return bytes
-    .toString()
-    .split('\n')
-    .flatMap((line, at) => {
-      const code = INVISIBLE.exec(line.replace(HONEST, ''))?.[0].codePointAt(0);
-      return code === undefined ? [] : `${draft.name}/${path}:${at + 1}: U+${code.toString(16).toUpperCase()}`;
-    });
+  const found = yield* mapInSteps(bytes.toString().split('\n').entries(), ([at, line]) => {
+    const code = INVISIBLE.exec(line.replace(HONEST, ''))?.[0].codePointAt(0);
+    return code === undefined ? [] : `${draft.name}/${path}:${at + 1}: U+${code.toString(16).toUpperCase()}`;
+  });
+  return found.flat();
 }
 
 /** Scans a file's bytes in chunks, so that only a file that may hold such a character is read whole. */
-function mayHoldAny(file: string, surelyText: boolean): boolean {
+function* mayHoldAny(file: string, surelyText: boolean): Steps<boolean> {
   let tail: string | undefined;
   for (const chunk of readChunks(file)) {
     const isFirst = tail === undefined;
@@ -54,6 +55,7 @@ function mayHoldAny(file: string, surelyText: boolean): boolean {
     if (!isAscii(chunk) && SUSPECT_BYTES.test((tail ?? '') + chunk.toString('latin1'))) return true;
     // A character may lie across two chunks.
     tail = chunk.subarray(-2).toString('latin1');
+    yield;
   }
   return false;
 }

@@ -20,7 +20,8 @@ interface Need {
 /** A relative path of at least two parts, which may start with a variable that stands for the skill's folder. */
 const PATH = /(?<![\w./:@~}-])(?:\$?\{(?:CLAUDE_SKILL_DIR|baseDir)\}\/)?([\w.-]+(?:\/[\w.-]+)+)/g;
 /** The ways to name a skill: `/name`, "the name skill", and "skill `name`". */
-const MENTION = /(?<![\w./*>}~-])\/([\w-]+)(?![\w/-]|\.\w)|([\w-]+)[`*"']* skill\b|\bskill:? [`*"']+([\w-]+)/gi;
+const MENTION =
+  /(?<![\w./*>}~-])\/([\w-]+)(?![\w/-]|\.\w)|(?<![\w-])([\w-]+)[`*"']* skill\b|\bskill:? [`*"']+([\w-]+)/gi;
 
 /** Warns of what the `added` skills need and lack. `pins` is all that the project pins now. */
 export async function warnOfNeeds(context: Context, found: Survey, added: Pin[], pins: Pin[]): Promise<void> {
@@ -61,7 +62,7 @@ function pluginNeeds({ opened }: Survey, pin: Pin, plugin: LocalPlugin | undefin
   const [variable] = /\$(?:CLAUDE_PLUGIN_ROOT|\{CLAUDE_PLUGIN_ROOT\})\/[\w./-]*/.exec(text) ?? [];
   if (variable) return [{ what: `uses ${variable}`, flags }];
   if (!plugin) return [];
-  const call = text.match(/[\w.-]+:[a-z][\w-]*/g)?.find((word) => word.startsWith(`${plugin.name}:`));
+  const call = text.match(/(?<![\w.-])[\w.-]+:[a-z][\w-]*/g)?.find((word) => word.startsWith(`${plugin.name}:`));
   if (call) return [{ what: `calls ${call}`, flags }];
   const agents = [...opened.tree.list(joinPath(plugin.folder, 'agents')).keys()].flatMap(
     (file) => /^(.+)\.md$/.exec(file)?.[1] ?? [],
