@@ -1,9 +1,13 @@
+import { existsSync } from 'node:fs';
 import { type SetEntry, setDigest } from '../cache/digest.ts';
-import { cacheOf } from '../cache/layout.ts';
+import { cacheOf, has } from '../cache/layout.ts';
 import { type Damage, describeDamage, verifySet } from '../cache/verify.ts';
+import { leaseSet } from '../machine/mount/leases.ts';
 import { hideMountPoint, prepareMountPoint, setPath } from '../machine/mount/mount-point.ts';
+import { readSavedMount } from '../machine/mount/saved.ts';
 import { type MountState, repairMountPoint } from '../machine/mount/state.ts';
-import { fetchSet, type WantedSet } from '../resolver/fetch/set.ts';
+import { admit, confirmSources, fetchSet, pinsOf, type WantedSet } from '../resolver/fetch/set.ts';
+import type { ShareSupplier } from '../resolver/fetch/suppliers.ts';
 import type { Context } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
 import { isHidden } from '../support/hidden.ts';
@@ -24,6 +28,8 @@ export async function showSet(context: Context, wanted: WantedSet): Promise<void
     await fetchSet(context, wanted);
     if (mount.method === 'none') prepareMountPoint(context);
     else hideMountPoint(context);
+  } else {
+    await askOwner(context, mount, wanted);
   }
   if (isWebdav(mount) && !(await becomesReadable(context, path)) && own) {
     throw new SkillmountError(
@@ -39,13 +45,36 @@ export async function showSet(context: Context, wanted: WantedSet): Promise<void
     ? new SkillmountError(
         'not-found',
         `the cache that ${context.mountPoint} shows lacks the set ${setDigest(entries)}`,
-        'run skillmount fetch for this project where that cache is; a container that was given one set must be started again',
+        wanted.suppliers.some(({ kind, skills }) => (kind === 'layer' || kind === 'patch') && skills.length > 0)
+          ? "a share cannot make a set with a layer's or a patched skill; use a mount_point of your own, and --from"
+          : 'name the share of that cache with --from, or run skillmount fetch for this project where that cache is',
       )
     : new SkillmountError(
         'integrity',
         `${path} is damaged: ${describeDamage(damage)}`,
         'run skillmount verify --repair where that cache is',
       );
+}
+
+/** Has the share behind another's mount make the set: the share that is mounted, or else the one that `--from` names. */
+async function askOwner(context: Context, mount: MountState, { entries, suppliers }: WantedSet): Promise<void> {
+  const set = setDigest(entries);
+  const saved = mount.url === undefined ? undefined : readSavedMount(context.home);
+  const named = suppliers.find((supplier) => supplier.kind === 'share');
+  const url = saved?.url ?? named?.url ?? mount.url;
+  const pins = pinsOf(suppliers);
+  const share: ShareSupplier | undefined = url
+    ? { kind: 'share', skills: pins, pins, url, token: saved?.token }
+    : undefined;
+  // Inside `exec` and in a container, the host's own record keeps the set.
+  if (!saved && !isHidden(context.home)) leaseSet(context, set);
+  // A WebDAV client would remember for a while that the name was missing, so there the index is looked for instead.
+  const isThere = isWebdav(mount) ? has({ root: context.mountPoint }, 'index', set) : existsSync(setPath(context, set));
+  const others = suppliers.filter(({ kind }) => kind !== 'share');
+  const all = share ? [share, ...others] : others;
+  await admit(context, { entries, suppliers: all }, isThere ? [] : entries);
+  if (!isThere && share?.answer?.shortfall) throw share.answer.shortfall;
+  await confirmSources(context, all);
 }
 
 /** Re-hashes the set that links lead to: in our own cache directly, and in anybody else's through the mount point. */

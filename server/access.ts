@@ -1,23 +1,14 @@
-import { timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
-import { LRUCache } from 'lru-cache';
-import { type Digest, isDigest } from '../cache/digest.ts';
-import { inHome } from '../support/paths.ts';
-import { deriveSetToken, readToken } from '../support/token.ts';
-import { following } from './changes.ts';
 import type { Address } from './listen.ts';
 import { Refusal } from './reply.ts';
-
-/** What a request may see: one set, or without `set` everything. */
-export interface Scope {
-  set?: Digest;
-}
+import type { Scope } from './scope.ts';
+import type { Checked, Tokens } from './tokens.ts';
 
 export interface AccessOptions {
-  home: string;
   address: Address;
-  auth: boolean;
+  /** Without them, every request sees everything. */
+  tokens: Tokens | undefined;
   tls: boolean;
   allowHosts: readonly string[];
 }
@@ -33,21 +24,23 @@ const UNKNOWN_HOST = new Refusal(
   'this share does not answer to that host name: start it with --allow-host <name>',
 );
 
-const EVERYTHING: Scope = {};
+const ANYONE: Scope = { id: 'anyone', name: '(no token)' };
 
 /** Docker Desktop and Podman forward the last two to the host's loopback. */
 const LOCAL_NAMES = ['localhost', 'host.docker.internal', 'host.containers.internal'];
 
 /** Gives a function that refuses a request to the wrong host, and otherwise says what its token allows, if anything. */
-export function createGate(options: AccessOptions): (request: IncomingMessage) => Scope | undefined {
-  const { home, address, auth } = options;
-  const checker = following(inHome(home, 'token'), () => tokenChecker(readToken(home)));
+export function createGate(options: AccessOptions): (request: IncomingMessage) => Checked {
+  const { address, tokens } = options;
   const isKnownHost = hostChecker(options);
-  return ({ headers }) => {
-    const scope = auth ? checker()(presentedToken(headers.authorization)) : EVERYTHING;
+  const admit = (host: string | undefined, scope: Scope | undefined) => {
     // On a network the share has names that it cannot know, such as a cluster's, so a valid token may use any name.
-    if (!isKnownHost(headers.host) && (address.local || !scope)) throw UNKNOWN_HOST;
+    if (!isKnownHost(host) && (address.local || !scope)) throw UNKNOWN_HOST;
     return scope;
+  };
+  return ({ headers: { host, authorization } }) => {
+    const checked = tokens ? tokens.check(presentedToken(authorization)) : ANYONE;
+    return checked instanceof Promise ? checked.then((scope) => admit(host, scope)) : admit(host, checked);
   };
 }
 
@@ -56,22 +49,6 @@ function presentedToken(authorization = ''): string {
   if (scheme?.toLowerCase() !== 'basic') return value;
   const pair = Buffer.from(value, 'base64').toString();
   return pair.slice(pair.indexOf(':') + 1);
-}
-
-function tokenChecker(token: string | undefined): (presented: string) => Scope | undefined {
-  if (token === undefined) return () => undefined;
-  const own = Buffer.from(token);
-  const derived = new LRUCache<string, Buffer>({
-    max: 1000,
-    memoMethod: (set) => Buffer.from(deriveSetToken(token, set)),
-  });
-  return (presented) => {
-    const bytes = Buffer.from(presented);
-    const matches = (expected: Buffer) => bytes.length === expected.length && timingSafeEqual(bytes, expected);
-    if (matches(own)) return EVERYTHING;
-    const set = presented.slice(0, 64);
-    return isDigest(set) && matches(derived.memo(set)) ? { set } : undefined;
-  };
 }
 
 /**

@@ -16,6 +16,11 @@ export function noteArrival(): void {
   });
 }
 
+/** To be called after the server's own work has changed something, so that the request that waited for it sees that. */
+export function noteChange(): void {
+  arrivals += 1;
+}
+
 /** Gives a function that returns what `read` makes of `path`, and reads again only when `path` may have changed. */
 export function following<T>(path: string, read: () => T): () => T {
   let known: { stamp: string | undefined; value: T } | undefined;

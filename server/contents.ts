@@ -13,8 +13,11 @@ import {
   readSkillIndex,
 } from '../cache/layout.ts';
 import { damaged } from '../cache/read.ts';
-import type { Scope } from './access.ts';
+import { ignoring } from '../support/error.ts';
+import { isUnder } from '../support/prefix.ts';
+import type { Audit } from './audit.ts';
 import { following } from './changes.ts';
+import { type Policy, type Scope, showsEverything } from './scope.ts';
 
 /** A folder of a skill. Its keys are in NFC, because macOS asks for names in NFD. */
 export type FolderIndex = Map<string, { name: string; content: FileEntry | FolderIndex }>;
@@ -28,19 +31,26 @@ export interface SetIndex {
 /** What the cache holds just now, and which of it a token may see. */
 export interface Contents {
   cache: Cache;
-  /** Whether the digest is there, and the scope covers it. */
+  policy: Policy;
+  /** Whether the digest is in the cache, is not blocked, and is covered by the scope. */
   shows(scope: Scope, area: Area, digest: Digest): boolean;
+  covers(scope: Scope, digest: Digest): boolean;
+  /** The addresses, within the scope, of the sources that were seen to give a skill. */
+  sourcesOf(scope: Scope, digest: Digest): string[];
   list(scope: Scope, area: Area): readonly Digest[];
   /** When a digest last came or went. Rises by a whole second each time, or macOS would keep its old listing. */
   modified(): number;
-  /** Keeps `gc` from collecting what is being served. */
-  markServed(digest: Digest): void;
+  /** Keeps `gc` from collecting what is being served, and tells the log who reads it. */
+  markServed(scope: Scope, digest: Digest): void;
   /** These two throw if the index is missing or damaged. */
   set(digest: Digest): SetIndex;
   skill(digest: Digest): { files: FileEntry[]; tree: FolderIndex };
 }
 
-export function openContents(cache: Cache): Contents {
+/** `markServed` acts only this often for one token and digest. */
+const MARK_EVERY_MS = 60_000;
+
+export function openContents(cache: Cache, policy: Policy, onRead: Audit['read']): Contents {
   const sets = indexCache(cache, 30_000, readSetIndex, (skills) => ({
     skills,
     byName: new Map(skills.map(({ name, digest }) => [name, digest])),
@@ -55,34 +65,70 @@ export function openContents(cache: Cache): Contents {
   };
   const follow = (area: Area) => followArea(cache, area, onChange);
   const areas = { index: follow('index'), sets: follow('sets'), skills: follow('skills') };
-  const membersOf = (set: Digest) => (areas.sets.has(set) ? sets(set).digests : new Set<string>());
-  const shows = ({ set }: Scope, area: Area, digest: Digest) =>
-    (set === undefined || set === digest || membersOf(set).has(digest)) && areas[area].has(digest);
-  const marked = new LRUCache<string, true>({ max: 20_000, ttl: 60_000, ttlResolution: 1000 });
+  const membersOf = (set: Digest) => areas.sets.has(set) && ignoring(['integrity'], () => sets(set).digests);
+  const sourcesOf = ({ sources }: Scope, digest: Digest) =>
+    [...policy.sightings().sourcesOf(digest)].filter((address) => !sources || isUnder(address, sources));
+
+  // A sighting is never withdrawn, so what a scope was found to cover stays covered.
+  const covered = digestsByKey<Scope>();
+  const covers = (scope: Scope, digest: Digest): boolean => {
+    const { set } = scope;
+    if (showsEverything(scope) || set === digest || covered(scope).has(digest)) return true;
+    const isSighted = (skill: Digest) => sourcesOf(scope, skill).length > 0;
+    const found = set ? (membersOf(set) || NONE).has(digest) : [...(membersOf(digest) || [digest])].every(isSighted);
+    if (found) covered(scope).add(digest);
+    return found;
+  };
+  // A set that holds a blocked skill is blocked as a whole. The policy's list is a new object after each change.
+  const cleared = digestsByKey<ReadonlySet<string>>();
+  const isBlocked = (digest: Digest): boolean => {
+    const blocked = policy.blocked();
+    if (blocked.size === 0 || cleared(blocked).has(digest)) return false;
+    const members = membersOf(digest);
+    if ([digest, ...(members || [])].some((each) => blocked.has(each))) return true;
+    // A set that is still being published has an index, but no members to look at yet.
+    if (members || areas.skills.has(digest)) cleared(blocked).add(digest);
+    return false;
+  };
+  const allows = (scope: Scope, digest: Digest) => covers(scope, digest) && !isBlocked(digest);
+
+  let served = digestsByKey<Scope>();
+  let servedSince = Date.now();
+  let lastPolicy: object[] = [];
 
   return {
     cache,
-    shows,
+    policy,
+    covers,
+    sourcesOf,
     set: sets,
     skill: skills,
-    list({ set }, area) {
-      const digests = areas[area].list();
-      if (set === undefined) return digests;
-      const members = membersOf(set);
-      return digests.filter((digest) => digest === set || members.has(digest));
-    },
+    shows: (scope, area, digest) => areas[area].has(digest) && allows(scope, digest),
+    list: (scope, area) => areas[area].list().filter((digest) => allows(scope, digest)),
     modified() {
       for (const area of AREAS) areas[area].list();
+      const now = [policy.blocked(), policy.sightings()];
+      if (now.some((part, at) => part !== lastPolicy[at])) changed = true;
       if (changed) modified = Math.max(modified + 1000, Math.floor(Date.now() / 1000) * 1000);
-      changed = false;
+      [changed, lastPolicy] = [false, now];
       return modified;
     },
-    markServed(digest) {
-      if (marked.has(digest)) return;
-      marked.set(digest, true);
+    markServed(scope, digest) {
+      if (Date.now() - servedSince > MARK_EVERY_MS) [served, servedSince] = [digestsByKey(), Date.now()];
+      if (served(scope).has(digest)) return;
+      served(scope).add(digest);
       markUsed(cache, digest);
+      onRead(scope, digest);
     },
   };
+}
+
+const NONE: ReadonlySet<Digest> = new Set();
+
+/** Gives a function that returns one set of digests for each object, for as long as that object lives. */
+function digestsByKey<Key extends object>(): (key: Key) => Set<Digest> {
+  const all = new WeakMap<Key, Set<Digest>>();
+  return (key) => all.get(key) ?? (all.set(key, new Set()).get(key) as Set<Digest>);
 }
 
 function followArea(cache: Cache, area: Area, onChange: () => void) {

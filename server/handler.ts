@@ -4,31 +4,32 @@ import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http
 import type { Logger } from 'pino';
 import { explain, hasCode } from '../support/error.ts';
 import { LIMITS } from '../support/limits.ts';
-import { type Scope, UNAUTHORIZED } from './access.ts';
+import { formatBytes } from '../support/text.ts';
+import { UNAUTHORIZED } from './access.ts';
 import { noteArrival } from './changes.ts';
 import { isConditional } from './conditions.ts';
-import type { Contents } from './contents.ts';
 import { createPropertySender } from './dav/propfind.ts';
 import { createFileSender } from './get/files.ts';
 import { createMemory } from './memory.ts';
 import { createMetrics, READ_METHODS } from './metrics.ts';
 import { inTurn } from './pace.ts';
 import { pathPart } from './path.ts';
-import { Refusal, type Reply, replyOf, send, textReply } from './reply.ts';
+import { jsonReply, Refusal, type Reply, replyOf, send, textReply } from './reply.ts';
 import { createReporter } from './report.ts';
 import { locate } from './resources.ts';
-import { createApp } from './web/app.ts';
+import type { Scope } from './scope.ts';
+import { createSupplyDesk, LOCK_BYTES, type Supply } from './supply.ts';
+import type { Checked } from './tokens.ts';
+import { type AppOptions, createApp } from './web/app.ts';
 
 const ALLOW = { Allow: READ_METHODS.join(', ') };
 // Class 1 has no locks, which is what makes macOS mount the share read-only.
 const OPTIONS = replyOf(200, Buffer.alloc(0), { ...ALLOW, DAV: '1', 'MS-Author-Via': 'DAV' });
-const HEALTH = textReply(200, JSON.stringify({ status: 'ok', service: 'skillmount' }), {
-  'Content-Type': 'application/json',
-});
+const HEALTH = jsonReply(200, { status: 'ok', service: 'skillmount' });
 const READ_ONLY = new Refusal(405, 'this share is read-only', ALLOW);
-const TOO_LARGE = new Refusal(413, `the request is past the limit of ${LIMITS.requestBodyBytes.label}`);
 // The cause names paths of this machine, so it goes to the log and not to the client.
 const DAMAGED = textReply(500, 'the cache is damaged here; on the server, run: skillmount verify --repair');
+const NO_UPSTREAM = textReply(502, 'this share cannot read the share or registry behind it; its log has the cause');
 const FAILED = textReply(500, 'the server failed; its log has the cause');
 
 const CLIENT_LEFT = [
@@ -39,41 +40,49 @@ const CLIENT_LEFT = [
   'EPIPE',
 ];
 
-export interface HandlerOptions {
-  contents: Contents;
-  gate(request: IncomingMessage): Scope | undefined;
+export interface HandlerOptions extends AppOptions {
+  supply: Supply;
+  gate(request: IncomingMessage): Checked;
   log: Logger;
   connections(): number;
 }
 
-export function createHandler({ contents, gate, log, connections }: HandlerOptions): RequestListener {
+export function createHandler(options: HandlerOptions): RequestListener {
+  const { contents, audit, publicUrl, gate, log, connections } = options;
+  const desk = createSupplyDesk(options.supply, contents);
   const memory = createMemory(contents);
   const metrics = createMetrics(contents, memory, connections);
   const report = createReporter(log, metrics);
-  const app = createApp(contents, metrics);
+  const app = createApp(options, metrics);
   const sendFile = createFileSender(memory);
-  const sendProperties = createPropertySender(contents, memory);
+  const sendProperties = createPropertySender(contents, memory, publicUrl?.base ?? '');
 
   return (request, response) => {
     noteArrival();
+    if (publicUrl) request.url = publicUrl.strip(request.url ?? '');
     try {
-      route(request, response);
+      const checked = gate(request);
+      if (!(checked instanceof Promise)) route(request, response, checked);
+      else checked.then((scope) => route(request, response, scope)).catch((error) => fail(response, error));
     } catch (error) {
       fail(response, error);
     }
   };
 
-  function route(request: IncomingMessage, response: ServerResponse): void {
-    const scope = gate(request);
+  function route(request: IncomingMessage, response: ServerResponse, scope: Scope | undefined): void {
     if (isHealthCheck(request)) {
       answer(response, HEALTH);
       return;
     }
     if (!scope) throw UNAUTHORIZED;
     const { method = '', url = '', headers } = request;
+    if (method === 'POST' && ['/-/sets', '/-/bulk'].includes(pathPart(url))) {
+      start(response, () => post(response, scope));
+      return;
+    }
     if (!READ_METHODS.includes(method)) throw READ_ONLY;
     const length = Number(headers['content-length'] ?? 0);
-    if (length > LIMITS.requestBodyBytes.max) throw TOO_LARGE;
+    if (length > LIMITS.requestBodyBytes.max) throw tooLarge(LIMITS.requestBodyBytes.max);
     if (method === 'OPTIONS') {
       answer(response, OPTIONS);
     } else if (method !== 'PROPFIND') {
@@ -81,10 +90,22 @@ export function createHandler({ contents, gate, log, connections }: HandlerOptio
     } else if (length === 0 && headers['transfer-encoding'] === undefined) {
       propfind(response, scope, '');
     } else {
-      readBody(request)
-        .then((body) => propfind(response, scope, body))
+      readBody(request, LIMITS.requestBodyBytes.max)
+        // Latin-1 keeps every byte, so the body can be part of a key.
+        .then((body) => propfind(response, scope, body.toString('latin1')))
         .catch((error) => fail(response, error));
     }
+  }
+
+  /** A download may carry the lock too, since behind a load balancer it can reach a replica that has not seen it. */
+  async function post(response: ServerResponse, scope: Scope): Promise<void> {
+    const request = response.req;
+    const { reply, set } = await desk.post(response, scope, await readBody(request, LOCK_BYTES));
+    if (pathPart(request.url ?? '') === '/-/bulk' && (set || reply.status === 404))
+      return app(request, response, scope);
+    if (set) audit.handedOut(scope, set, request.socket.remoteAddress);
+    if (set) contents.markServed(scope, set);
+    send(response, reply);
   }
 
   async function get(response: ServerResponse, scope: Scope): Promise<void> {
@@ -109,14 +130,18 @@ export function createHandler({ contents, gate, log, connections }: HandlerOptio
       send(response, reply);
       report.hit(response.req, reply.status);
     } else {
-      report.miss(response.req, response);
-      const start = () =>
-        inTurn(() => response.req.socket.destroyed || workOut().catch((error) => fail(response, error)));
-      // A pipelined response has no socket until those before it are sent. Node never closes it if the client leaves
-      // before then, so work that had begun would hold its files for good.
-      if (response.socket) start();
-      else response.once('socket', start);
+      start(response, () => desk.readThrough(response, scope)?.then(workOut) ?? workOut());
     }
+  }
+
+  function start(response: ServerResponse, work: () => Promise<void>): void {
+    report.miss(response.req, response);
+    const attempt = async () => response.req.socket.destroyed || work();
+    const begin = () => inTurn(() => attempt().catch((error) => fail(response, error)));
+    // A pipelined response has no socket until those before it are sent. Node never closes it if the client leaves
+    // before then, so work that had begun would hold its files for good.
+    if (response.socket) begin();
+    else response.once('socket', begin);
   }
 
   function answer(response: ServerResponse, reply: Reply): void {
@@ -130,6 +155,7 @@ export function createHandler({ contents, gate, log, connections }: HandlerOptio
     // A response that has begun is cut off, so that the client cannot take it for whole.
     if (response.headersSent) response.destroy();
     else if (error instanceof Refusal) answer(response, error.reply);
+    else if (hasCode(error, 'unreachable', 'denied')) answer(response, NO_UPSTREAM);
     else answer(response, hasCode(error, 'integrity') ? DAMAGED : FAILED);
   }
 }
@@ -138,14 +164,19 @@ function isHealthCheck({ method, url = '' }: IncomingMessage): boolean {
   return url.startsWith('/-/health') && pathPart(url) === '/-/health' && (method === 'GET' || method === 'HEAD');
 }
 
-/** As Latin-1, which keeps every byte and can be part of a key. */
-function readBody(request: IncomingMessage): Promise<string> {
+function readBody(request: IncomingMessage, limit: number): Promise<Buffer> {
   return new Promise((resolve, reject) => {
-    let body = '';
+    const chunks: Buffer[] = [];
+    let size = 0;
     request.on('data', (chunk: Buffer) => {
-      if (body.length <= LIMITS.requestBodyBytes.max) body += chunk.toString('latin1');
-      if (body.length > LIMITS.requestBodyBytes.max) reject(TOO_LARGE);
+      size += chunk.length;
+      if (size > limit) reject(tooLarge(limit));
+      else chunks.push(chunk);
     });
-    request.on('end', () => resolve(body)).on('error', reject);
+    request.on('end', () => resolve(Buffer.concat(chunks))).on('error', reject);
   });
+}
+
+function tooLarge(limit: number): Refusal {
+  return new Refusal(413, `the request's body is past the limit of ${formatBytes(limit).replace('.0', '')}`);
 }

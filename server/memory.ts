@@ -1,9 +1,8 @@
 import { LRUCache } from 'lru-cache';
-import type { Digest } from '../cache/digest.ts';
-import type { Scope } from './access.ts';
 import type { Contents } from './contents.ts';
 import type { Reply } from './reply.ts';
 import type { Owner } from './resources.ts';
+import type { Scope } from './scope.ts';
 
 const MEMORY_BYTES = 32 * 1024 * 1024;
 /**
@@ -29,7 +28,7 @@ export interface Memory {
 }
 
 /** A reply with no owner is a listing of digests. It is true for one scope only, and only until the cache changes. */
-type Kept = { reply: Reply } & ({ owner: Owner } | { owner?: undefined; set: Digest | undefined; modified: number });
+type Kept = { reply: Reply } & ({ owner: Owner } | { owner?: undefined; scope: string; modified: number });
 
 export function createMemory(contents: Contents): Memory {
   const cache = new LRUCache<string, Kept>({ maxSize: MEMORY_BYTES });
@@ -44,13 +43,13 @@ export function createMemory(contents: Contents): Memory {
     recall(scope, key) {
       const kept = cache.get(key);
       if (!kept) return undefined;
-      if (!kept.owner) return kept.set === scope.set && kept.modified === contents.modified() ? kept.reply : undefined;
+      if (!kept.owner) return kept.scope === scope.id && kept.modified === contents.modified() ? kept.reply : undefined;
       if (!contents.shows(scope, kept.owner.area, kept.owner.digest)) return undefined;
-      contents.markServed(kept.owner.digest);
+      contents.markServed(scope, kept.owner.digest);
       return kept.reply;
     },
     keeper(scope, key, owner) {
-      const validity = owner ? { owner } : { set: scope.set, modified: contents.modified() };
+      const validity = owner ? { owner } : { scope: scope.id, modified: contents.modified() };
       return (reply) => {
         const bytes = reply.body.length + key.length;
         if (hasRoom(bytes)) {

@@ -2,6 +2,7 @@ import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { AREAS } from '../cache/layout.ts';
 import type { Contents } from './contents.ts';
 import type { Memory } from './memory.ts';
+import { MACHINE } from './scope.ts';
 
 export const READ_METHODS = ['OPTIONS', 'GET', 'HEAD', 'PROPFIND'];
 
@@ -46,7 +47,7 @@ export function createMetrics(contents: Contents, memory: Memory, connections: (
   });
   failures.inc({ code: 'integrity' }, 0);
   for (const area of AREAS.filter((area) => area !== 'index')) {
-    gauge(`skillmount_${area}`, `How many ${area} the cache holds.`, () => contents.list({}, area).length);
+    gauge(`skillmount_${area}`, `How many ${area} the cache holds.`, () => contents.list(MACHINE, area).length);
   }
   gauge('skillmount_memory_bytes', 'Size of the finished responses kept in memory.', memory.bytes);
   gauge('skillmount_connections', 'Open connections.', connections);
@@ -57,7 +58,7 @@ export function createMetrics(contents: Contents, memory: Memory, connections: (
     registry,
     countHit: (method) => tally.set(method, (tally.get(method) ?? 0) + 1),
     countMiss(method, status, seconds) {
-      requests.inc({ method: READ_METHODS.includes(method) ? method : 'other', status, from: 'store' });
+      requests.inc({ method: [...READ_METHODS, 'POST'].includes(method) ? method : 'other', status, from: 'store' });
       duration.observe(seconds);
     },
     countFailure: (code) => failures.inc({ code }),

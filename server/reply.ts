@@ -33,6 +33,10 @@ export function textReply(status: number, message: string, headers: Headers = {}
   });
 }
 
+export function jsonReply(status: number, body: object, headers: Headers = {}): Reply {
+  return textReply(status, JSON.stringify(body), { 'Content-Type': 'application/json', ...headers });
+}
+
 export function replyOf(status: number, body: Buffer, headers: Headers): Reply {
   return { status, body, headers: { ...headers, 'Content-Length': String(body.length) } };
 }

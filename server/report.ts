@@ -6,8 +6,8 @@ import { pathPart } from './path.ts';
 
 export type LogLevel = 'debug' | 'info' | 'warn' | 'error' | 'silent';
 
-/** A token, or a set token's signature. Digests are longer, and stay. */
-const SECRET = /(?<![0-9a-f])[0-9a-f]{32,63}(?![0-9a-f])/gi;
+/** Matches the machine's token, a set token's signature and a named token. Digests are longer, and stay in the log. */
+const SECRET = /(?<![0-9a-f])[0-9a-f]{32,63}(?![0-9a-f])|eyJ[\w.-]+/gi;
 
 /** Tells the log and the metrics what became of each request. */
 export interface Reporter {

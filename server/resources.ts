@@ -5,10 +5,10 @@ import { contentType } from 'mime-types';
 import { type Digest, type FileEntry, isDigest } from '../cache/digest.ts';
 import { AREAS, type Area, pathOf } from '../cache/layout.ts';
 import { lstatIfExists } from '../support/files.ts';
-import type { Scope } from './access.ts';
 import type { Contents, FolderIndex } from './contents.ts';
 import { parsePath, pathPart } from './path.ts';
 import { NOT_FOUND } from './reply.ts';
+import type { Scope } from './scope.ts';
 
 interface Common {
   name: string;
@@ -62,7 +62,7 @@ export function locate(contents: Contents, scope: Scope, target: string): Locate
   for (const name of names.slice(owner ? 2 : 0))
     resource = resource?.kind === 'folder' ? resource.child(name) : undefined;
   if (!resource || (resource.kind === 'file' && pathPart(target).endsWith('/'))) throw NOT_FOUND;
-  if (owner) contents.markServed(owner.digest);
+  if (owner) contents.markServed(scope, owner.digest);
   return { names, resource, owner };
 }
 

@@ -3,17 +3,22 @@ import { createServer, type Server } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import type { Socket } from 'node:net';
 import { resolve } from 'node:path';
+import type { Logger } from 'pino';
 import { cacheOf, initCache } from '../cache/layout.ts';
 import { announce, DEFAULT_LISTEN } from '../support/address.ts';
 import type { Context } from '../support/context.ts';
 import { ignoring, SkillmountError, UNWRITABLE } from '../support/error.ts';
 import { inHome } from '../support/paths.ts';
-import { ensureToken } from '../support/token.ts';
+import { ensureToken, secretsOf } from '../support/token.ts';
 import { createGate } from './access.ts';
+import { createAudit } from './audit.ts';
 import { openContents } from './contents.ts';
 import { createHandler } from './handler.ts';
 import { type Address, listen, parseListen } from './listen.ts';
-import { createLog, type LogLevel } from './report.ts';
+import { type PublicUrl, parsePublicUrl } from './public-url.ts';
+import type { Policy } from './scope.ts';
+import type { Supply } from './supply.ts';
+import { openTokens } from './tokens.ts';
 
 export interface ServerOptions {
   /** `host:port`, or the path of a Unix socket. Port 0 picks a free one. Default: `127.0.0.1:4918`. */
@@ -25,9 +30,8 @@ export interface ServerOptions {
   tlsKey?: string;
   /** More names that clients may use for this machine. */
   allowHosts?: readonly string[];
-  /** Takes the log, a line of JSON at a time. Default: no log. */
-  log?: { write(line: string): void };
-  logLevel?: LogLevel;
+  /** The address at which a proxy offers the share, with its path. Every href and printed command uses it. */
+  publicUrl?: string;
 }
 
 export interface RunningShare {
@@ -44,25 +48,39 @@ export interface RunningShare {
   closed: Promise<void>;
 }
 
+/** What the server is given by its caller, who knows of settings, locks and sources. */
+export interface Backing {
+  log: Logger;
+  policy: Policy;
+  supply: Supply;
+}
+
 /** How long requests under way may take once the server is told to stop. Docker kills after ten seconds. */
 const DRAIN_MS = 8000;
 
-export async function startServer(context: Context, options: ServerOptions): Promise<RunningShare> {
+export async function startServer(context: Context, options: ServerOptions, backing: Backing): Promise<RunningShare> {
+  const { log, policy, supply } = backing;
   const { home, signal } = context;
-  const { auth = true, allowHosts = [] } = options;
-  const { address, tls, server } = await prepareServer(context, options);
+  const { auth = true } = options;
+  const { address, tls, server, publicUrl } = await prepareServer(context, options);
   const cache = cacheOf(home);
   ignoring(UNWRITABLE, () => initCache(cache));
-  if (auth) requireToken(home);
+  const tokens = auth ? openTokens(requireSecret(context), policy) : undefined;
 
-  const log = createLog(options.log, options.logLevel);
   const sockets = trackSockets(server.setTimeout(context.timeout));
-  const gate = createGate({ home, address, auth, tls, allowHosts });
-  server.on('request', createHandler({ contents: openContents(cache), gate, log, connections: () => sockets.size }));
+  const allowHosts = [...(options.allowHosts ?? []), ...(publicUrl ? [publicUrl.hostname] : [])];
+  const gate = createGate({ address, tokens, tls, allowHosts });
+  const audit = createAudit(log, cache);
+  const contents = openContents(cache, policy, audit.read);
+  const connections = () => sockets.size;
+  server.on('request', createHandler({ contents, audit, publicUrl, tokens, supply, gate, log, connections }));
   const url = await listen(server, address, tls ? 'https' : 'http');
+  const isSocket = 'path' in address;
   server.on('error', (error) => log.error({ err: error }, 'cannot accept a connection'));
   // A home that cannot take the announcement is served all the same.
-  const withdraw = ignoring([...UNWRITABLE, 'ENOENT', 'ENOSPC', 'EDQUOT'], () => announce(home, url));
+  // A mount needs the public path in its URL, because every href starts with it.
+  const announced = isSocket ? url : url + (publicUrl?.base ?? '');
+  const withdraw = ignoring([...UNWRITABLE, 'ENOENT', 'ENOSPC', 'EDQUOT'], () => announce(home, announced));
   log.info({ url, store: cache.root, auth }, 'listening');
 
   const closed = new Promise<void>((done) => server.once('close', done)).then(() => log.info('stopped'));
@@ -79,18 +97,20 @@ export async function startServer(context: Context, options: ServerOptions): Pro
   if (signal?.aborted) await close();
   signal?.throwIfAborted();
   const everyInterface = 'ip' in address && ['0.0.0.0', '::'].includes(address.ip);
-  return { url, catalogue: 'path' in address ? undefined : `${url}/-/`, auth, everyInterface, close, closed };
+  const catalogue = isSocket && !publicUrl ? undefined : `${publicUrl?.url ?? url}/-/`;
+  return { url, catalogue, auth, everyInterface, close, closed };
 }
 
 /** Checks the options, and makes a server that does not listen yet. */
 export async function prepareServer(
   context: Context,
   options: ServerOptions,
-): Promise<{ address: Address; tls: boolean; server: Server }> {
+): Promise<{ address: Address; tls: boolean; server: Server; publicUrl: PublicUrl | undefined }> {
   const address = await parseListen(options.listen ?? DEFAULT_LISTEN, context.cwd);
   const tls = options.tlsCert !== undefined || options.tlsKey !== undefined;
   checkExposure(address, { auth: options.auth ?? true, tls });
-  return { address, tls, server: tls ? secureServer(context, options) : createServer(settingsOf(context)) };
+  const publicUrl = options.publicUrl === undefined ? undefined : parsePublicUrl(options.publicUrl);
+  return { address, tls, publicUrl, server: tls ? secureServer(context, options) : createServer(settingsOf(context)) };
 }
 
 function checkExposure(address: Address, { auth, tls }: { auth: boolean; tls: boolean }): void {
@@ -130,11 +150,13 @@ function secureServer(context: Context, { tlsCert, tlsKey }: ServerOptions): Ser
   }
 }
 
-function requireToken(home: string): void {
-  if (ignoring([...UNWRITABLE, 'ENOENT'], () => ensureToken(home))) return;
+/** Gives the folder that holds the machine's token. */
+function requireSecret(context: Context): string {
+  const secrets = secretsOf(context);
+  if (ignoring([...UNWRITABLE, 'ENOENT'], () => ensureToken(secrets))) return secrets;
   throw new SkillmountError(
     'system',
-    `${inHome(home, 'token')} can be neither read nor made`,
+    `${inHome(secrets, 'token')} can be neither read nor made`,
     'run skillmount token where that folder is writable, or pass --no-auth on loopback or a Unix socket',
   );
 }

@@ -1,5 +1,7 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import { linkSync, renameSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { Context } from './context.ts';
 import { ignoring } from './error.ts';
 import { readIfExists } from './files.ts';
 import { prepareHome } from './home.ts';
@@ -7,23 +9,28 @@ import { inHome } from './paths.ts';
 import { decode } from './text.ts';
 import { createFile, withTemporary } from './write.ts';
 
-export function readToken(home: string): string | undefined {
-  const bytes = readIfExists(inHome(home, 'token'));
+/** The folder of the machine's token and of the list of named tokens. Replicas are all given the same one. */
+export function secretsOf({ env, cwd, home }: Context): string {
+  return env.SKILLMOUNT_SECRETS ? resolve(cwd, env.SKILLMOUNT_SECRETS) : home;
+}
+
+export function readToken(secrets: string): string | undefined {
+  const bytes = readIfExists(inHome(secrets, 'token'));
   return (bytes && decode(bytes).trim()) || undefined;
 }
 
 /** This machine's token, made on first use. */
-export function ensureToken(home: string): string {
-  const existing = readToken(home);
+export function ensureToken(secrets: string): string {
+  const existing = readToken(secrets);
   if (existing) return existing;
   // A link fails if the name is taken, so of two first users one wins, and both read its token.
-  writeToken(home, (temporary, file) => ignoring(['EEXIST'], () => linkSync(temporary, file)));
-  return readToken(home) ?? rotateToken(home);
+  writeToken(secrets, (temporary, file) => ignoring(['EEXIST'], () => linkSync(temporary, file)));
+  return readToken(secrets) ?? rotateToken(secrets);
 }
 
-/** Replaces the token, and with it every set token. */
-export function rotateToken(home: string): string {
-  return writeToken(home, renameSync);
+/** Replaces the token, and with it every token that it has signed. */
+export function rotateToken(secrets: string): string {
+  return writeToken(secrets, renameSync);
 }
 
 /** A token for one set: `<set digest>.<signature>`. The server keeps no list, and checks one by deriving it again. */
@@ -31,12 +38,12 @@ export function deriveSetToken(token: string, set: string): string {
   return `${set}.${createHmac('sha256', token).update(`set ${set}`).digest('hex').slice(0, 32)}`;
 }
 
-function writeToken(home: string, put: (from: string, to: string) => void): string {
+function writeToken(secrets: string, put: (from: string, to: string) => void): string {
   const token = randomBytes(24).toString('hex');
-  prepareHome(home);
-  withTemporary(inHome(home, 'token'), (temporary) => {
+  prepareHome(secrets);
+  withTemporary(inHome(secrets, 'token'), (temporary) => {
     createFile(temporary, `${token}\n`, { mode: 0o600, flush: true });
-    put(temporary, inHome(home, 'token'));
+    put(temporary, inHome(secrets, 'token'));
   });
   return token;
 }

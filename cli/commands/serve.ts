@@ -12,6 +12,10 @@ export function defineServe(program: Command): void {
     .option('--tls-cert <file>', 'speak HTTPS with this PEM certificate')
     .option('--tls-key <file>', "the certificate's key")
     .option('--allow-host <name...>', 'more host names to answer to')
+    .option('--public-url <url>', 'the address at which a proxy offers the share, with its path')
+    .option('--pull <prefix...>', 'on a miss, fetch from sources under these, such as github.com/acme')
+    .option('--from <url>', 'on a miss, copy from this share or oci:// registry')
+    .option('--max-size <size>', 'remove the least recently used when the cache is larger, such as 5G')
     .addOption(
       new Option('--log-level <level>', 'what to log on stderr; debug adds every request')
         .choices(['debug', 'info', 'warn', 'error', 'silent'])
@@ -23,6 +27,7 @@ export function defineServe(program: Command): void {
         'skillmount serve',
         'skillmount serve --listen 0.0.0.0:4918            for containers and other machines',
         'skillmount serve --listen /tmp/skills/share.sock  to bind into a container',
+        'skillmount serve --pull github.com/acme           one share for a team',
         'skillmount serve --listen 0.0.0.0:8443 --tls-cert cert.pem --tls-key key.pem',
       ),
     )

@@ -14,6 +14,10 @@ export function defineService(program: Command): void {
     .option('--tls-cert <file>', 'as for serve')
     .option('--tls-key <file>', 'as for serve')
     .option('--allow-host <name...>', 'as for serve')
+    .option('--public-url <url>', 'as for serve')
+    .option('--pull <prefix...>', 'as for serve')
+    .option('--from <url>', 'as for serve')
+    .option('--max-size <size>', 'as for serve')
     .addHelpText('after', examples('skillmount service install', 'skillmount service install --listen 127.0.0.1:4919'))
     .action(
       action({

@@ -1,25 +1,48 @@
-import type { Command } from 'commander';
-import { token } from '../../library/index.ts';
-import { action, examples } from '../action.ts';
+import { type Command, Option } from 'commander';
+import { listTokens, revokeToken, type TokenInfo, token } from '../../library/index.ts';
+import { action, examples, type Given } from '../action.ts';
+import { table } from '../output.ts';
+
+type Flags = { source?: string[]; list?: boolean; revoke?: string };
+type Result = { token: string } | { tokens: TokenInfo[] } | TokenInfo;
+
+const MAKING = ['name', 'source', 'set', 'ttl', 'rotate'];
 
 export function defineToken(program: Command): void {
   program
     .command('token')
-    .description("Print the share's token")
+    .description("Print the share's token, or make, list and revoke named ones")
+    .option('--name <name>', "make a named token; the share's log says what it got")
+    .option('--source <prefix...>', 'it shows only skills from these sources, such as github.com/acme')
     .option('--set <digest>', 'a token that shows this set and nothing else')
-    .option('--rotate', 'replace the token, and with it every set token')
+    .option('--ttl <duration>', 'how long a named token lasts (default: 90d)')
+    .addOption(new Option('--list', 'list the named tokens that are in force').conflicts([...MAKING, 'revoke']))
+    .addOption(new Option('--revoke <name>', 'end a named token at once').conflicts(MAKING))
+    .option('--rotate', "replace the share's token, which ends every other token too")
     .addHelpText(
       'after',
       examples(
         'skillmount token',
+        'skillmount token --name ci --source github.com/acme --ttl 30d',
         'skillmount token --set "$(skillmount place --json | jq -r .set)"',
-        'skillmount token --rotate',
+        'skillmount token --revoke ci',
       ),
     )
-    .action(
-      action({
-        run: token,
-        describe: ({ token }) => [token],
-      }),
-    );
+    .action(action({ run, describe }));
+}
+
+function run({ source, list, revoke, ...options }: Given<Flags>): Promise<Result> {
+  if (list) return listTokens(options);
+  return revoke === undefined ? token({ ...options, sources: source }) : revokeToken({ ...options, name: revoke });
+}
+
+function describe(result: Result): string[] {
+  if ('token' in result) return [result.token];
+  if (!('tokens' in result)) return [`Revoked ${result.name}`];
+  const rows = result.tokens.map(({ name, sources, set, expires }) => [
+    name,
+    sources?.join(' ') ?? set ?? 'everything',
+    `until ${expires.slice(0, 16).replace('T', ' ')} UTC`,
+  ]);
+  return rows.length > 0 ? table(rows) : ['There are no named tokens'];
 }

@@ -7,7 +7,7 @@ import type { Context } from '../../support/context.ts';
 import { ignoring, SkillmountError } from '../../support/error.ts';
 import { type CommandOptions, commandOf } from '../../support/programs.ts';
 import { count, groupBy } from '../../support/text.ts';
-import { ensureToken, readToken } from '../../support/token.ts';
+import { ensureToken, readToken, secretsOf } from '../../support/token.ts';
 import { waitUntil } from '../../support/wait.ts';
 import { findFault, isBeyondMount, propfindStatus, type Share } from './health.ts';
 import { launch } from './launch.ts';
@@ -30,7 +30,7 @@ export async function openRemoteShare(
 ): Promise<OpenShare> {
   const { url, socketPath, token: given } = parseShareAddress(context, address);
   if (socketPath) throw noSockets('--url');
-  const own = readToken(context.home);
+  const own = readToken(secretsOf(context));
   const previous = saved?.url === url ? saved : undefined;
   const token = given ?? (announcedShares(context.home).some((share) => share.url === url) ? own : previous?.token);
   const caFile = caFileFor(context, url, previous);
@@ -56,7 +56,7 @@ export async function openLocalShare(
   const { home, env } = context;
   const { listen } = options;
   if (listen && socketPathOf(listen, context.cwd)) throw noSockets('--listen');
-  const token = ensureToken(home);
+  const token = ensureToken(secretsOf(context));
   const previous = saved?.local ? saved : undefined;
   let obstacle: SkillmountError | undefined;
   for (const url of new Set([previous?.url, ...announcedShares(home).map(({ url }) => url)])) {

@@ -2,6 +2,8 @@ import { mkdirSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { cacheOf, initCache } from '../../cache/layout.ts';
+import { copyAt } from '../../resolver/fetch/copies.ts';
+import { parseShareAddress } from '../../resolver/fetch/share/request.ts';
 import { announcedShares, socketPathOf } from '../../support/address.ts';
 import type { Context, Options } from '../../support/context.ts';
 import { xdgFolder } from '../../support/env.ts';
@@ -11,6 +13,7 @@ import { isWindows } from '../../support/platform.ts';
 import { type CommandOptions, commandOf } from '../../support/programs.ts';
 import { run } from '../../support/run.ts';
 import { shellCommand } from '../../support/text.ts';
+import { secretsOf } from '../../support/token.ts';
 import { waitUntil } from '../../support/wait.ts';
 import { replaceFile } from '../../support/write.ts';
 import { refuseBorrowedHome, refuseSudo } from '../mount/guard.ts';
@@ -25,12 +28,19 @@ export interface InstallServiceOptions extends Options, CommandOptions {
   tlsCert?: string;
   tlsKey?: string;
   allowHosts?: readonly string[];
+  publicUrl?: string;
+  pull?: readonly string[];
+  from?: string;
+  maxSize?: string;
 }
 
 export interface Service {
   manager: ServiceManager['name'];
   file: string;
 }
+
+/** A share that fetches needs these to reach what this shell reaches. */
+const NETWORK_VARIABLES = /^((https?|no)_proxy|NODE_EXTRA_CA_CERTS|DOCKER_CONFIG|GIT_SSH_COMMAND)$/i;
 
 /** Writes the service's file, and starts it. `url` is absent if it could not be started yet. */
 export async function installUnit(
@@ -45,7 +55,7 @@ export async function installUnit(
   }
   initCache(cacheOf(context.home));
   mkdirSync(dirname(file), { recursive: true });
-  replaceFile(file, manager.render(serveCommand(context, options), environmentOf(context)));
+  replaceFile(file, manager.render(serveCommand(context, options), environmentOf(context, options)), { mode: 0o600 });
   return { manager: name, file, url: await restart(context, manager) };
 }
 
@@ -80,19 +90,41 @@ function openManager(context: Context, options: Options): ServiceManager {
 }
 
 /** A service starts in another folder, so every path is made absolute. */
-function serveCommand({ cwd, home }: Context, options: InstallServiceOptions): string[] {
-  const { listen = addressOf(readSavedMount(home)), tlsCert, tlsKey, allowHosts = [] } = options;
+function serveCommand(context: Context, options: InstallServiceOptions): string[] {
+  const { cwd, home } = context;
+  const { listen = addressOf(readSavedMount(home)), tlsCert, tlsKey, allowHosts = [], pull = [] } = options;
+  const { publicUrl, maxSize } = options;
+  const from = upstreamOf(context, options)?.url;
   return [
     ...[...commandOf(options), 'serve', '--listen', socketPathOf(listen, cwd) ?? listen],
     ...(tlsCert ? ['--tls-cert', resolve(cwd, tlsCert)] : []),
     ...(tlsKey ? ['--tls-key', resolve(cwd, tlsKey)] : []),
     ...allowHosts.flatMap((host) => ['--allow-host', host]),
+    ...pull.flatMap((prefix) => ['--pull', prefix]),
+    ...(from ? ['--from', from] : []),
+    ...(publicUrl ? ['--public-url', publicUrl] : []),
+    ...(maxSize ? ['--max-size', maxSize] : []),
   ];
 }
 
+/** Parts a share's token from its URL, since every user of the machine can read a command line. */
+function upstreamOf(context: Context, { from }: InstallServiceOptions): { url: string; token?: string } | undefined {
+  if (from === undefined) return undefined;
+  return copyAt(from) ? { url: from } : parseShareAddress(context, from);
+}
+
 /** A service inherits nothing from this shell. PATH lets the share find the same git as this shell does. */
-function environmentOf({ env, home, mountPoint }: Context): Record<string, string> {
+function environmentOf(context: Context, options: InstallServiceOptions): Record<string, string> {
+  const { env, home, mountPoint } = context;
+  const token = upstreamOf(context, options)?.token;
+  const reachesOut = options.from !== undefined || options.pull?.length;
+  const network = Object.entries(reachesOut ? env : {}).filter(
+    ([name, value]) => value && NETWORK_VARIABLES.test(name),
+  );
   return {
+    ...Object.fromEntries(network),
+    ...(token && { SKILLMOUNT_TOKEN: token }),
+    ...(env.SKILLMOUNT_SECRETS && { SKILLMOUNT_SECRETS: secretsOf(context) }),
     SKILLMOUNT_HOME: home,
     XDG_CONFIG_HOME: xdgFolder(env, 'CONFIG'),
     ...(env.SKILLMOUNT_MOUNT_POINT && { SKILLMOUNT_MOUNT_POINT: mountPoint }),

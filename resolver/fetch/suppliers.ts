@@ -1,31 +1,62 @@
 import type { SetEntry } from '../../cache/digest.ts';
 import type { Context } from '../../support/context.ts';
+import type { SkillmountError } from '../../support/error.ts';
 import type { LayerSkill } from '../layer/layers.ts';
+import { upstreamOf } from '../patch/upstream.ts';
 import type { Pin } from '../project/project.ts';
 import type { ProjectLocation } from '../repository.ts';
+import { isLocal, sourceOf } from '../source/grammar.ts';
 
 /** Somewhere to get skills from, with the skills that it may be asked for. */
 export type Supplier =
   | ShareSupplier
-  | { kind: 'source'; skills: readonly Pin[]; location: ProjectLocation }
+  | {
+      kind: 'source';
+      skills: readonly Pin[];
+      location: ProjectLocation /** All the lock's pins. */;
+      pins?: readonly Pin[];
+    }
+  | { kind: 'patch'; skills: readonly Pin[]; location: ProjectLocation; upstream: readonly Supplier[] }
   | { kind: 'layer'; skills: readonly LayerSkill[] };
 
 export interface ShareSupplier {
   kind: 'share';
   skills: readonly SetEntry[];
   url: string;
+  /** In place of `SKILLMOUNT_TOKEN`. */
+  token?: string;
+  /** The lock's pins, from which the share can make the set. A set that is asked for by its digest has none. */
+  pins?: readonly Pin[];
+  /** Present once the pins have been sent. It is undefined if the address is not a share that takes them. */
+  answer?: Answer;
+}
+
+/** What a share said about a lock that it did not refuse. */
+export interface Answer {
+  /** The lock as it was sent. */
+  lock: Buffer;
+  /** The names of the skills that the share will not hand out. */
+  lacking: readonly string[];
+  /** Why it did not make the set, if it did not. */
+  shortfall?: SkillmountError;
 }
 
 export interface FromOptions {
   /** A share to copy missing skills from, before their sources are tried. Default: `$SKILLMOUNT_FROM`. */
   from?: string;
+  /** Never contact a source. The project's own folders are still read. Default: whether `$SKILLMOUNT_SHARE_ONLY` is 1. */
+  shareOnly?: boolean;
 }
 
 export function shareOf(context: Context, { from }: FromOptions): string | undefined {
   return from ?? (context.env.SKILLMOUNT_FROM || undefined);
 }
 
-/** The share, if one is named, and then the pins' own sources. */
+export function isShareOnly({ env }: Context, { shareOnly }: FromOptions = {}): boolean {
+  return shareOnly ?? !/^(0|false|)$/.test(env.SKILLMOUNT_SHARE_ONLY ?? '');
+}
+
+/** The share, if one is named, then the pins' own sources, and then their patches. */
 export function suppliersOf(
   context: Context,
   skills: readonly Pin[],
@@ -33,5 +64,21 @@ export function suppliersOf(
   options: FromOptions,
 ): Supplier[] {
   const url = shareOf(context, options);
-  return [...(url ? [{ kind: 'share', skills, url } as const] : []), { kind: 'source', skills, location }];
+  const shareOnly = isShareOnly(context, options);
+  const suppliers: Supplier[] = url ? [{ kind: 'share', skills, pins: skills, url }] : [];
+  const isReachable = (pin: Pin) => !shareOnly || isOnThisMachine(pin);
+  suppliers.push({
+    kind: 'source',
+    skills: skills.filter((pin) => !pin.patch && isReachable(pin)),
+    location,
+    pins: skills,
+  });
+  const patched = skills.filter(({ patch }) => patch);
+  if (patched.length === 0) return suppliers;
+  const upstream = suppliersOf(context, patched.map(upstreamOf), location, options);
+  return [...suppliers, { kind: 'patch', skills: patched, location, upstream }];
+}
+
+function isOnThisMachine(pin: Pin): boolean {
+  return isLocal(sourceOf(pin)) && !pin.plugin?.source;
 }

@@ -4,6 +4,7 @@ import { cacheOf, initCache } from '../../cache/layout.ts';
 import { notIntact } from '../../cache/repair.ts';
 import type { Context } from '../../support/context.ts';
 import { withMutex } from '../../support/mutex.ts';
+import type { Pin } from '../project/project.ts';
 
 /**
  * Calls that want the same skills at once, in one process or in many, take turns under `key`. The first downloads
@@ -18,7 +19,14 @@ export function downloadInTurn<T extends SetEntry, R>(
   const cache = cacheOf(context.home);
   initCache(cache);
   return withMutex(context, join(cache.mutexes, sha256(key)), async () => {
-    const missing = await notIntact(context, skills);
+    const missing = [...new Set([...(await notIntact(context, skills)), ...(await toConfirm(context, skills))])];
     return missing.length > 0 ? download(missing) : undefined;
   });
+}
+
+/** Under `allow_sources`, a cached skill is downloaded again if its pin's source has not been seen to give it. */
+async function toConfirm<T extends SetEntry>(context: Context, skills: readonly T[]): Promise<T[]> {
+  if (!context.settings.allow_sources) return [];
+  const pins = skills.filter((skill): skill is T & Pin => 'source' in skill);
+  return (await import('./policy.ts')).unconfirmedAmong(context, pins);
 }

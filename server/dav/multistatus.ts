@@ -28,14 +28,14 @@ export interface Renderer {
 /** A resource's propstats, cut so that each blank is a part of its own. */
 type Form = string[];
 
-export function createRenderer(query: Query): Renderer {
+export function createRenderer(query: Query, base: string): Renderer {
   const wanted = new Map(query.named.map(spell));
   const resourceBytes = 800 + [...wanted.values()].join('').length;
   const forms = new LRUCache<string, Form>({ maxSize: 256 * 1024, sizeCalculation: () => resourceBytes });
 
   async function* multistatus({ resource, names: path }: Located, names: readonly string[]): AsyncGenerator<Buffer> {
     // Hrefs start as the client spelt the path, or it would take the folder for one of its own children.
-    const base = hrefOf(path, resource.kind);
+    const own = base + hrefOf(path, resource.kind);
     let xml = `${DECLARATION}<D:multistatus xmlns:D="DAV:">`;
     for (const each of withChildren(resource, names)) {
       const file = each.kind === 'file' ? { type: typeOf(each), executable: each.file.executable } : undefined;
@@ -45,7 +45,7 @@ export function createRenderer(query: Query): Renderer {
         form = await formOf({ ...BLANK, modified: each.modified, file: file && { ...file, size: BLANK.size } });
         forms.set(kind, form);
       }
-      const href = each === resource ? base : base + hrefOf([each.name], each.kind).slice(1);
+      const href = each === resource ? own : own + hrefOf([each.name], each.kind).slice(1);
       xml += `<D:response><D:href>${href}</D:href>${fill(form, each)}</D:response>`;
       if (xml.length < SLICE_BYTES) continue;
       yield Buffer.from(xml);

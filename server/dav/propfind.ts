@@ -1,13 +1,13 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import { LRUCache } from 'lru-cache';
-import type { Scope } from '../access.ts';
 import { checkConditions } from '../conditions.ts';
 import type { Contents } from '../contents.ts';
 import { joined, type Memory, REPLY_BYTES } from '../memory.ts';
 import { sharingWork } from '../pace.ts';
 import { Refusal, type Reply, replyOf, send, XML } from '../reply.ts';
 import { locate, type Resource } from '../resources.ts';
+import type { Scope } from '../scope.ts';
 import { createRenderer, DECLARATION, type Renderer } from './multistatus.ts';
 import { parseQuery } from './query.ts';
 
@@ -30,11 +30,11 @@ export interface Propfind {
 export type SendProperties = (request: IncomingMessage, response: ServerResponse, asked: Propfind) => Promise<void>;
 
 /** Answers a PROPFIND that is not in memory. */
-export function createPropertySender(contents: Contents, memory: Memory): SendProperties {
+export function createPropertySender(contents: Contents, memory: Memory, base: string): SendProperties {
   // A client sends the same body every time.
   const renderers = new LRUCache<string, Renderer>({
     max: 16,
-    memoMethod: (body) => createRenderer(parseQuery(Buffer.from(body, 'latin1'))),
+    memoMethod: (body) => createRenderer(parseQuery(Buffer.from(body, 'latin1')), base),
   });
   const shared = sharingWork<Reply>();
   return async (request, response, { scope, body, key }) => {
@@ -47,7 +47,7 @@ export function createPropertySender(contents: Contents, memory: Memory): SendPr
       return pipeline(pieces, response.writeHead(207, HEADERS));
     }
     const keep = memory.keeper(scope, key, found.owner);
-    const reply = await shared(`${scope.set} ${found.resource.etag} ${key}`, async () => {
+    const reply = await shared(`${scope.id} ${found.resource.etag} ${key}`, async () => {
       const rendered: Buffer[] = [];
       for await (const piece of pieces) rendered.push(piece);
       return keep(replyOf(207, joined(rendered), HEADERS));

@@ -1,11 +1,13 @@
+import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import type { Request, Response } from 'express';
-import { packSkills } from '../../cache/archive.ts';
+import { packSkills, packTar } from '../../cache/archive.ts';
 import { type Digest, isDigest } from '../../cache/digest.ts';
-import type { Scope } from '../access.ts';
+import { entriesOfSet } from '../../cache/export/tree.ts';
 import type { Contents } from '../contents.ts';
 import { batched, paced } from '../pace.ts';
 import { NOT_FOUND, Refusal } from '../reply.ts';
+import type { Scope } from '../scope.ts';
 
 /** More digests would not fit in the head of a request. */
 const MAX_NAMED = 200;
@@ -18,18 +20,25 @@ const USAGE = new Refusal(
 /** Many skills as one tar stream. It breaks off, unfinished, at a file that does not match its index. */
 export async function sendBulk(contents: Contents, scope: Scope, request: Request, response: Response): Promise<void> {
   const digests = new Set(requestedSkills(contents, scope, request.query));
-  response.writeHead(200, { 'Content-Type': 'application/x-tar', 'Cache-Control': 'no-store' });
-  if (request.method === 'HEAD') return void response.end();
   function* shown(): Generator<Digest> {
     for (const digest of digests) {
       if (!contents.shows(scope, 'skills', digest)) continue;
-      contents.markServed(digest);
+      contents.markServed(scope, digest);
       yield digest;
     }
   }
-  const tar = packSkills(contents.cache, shown());
+  await sendTar(response, packSkills(contents.cache, shown()));
+}
+
+/** A set as `export --format tar` writes it: a folder for each skill, by name. */
+export function sendSetTar({ cache, set: indexOf }: Contents, set: Digest, response: Response): Promise<void> {
+  return sendTar(response, packTar(entriesOfSet(cache, set, indexOf(set).skills)));
+}
+
+async function sendTar(response: Response, tar: Readable): Promise<void> {
+  response.writeHead(200, { 'Content-Type': 'application/x-tar', 'Cache-Control': 'no-store' });
   try {
-    await pipeline(batched(paced<Buffer>(tar)), response);
+    await pipeline(response.req.method === 'HEAD' ? [] : batched(paced<Buffer>(tar)), response);
   } finally {
     tar.destroy();
   }
@@ -44,7 +53,7 @@ function requestedSkills(contents: Contents, scope: Scope, { set, want, skills }
   if (typeof set !== 'string' || !isDigest(set) || skills !== undefined) throw USAGE;
   if (want !== undefined && (typeof want !== 'string' || !/^[\w-]*={0,2}$/.test(want))) throw USAGE;
   if (!contents.shows(scope, 'sets', set)) throw NOT_FOUND;
-  contents.markServed(set);
+  contents.markServed(scope, set);
   const bitmap = want === undefined ? undefined : Buffer.from(want, 'base64url');
   const isWanted = (line: number) => !bitmap || (bitmap[line >> 3] ?? 0) & (1 << (line & 7));
   return contents.set(set).skills.flatMap(({ digest }, line) => (isWanted(line) ? digest : []));

@@ -2,12 +2,12 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import parseRanges from 'range-parser';
 import { readVerified } from '../../cache/read.ts';
-import type { Scope } from '../access.ts';
 import { checkConditions, wantsRange } from '../conditions.ts';
 import { joined, type Memory } from '../memory.ts';
 import { paced } from '../pace.ts';
 import { type Headers, Refusal, replyOf, send } from '../reply.ts';
 import { type FileResource, type Owner, typeOf } from '../resources.ts';
+import type { Scope } from '../scope.ts';
 import { BLOCK_BYTES, createRangeReader, type Range } from './blocks.ts';
 
 /** A larger file is always streamed. */

@@ -5,7 +5,7 @@ import { paced } from '../pace.ts';
 /** Every page is a heading and one table that can be filtered. */
 export interface Page {
   title: string;
-  /** The pages above this one, as label and address. */
+  /** The pages above this one, as label and path within the share. */
   trail: [string, string][];
   intro: Markup;
   /** What the rows are, in the plural. */
@@ -71,7 +71,10 @@ export const PAGE_HEADERS = {
   'X-Content-Type-Options': 'nosniff',
 };
 
-export async function* renderPage({ title, trail, intro, noun, columns, rows }: Page): AsyncGenerator<Buffer> {
+export async function* renderPage(
+  { title, trail, intro, noun, columns, rows }: Page,
+  base: string,
+): AsyncGenerator<Buffer> {
   yield Buffer.from(
     html`<!doctype html>
 <html lang="en">
@@ -80,7 +83,7 @@ export async function* renderPage({ title, trail, intro, noun, columns, rows }: 
 <title>${title} · skillmount</title>
 <link rel="icon" href="data:,">
 <style>${{ source: STYLE }}</style>
-<nav><a href="/-/">skillmount</a>${trail.map(([label, href]) => html` / <a href="${href}">${label}</a>`)}</nav>
+<nav><a href="${base}/-/">skillmount</a>${trail.map(([label, href]) => html` / <a href="${base}${href}">${label}</a>`)}</nav>
 <main>
 <h1>${title}</h1>
 ${intro}

@@ -2,12 +2,12 @@ import { describeSkill } from '../../cache/describe.ts';
 import { type Digest, type FileEntry, prefixed, totalSize } from '../../cache/digest.ts';
 import { ignoring } from '../../support/error.ts';
 import { count, formatBytes, shellCommand } from '../../support/text.ts';
-import type { Scope } from '../access.ts';
 import type { Contents } from '../contents.ts';
 import { html, type Markup } from '../markup.ts';
 import { hrefOf } from '../path.ts';
 import { NOT_FOUND } from '../reply.ts';
 import { childrenOf, digestResource, type FolderResource } from '../resources.ts';
+import type { Scope } from '../scope.ts';
 import type { Page } from './layout.ts';
 
 /** Who is looking, and the address they used. */
@@ -15,12 +15,14 @@ export interface Visit {
   contents: Contents;
   scope: Scope;
   origin: string;
+  /** The path that every href starts with. */
+  base: string;
 }
 
 const NAMES_SHOWN = 6;
 const DAMAGED = html`damaged; on the server, run <code>skillmount verify --repair</code>`;
 
-export function homePage({ contents, scope }: Visit): Page {
+export function homePage({ contents, scope, base }: Visit): Page {
   const sets = contents
     .list(scope, 'sets')
     .map((set) => ({ set, modified: digestResource(contents, scope, { area: 'sets', digest: set })?.modified ?? 0 }))
@@ -38,7 +40,7 @@ export function homePage({ contents, scope }: Visit): Page {
       const names = ignoring(['integrity'], () => contents.set(set).skills.map(({ name }) => name));
       const more = names?.slice(NAMES_SHOWN) ?? [];
       return html`<tr data-words="${[set, ...more].join(' ')}">
-<td><a href="/-/sets/${set}"><code>${short(set)}</code></a></td>
+<td><a href="${base}/-/sets/${set}"><code>${short(set)}</code></a></td>
 <td>${names?.slice(0, NAMES_SHOWN).join(', ') ?? DAMAGED}${more.length > 0 && html` <span class="soft">and ${more.length} more</span>`}</td>
 <td class="figure">${new Date(modified).toISOString().slice(0, 16).replace('T', ' ')}</td></tr>`;
     }),
@@ -46,8 +48,8 @@ export function homePage({ contents, scope }: Visit): Page {
 }
 
 export function setPage(visit: Visit, set: Digest): Page {
-  const { contents } = visit;
-  const { skills } = shownSet(visit, set);
+  const { contents, base } = visit;
+  const { skills } = contents.set(set);
   return {
     title: `Set ${short(set)}`,
     trail: [],
@@ -56,7 +58,7 @@ export function setPage(visit: Visit, set: Digest): Page {
     columns: html`<th>Skill</th><th>Description</th><th class="figure">Files</th><th class="figure">Size</th>`,
     rows: lazily(skills, ({ name, digest }) => {
       const files = ignoring(['integrity'], () => contents.skill(digest).files);
-      return html`<tr><td><a href="/-/sets/${set}/${name}">${name}</a></td>
+      return html`<tr><td><a href="${base}/-/sets/${set}/${name}">${name}</a></td>
 <td>${files ? describeSkill(contents.cache, digest) : DAMAGED}</td>
 <td class="figure">${files && count(files.length, 'file')}</td>
 <td class="figure">${files && formatBytes(totalSize(files))}</td></tr>`;
@@ -65,7 +67,7 @@ export function setPage(visit: Visit, set: Digest): Page {
 }
 
 export function skillPage(visit: Visit, set: Digest, name: string): Page {
-  const digest = shownSet(visit, set).byName.get(name);
+  const digest = visit.contents.set(set).byName.get(name);
   if (!digest) throw NOT_FOUND;
   const { files } = visit.contents.skill(digest);
   return {
@@ -75,20 +77,20 @@ export function skillPage(visit: Visit, set: Digest, name: string): Page {
 <p class="soft">${count(files.length, 'file')} · ${formatBytes(totalSize(files))} · <code>${prefixed(digest)}</code></p>`,
     ...FILE_TABLE,
     rows: lazily(files, (file) =>
-      fileRow(file.path, hrefOf(['sets', set, name, ...file.path.split('/')], 'file'), file),
+      fileRow(file.path, visit.base + hrefOf(['sets', set, name, ...file.path.split('/')], 'file'), file),
     ),
   };
 }
 
 /** What a GET of one of the share's folders gives. */
-export function folderPage(names: string[], folder: FolderResource): Page {
+export function folderPage(base: string, names: string[], folder: FolderResource): Page {
   return {
     title: folder.name,
     trail: names.slice(0, -1).map((name, at) => [name, hrefOf(names.slice(0, at + 1), 'folder')]),
     intro: html``,
     ...FILE_TABLE,
     rows: lazily(childrenOf(folder, folder.names()), (child) => {
-      const href = hrefOf([...names, child.name], child.kind);
+      const href = base + hrefOf([...names, child.name], child.kind);
       return child.kind === 'file' ? fileRow(child.name, href, child.file) : fileRow(`${child.name}/`, href);
     }),
   };
@@ -110,11 +112,6 @@ function usage({ origin }: Visit, set: Digest): Markup {
 <pre>${command('place', '--from', origin)}</pre>
 <p class="soft">Anywhere else, copy the set into the cache:</p>
 <pre>${command('fetch', '--from', origin, '--set', set)}</pre></details>`;
-}
-
-function shownSet({ contents, scope }: Visit, set: Digest) {
-  if (!contents.shows(scope, 'sets', set)) throw NOT_FOUND;
-  return contents.set(set);
 }
 
 function* lazily<T>(items: Iterable<T>, row: (item: T) => Markup): Generator<Markup> {

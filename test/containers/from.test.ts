@@ -33,9 +33,9 @@ async function watchRequests(world, url) {
   const paths = [];
   const proxy = createServer((incoming, response) => {
     paths.push(incoming.url.replace(/[0-9a-f]{64}/g, 'D'));
-    request(url + incoming.url, { headers: incoming.headers }, (answer) =>
-      answer.pipe(response.writeHead(answer.statusCode)),
-    ).end();
+    const { method, headers } = incoming;
+    const pass = (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers));
+    incoming.pipe(request(url + incoming.url, { method, headers }, pass));
   }).listen(0, '127.0.0.1');
   await once(proxy, 'listening');
   world.onCleanup(() => proxy.close().closeAllConnections());
@@ -47,15 +47,15 @@ function assertPlaced(worktree) {
   assert.equal(statSync(join(worktree, '.claude/skills/pdf/run.sh')).mode & 0o777, 0o555);
 }
 
-test('place --from takes one request and no source, and then none', async (t) => {
+test('place --from takes one download and no source, and then none', async (t) => {
   const { world, project, client, loseSource } = await setUp(t);
   const proxy = await watchRequests(world, (await world.serve()).url);
   loseSource();
   await world.ok(project, `place --from ${proxy.url}`, client);
   assertPlaced(project);
-  assert.deepEqual(proxy.take(), ['/-/bulk?set=D']);
+  assert.deepEqual(proxy.take(), ['/-/sets', '/-/bulk?set=D']);
   await world.ok(project, `place --from ${proxy.url}`, client);
-  assert.deepEqual(proxy.take(), []);
+  assert.deepEqual(proxy.take(), ['/-/sets']);
 });
 
 test('fetch --set asks for the index, and then for just the missing skills, however many', async (t) => {
@@ -85,11 +85,11 @@ test('a skill that the share lacks comes from its source, or the error says what
   world.commit(project);
   await world.ok(project, `place --from ${proxy.url}`, client);
   assert.equal(read(project, '.claude/skills/xlsx/SKILL.md'), skillText('xlsx'));
-  assert.deepEqual(proxy.take(), ['/-/bulk?set=D', '/-/bulk?skills=D,D,D']);
+  assert.deepEqual(proxy.take(), ['/-/sets', '/-/bulk?set=D', '/-/bulk?skills=D,D,D']);
 
   loseSource();
   const env = { ...client.env, SKILLMOUNT_HOME: world.path('second') };
-  await world.fails(project, `fetch --from ${proxy.url}`, /share lacks xlsx.*run skillmount fetch/s, { env });
+  await world.fails(project, `fetch --from ${proxy.url}`, /token .* is for another set.*the source failed/s, { env });
 });
 
 test("a missing, wrong or other set's token is refused, and is not printed", async (t) => {
@@ -105,7 +105,7 @@ test("a missing, wrong or other set's token is refused, and is not printed", asy
     { env },
   );
   assert.doesNotMatch(wrong.stderr, /secret/);
-  await world.fails(world.dir, `fetch --set ${other.set} --from ${url}`, /does not show the set/, client);
+  await world.fails(world.dir, `fetch --set ${other.set} --from ${url}`, /token .* is for another set/, client);
 });
 
 test('nginx over a copy of the cache will do, under a prefix too', needs('nginx'), async (t) => {
@@ -173,10 +173,10 @@ test('many placements at once on one home share one download', async (t) => {
   const { url, token } = await world.serve();
   const env = { ...world.env, SKILLMOUNT_HOME: world.path('client'), SKILLMOUNT_TOKEN: token };
   const requests = [];
-  const onProgress = ({ message = '' }) => /^GET \S+$/.test(message) && requests.push(message);
+  const onProgress = ({ message = '' }) => /^POST \S+bulk$/.test(message) && requests.push(message);
   const worktrees = Array.from({ length: 12 }, (_, at) => world.worktree(project, `w${at}`));
 
   await Promise.all(worktrees.map((cwd) => place({ cwd, env, from: url, verbose: true, onProgress })));
 
-  assert.deepEqual(requests, [`GET ${url}/-/bulk`]);
+  assert.deepEqual(requests, [`POST ${url}/-/bulk`]);
 });

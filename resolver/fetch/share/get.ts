@@ -1,6 +1,8 @@
+import { buffer } from 'node:stream/consumers';
 import type { Context } from '../../../support/context.ts';
 import { SkillmountError } from '../../../support/error.ts';
 import { BUSY, type HttpResponse, request } from '../../../support/http.ts';
+import { checkLimit, measured } from '../../../support/limits.ts';
 import { type ShareAddress, shareRequest } from './request.ts';
 
 export interface Client {
@@ -22,13 +24,31 @@ export function get<T>(
   );
 }
 
+/** Gets one of the share's JSON documents. Gives nothing if the share does not show it, or is a static server. */
+export function getJson({ context, share }: Client, path: string, retry?: 'never') {
+  return request(context, { ...shareRequest(share, () => path), ...(retry && { retry }) }, (response) =>
+    isShown(share, response) ? readJson(response) : undefined,
+  );
+}
+
+/** Gives nothing for a body that is not a JSON object. Nothing in the object can be trusted to have its type. */
+export async function readJson({ headers, body }: HttpResponse): Promise<Record<string, unknown> | undefined> {
+  if (!headers['content-type']?.startsWith('application/json')) return undefined;
+  const bytes = await buffer(measured(body, (size) => checkLimit('indexBytes', size, "the share's answer")));
+  try {
+    return Object(JSON.parse(bytes.toString()));
+  } catch {
+    return undefined;
+  }
+}
+
 /** A static server or CDN has many ways to say that a path is not there: S3's is 403 in XML, and a long query gets 414. */
-function isShown({ url, token }: ShareAddress, { status, headers }: HttpResponse): boolean {
+export function isShown({ url, token }: ShareAddress, { status, headers }: HttpResponse): boolean {
   if (status === 401) {
     throw new SkillmountError(
       'denied',
       `the share at ${url} ${token ? 'refused the token' : 'needs a token'}`,
-      'set SKILLMOUNT_TOKEN to what this prints on the server: skillmount token --set <digest>',
+      `${token ? 'it may have expired or been revoked; ' : ''}set SKILLMOUNT_TOKEN to what skillmount token prints on the server`,
     );
   }
   if (status === 403 && headers['content-type']?.startsWith('text/plain')) {

@@ -9,6 +9,8 @@ export interface ShareAddress {
   url: string;
   token: string | undefined;
   socketPath: string | undefined;
+  /** With a lock, each request is a POST of it. */
+  lock?: Buffer;
 }
 
 /** Reads `http(s)://[:token@]host[:port][/prefix]`, `unix:<path>` or a socket's path. A token in the URL wins. */
@@ -45,10 +47,11 @@ export function parseShareAddress(
 
 /** A request for `path`, with the share's token and in the share's words. */
 export function shareRequest(share: ShareAddress, path: () => string, headers?: Record<string, string>): HttpRequest {
-  const { socketPath, token } = share;
+  const { socketPath, token, lock } = share;
   return {
     url: () => (socketPath ? 'http://localhost' : share.url) + path(),
     socketPath,
+    ...(lock && { method: 'POST', body: lock }),
     headers: { ...headers, ...(token && { authorization: `Bearer ${token}` }) },
     // A redirect would let the share aim this machine's requests anywhere.
     follow: () => false,
