@@ -1,17 +1,18 @@
 // What happens when an agent starts in a worktree.
 
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { findWorktree, type Worktree } from '../../resolver/repository.ts';
+import { findWorktree, mainCheckout, type Worktree } from '../../resolver/repository.ts';
 import type { Context, Options } from '../../support/context.ts';
-import { ignoring } from '../../support/error.ts';
 import { listIfExists, removeTree } from '../../support/files.ts';
 import { isAbandoned, ownedName } from '../../support/owner.ts';
+import { inHome } from '../../support/paths.ts';
 import type { CommandOptions } from '../../support/programs.ts';
 import { createFile, makeRealFolder } from '../../support/write.ts';
 import { FOR_COPILOT, PLACE } from '../checks.ts';
+import { isGranted } from '../claude/grant.ts';
 import { refreshWorktree } from '../place.ts';
-import { readOwnRecord } from '../placed-set.ts';
 import { readRecord, stateFolder } from '../records/files.ts';
 import type { PlacementRecord } from '../records/format.ts';
 
@@ -28,12 +29,17 @@ const GRANT_DELAY_MS = 2_000;
 /** Places the worktree again, if it follows. `placed` says whether the agent should list the skills anew. */
 export async function startSession(context: Context, options: SessionOptions): Promise<{ placed: boolean }> {
   const worktree = await findWorktree(context);
-  if (!worktree) return { placed: false };
-  const main = ownRecord(context, { ...worktree, gitDir: worktree.commonDir });
-  // Only a record in the home counts, so nothing happens under `exec`, in a container, or for another user.
-  const before = readRecord(context, worktree) && ownRecord(context, worktree);
-  if (!(readRecord(context, worktree) ? before : main)?.follow) return { placed: false };
+  // Under `exec`, in a container and for another user, the home that the hook names is out of reach.
+  if (!worktree || !existsSync(inHome(context.home, 'records'))) return { placed: false };
+  const [own, inMain] = [worktree, { ...worktree, root: mainCheckout(worktree), gitDir: worktree.commonDir }].map(
+    (each) => readRecord(context, each),
+  );
+  const leader = own ?? inMain;
+  if (!leader?.record.follow || leader.guest || leader.record.home !== context.home) return { placed: false };
 
+  const [before, main] = [own?.record, inMain?.record];
+  // In a linked worktree, Claude Code has read the main checkout's settings too.
+  const known = (await Promise.all([before, main].map(grantedFolders))).flat();
   const reason = before && reasonToHold(worktree, options);
   // The session is noted first, so that it is protected even if placing fails.
   if (before) noteSession(worktree, options.pid);
@@ -51,19 +57,15 @@ export async function startSession(context: Context, options: SessionOptions): P
   );
   if (!after) return { placed: false };
   if (!before) noteSession(worktree, options.pid);
-  // In a linked worktree Claude Code has read the main checkout's settings too.
-  const known = [before, main].flatMap(grantedFolders);
-  if (context.env.CLAUDECODE && grantedFolders(after).some((folder) => !known.includes(folder)))
-    await sleep(GRANT_DELAY_MS);
+  const isNewGrant = (await grantedFolders(after)).some((folder) => !known.includes(folder));
+  if (isNewGrant && context.env.CLAUDECODE) await sleep(GRANT_DELAY_MS);
   return { placed: true };
 }
 
-function ownRecord(context: Context, worktree: Worktree): PlacementRecord | undefined {
-  return ignoring(['EACCES'], () => readOwnRecord(context, worktree));
-}
-
-function grantedFolders(record: PlacementRecord | undefined): string[] {
-  return record?.owned.grants.flatMap(({ folders, writable }) => (writable ? [...folders, writable] : folders)) ?? [];
+async function grantedFolders(record: PlacementRecord | undefined): Promise<string[]> {
+  const [grant] = record?.owned.grants ?? [];
+  if (!record || !grant || !(await isGranted(record.worktree, grant))) return [];
+  return grant.writable ? [...grant.folders, grant.writable] : grant.folders;
 }
 
 /** Says why the worktree's skills must stay as they are, if they must. */

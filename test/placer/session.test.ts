@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, readdirSync, readlinkSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { BIN, createWorld, read, skillText, write } from '../helpers/world.ts';
@@ -81,6 +81,16 @@ test('skills do not change under an agent that is still running in the worktree'
   await agent.stop();
   await start(world, project, hook);
   assert.deepEqual(skillsIn(project), ['pdf']);
+});
+
+test('a repository that has moved still follows', async (t) => {
+  const { world, project, hook } = await placedProject(t);
+  await pull(world, project);
+  renameSync(project, world.path('moved'));
+
+  await start(world, world.path('moved'), hook);
+
+  assert.deepEqual(skillsIn(world.path('moved')), ['pdf']);
 });
 
 test('a session keeps a trial', async (t) => {
