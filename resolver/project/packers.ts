@@ -53,9 +53,11 @@ export async function findMissingRules(
   const files = folders.map((folder) => dotIgnoreFor(root, posix.dirname(folder)));
   if (agents.includes('claude-code')) files.push(GRANT, followLinks(root, GRANT));
   const placed = [...new Set(files)];
+  // npm packs no link, but hatchling follows this one.
+  const linked = agents.includes('pi') ? ['.pi/extensions/skillmount'] : [];
   return [
     ...missingForNpm(root, placed),
-    ...(await missingForHatchling(context, root, folders, placed)),
+    ...(await missingForHatchling(context, root, folders, [...placed, ...linked])),
     ...missingForVitest(context, root, folders, project.pins),
   ];
 }

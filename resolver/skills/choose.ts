@@ -45,9 +45,9 @@ export async function chooseSkills(
   }
   if (all || !choose) throw mustChoose(found, offered);
   const picked = await choose(offered);
-  const settled = shipped.filter(({ name }) => picked.includes(name));
-  const others = picked.filter((name) => !settled.some((skill) => skill.name === name));
-  return [...settled, ...(await selectEach(context, found, others))];
+  const settled = new Map(shipped.map((skill) => [skill.name, skill]));
+  const others = picked.filter((name) => !settled.has(name));
+  return [...picked.flatMap((name) => settled.get(name) ?? []), ...(await selectEach(context, found, others))];
 }
 
 /** Claude Code runs a skill's own hooks unasked once it uses the skill, so `all` alone takes no such skill. */

@@ -6,7 +6,8 @@ import { pause } from '../../support/pause.ts';
 import { count, groupBy, shellCommand } from '../../support/text.ts';
 import type { LocalPlugin } from '../plugins/local.ts';
 import { ownName, type Pin, sameSource } from '../project/project.ts';
-import { joinPath } from '../source/tree.ts';
+import { joinPath, type Tree } from '../source/tree.ts';
+import type { Candidate } from './discover.ts';
 import { readPinned } from './dropped.ts';
 import { contains, follow } from './files.ts';
 import type { Survey } from './select.ts';
@@ -15,6 +16,13 @@ import type { Survey } from './select.ts';
 interface Need {
   what: string;
   flags?: string[];
+}
+
+/** The source's skills and pins by their folders, and the names of the skills that the project lacks. */
+interface Around {
+  skills: Map<string, Candidate>;
+  pinned: Map<string, Pin>;
+  absent: Set<string>;
 }
 
 /** A relative path of at least two parts, which may start with a variable that stands for the skill's folder. */
@@ -26,17 +34,18 @@ const MENTION =
 /** Warns of what the `added` skills need and lack. `pins` is all that the project pins now. */
 export async function warnOfNeeds(context: Context, found: Survey, added: Pin[], pins: Pin[]): Promise<void> {
   const { opened } = found;
-  const siblings = pins.filter((pin) => sameSource(pin, opened));
+  const around = indexSkills(found, pins);
+  const plugins = new Map(found.plugins.toReversed().flatMap((one) => [...one.skills].map((folder) => [folder, one])));
   const lines: (Need & { name: string })[] = [];
   for (const pin of added) {
     await pause(context.signal);
     const text = String(readPinned(context, pin, 'SKILL.md') ?? '');
     const folder = pin.path === '.' ? '' : pin.path;
-    const plugin = found.plugins.find(({ skills }) => skills.has(folder));
+    const plugin = plugins.get(folder);
     const needs = [
       ...pluginNeeds(found, pin, plugin, text),
-      ...(await pathNeeds(found, siblings, folder, plugin, text)),
-      ...namedNeeds(found, pins, text),
+      ...(await pathNeeds(opened.tree, around, folder, plugin, text)),
+      ...namedNeeds(around, text),
     ];
     // The whole plugin brings the rest too.
     const whole = needs.filter(({ flags }) => flags?.[0] === '--plugin').slice(0, 1);
@@ -56,6 +65,24 @@ export async function warnOfNeeds(context: Context, found: Survey, added: Pin[],
   }
 }
 
+function indexSkills({ opened, candidates }: Survey, pins: Pin[]): Around {
+  const pinned = new Map(pins.filter((pin) => !pin.plugin && sameSource(pin, opened)).map((pin) => [pin.path, pin]));
+  const present = new Set(pins.flatMap((pin) => [ownName(pin), ...Object.keys(pin.plugin?.skills ?? {})]));
+  const absent = candidates.filter(
+    ({ folder, folderName }) => !present.has(folderName) && ![...routeTo(folder), '.'].some((path) => pinned.has(path)),
+  );
+  return {
+    pinned,
+    skills: new Map(candidates.map((candidate) => [candidate.folder, candidate])),
+    absent: new Set(absent.map(({ folderName }) => folderName)),
+  };
+}
+
+/** The folders on the way from the source's root to a path, and then the path. */
+function routeTo(path: string): string[] {
+  return path.split('/').map((_, at, parts) => parts.slice(0, at + 1).join('/'));
+}
+
 /** What only works while Claude Code has loaded the skill as part of its plugin. */
 function pluginNeeds({ opened }: Survey, pin: Pin, plugin: LocalPlugin | undefined, text: string): Need[] {
   const flags = plugin && ['--plugin', plugin.name];
@@ -73,8 +100,8 @@ function pluginNeeds({ opened }: Survey, pin: Pin, plugin: LocalPlugin | undefin
 
 /** The paths in the text that lead to something in the source, and to nothing in the set. */
 async function pathNeeds(
-  { opened: { tree }, candidates }: Survey,
-  siblings: Pin[],
+  tree: Tree,
+  around: Around,
   folder: string,
   plugin: LocalPlugin | undefined,
   text: string,
@@ -87,8 +114,8 @@ async function pathNeeds(
     const target = beside ?? (await follow(tree, joinPath(plugin?.folder ?? '', path)));
     if (!target || contains(folder, target.path) || contains(target.path, folder)) continue;
     if (!beside && target.entry.kind === 'folder') continue;
-    const holder = candidates.find((one) => one.folder && contains(one.folder, target.path));
-    const pinned = holder && siblings.find((pin) => pin.path === holder.folder);
+    const [holder] = routeTo(target.path).flatMap((one) => around.skills.get(one) ?? []);
+    const pinned = holder && around.pinned.get(holder.folder);
     const isSibling = holder && posix.dirname(holder.folder) === posix.dirname(folder);
     if (pinned && (!beside || (isSibling && pinned.name === holder.folderName))) continue;
     const inPlugin = plugin && contains(plugin.folder, target.path) ? ['--plugin', plugin.name] : undefined;
@@ -98,11 +125,9 @@ async function pathNeeds(
 }
 
 /** The source's other skills that the text names, and the project does not pin. */
-function namedNeeds({ candidates }: Survey, pins: Pin[], text: string): Need[] {
-  const mentioned = new Set(Array.from(text.matchAll(MENTION), ([, ...names]) => names.find(Boolean)));
-  const present = new Set(pins.flatMap((pin) => [ownName(pin), posix.basename(pin.path)]));
-  return candidates
-    .filter(({ folder }) => !pins.some(({ path }) => contains(path, folder)))
-    .filter(({ folderName }) => mentioned.has(folderName) && !present.has(folderName))
-    .map(({ folderName }) => ({ what: `names the skill ${folderName}`, flags: ['--skill', folderName] }));
+function namedNeeds({ absent }: Around, text: string): Need[] {
+  const mentioned = new Set(Array.from(text.matchAll(MENTION), ([, ...names]) => names.find(Boolean) ?? ''));
+  return [...mentioned]
+    .filter((name) => absent.has(name))
+    .map((name) => ({ what: `names the skill ${name}`, flags: ['--skill', name] }));
 }
