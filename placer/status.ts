@@ -1,5 +1,7 @@
+import { parseDigest } from '../cache/digest.ts';
 import { describeDamage } from '../cache/verify.ts';
 import { type MountState, readMountState } from '../machine/mount/state.ts';
+import { blockedAmong } from '../resolver/fetch/blocks.ts';
 import type { Base } from '../resolver/project/base.ts';
 import { manifestsAbove } from '../resolver/project/read.ts';
 import { openRepository, openWorktree, type Worktree } from '../resolver/repository.ts';
@@ -97,6 +99,7 @@ export async function inspectWorktree(context: Context, worktree: Worktree): Pro
   problems.push(
     ...checkRecord(context, previous),
     ...content,
+    ...checkBlocks(context, record),
     ...paths,
     ...base.problems,
     ...layers.problems,
@@ -129,6 +132,15 @@ function checkRecord({ mountPoint }: Context, { record, unrecorded }: Previous):
   }
   const message = 'the home has no record of this worktree at this path, so gc may not keep its skills';
   return unrecorded ? [{ check: 'placement', message, hint: PLACE }] : [];
+}
+
+function checkBlocks(context: Context, { skills }: PlacementRecord): Problem[] {
+  const placed = skills.map((skill) => ({ ...skill, digest: parseDigest(skill.digest) }));
+  return blockedAmong(context, placed).map(({ name }) => ({
+    check: 'content',
+    message: `${name} is blocked`,
+    hint: `pin another version with skillmount update ${name}, or remove it`,
+  }));
 }
 
 async function checkContent(

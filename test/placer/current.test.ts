@@ -162,6 +162,13 @@ test('under exec the pin wins over a global skill', needs('bwrap'), async (t) =>
   assert.deepEqual([stdout, stderr], ['other', '']);
 });
 
+test('status names a placed skill that has since been blocked', async (t) => {
+  const { world, clone, fails } = await setUp(t);
+  const [docx] = (await world.json(clone, 'status')).skills;
+  write(world.user, { '.config/skillmount/config.yaml': `blocked: ['${docx.digest}']\n` });
+  await fails(clone, /problem: docx is blocked/, ['status']);
+});
+
 test('a manifest in a subfolder is named as not read', async (t) => {
   const world = createWorld(t);
   const project = world.repo('project', { [`apps/web/${MANIFEST}`]: 'version: 1\n' });
