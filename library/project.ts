@@ -11,8 +11,10 @@ export type { Imported, ImportOptions } from '../resolver/import/import.ts';
 export type { ListedSkill } from '../resolver/list.ts';
 export type { EditableCopy, PatchOptions } from '../resolver/patch/open.ts';
 export type { SavedPatch } from '../resolver/patch/save.ts';
+export type { PluginRun } from '../resolver/plugins/runs.ts';
 export type { PinnedSkill } from '../resolver/project/project.ts';
 export type { RemoveOptions } from '../resolver/remove.ts';
+export type { HeldBack } from '../resolver/update/hold.ts';
 export type { Update, UpdateOptions } from '../resolver/update/update.ts';
 
 const edit = () => import('./edit.ts');

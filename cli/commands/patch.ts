@@ -20,6 +20,7 @@ export function definePatch(program: Command): void {
   for (const [mode, text] of Object.entries(MODES))
     command.addOption(new Option(`--${mode}`, text).conflicts(Object.keys(MODES).filter((other) => other !== mode)));
   command
+    .option('--minimum-age <duration>', "with --merge, in place of the manifest's minimum_age")
     .option('--allow-invisible', 'accept text with invisible control characters')
     .option('--from <url>', 'copy missing skills from this share (default: $SKILLMOUNT_FROM)')
     .addOption(noPlaceOption())

@@ -10,6 +10,7 @@ import { type Pin, type Project, selectionOf } from '../project/project.ts';
 import { locationOf, openWorktree } from '../repository.ts';
 import { normalizeName } from '../skills/name.ts';
 import { advanceEntry } from '../update/advance.ts';
+import type { AgeOptions } from '../versions.ts';
 import { copyPath, createCopy, readCopy, removeCopy } from './copy.ts';
 import { changedPaths } from './files.ts';
 import { filesOf, mergePatch } from './pin.ts';
@@ -25,7 +26,10 @@ export interface EditableCopy {
 }
 
 /** With `merge`, the copy holds the patch merged into what `update` would pin. A copy with edits is handed back as it is. */
-export async function patch(context: Context, options: PatchOptions & { merge?: boolean }): Promise<EditableCopy> {
+export async function patch(
+  context: Context,
+  options: PatchOptions & AgeOptions & { merge?: boolean },
+): Promise<EditableCopy> {
   const worktree = await openWorktree(context);
   const project = await readWorkingProject(context, worktree);
   const pin = pinNamed(project, options.name);

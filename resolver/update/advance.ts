@@ -1,15 +1,17 @@
 // What `update` does for one entry of the manifest. It fills the cache, and writes neither file.
 import { cacheOf, has } from '../../cache/layout.ts';
 import type { Context } from '../../support/context.ts';
-import { SkillmountError } from '../../support/error.ts';
+import { hasCode, type SkillmountError } from '../../support/error.ts';
 import { shellCommand } from '../../support/text.ts';
 import { isTrustedPath } from '../fetch/origins.ts';
 import { upstreamOf } from '../patch/upstream.ts';
 import { orderFor, pinSkills } from '../pin.ts';
+import { pinPlugin } from '../plugins/pin.ts';
 import { selectedAs, selecting } from '../project/change.ts';
 import {
   type ManifestEntry,
   mismatch,
+  ownName,
   type Pin,
   type Project,
   placedName,
@@ -18,22 +20,17 @@ import {
 } from '../project/project.ts';
 import type { ProjectLocation } from '../repository.ts';
 import type { Order } from '../skills/build.ts';
-import { findCandidates, type Skill } from '../skills/discover.ts';
 import { contains } from '../skills/files.ts';
-import { findNamed, isOutermost, type Survey, selectAll, selectNamed, skillsCalled, survey } from '../skills/select.ts';
-import { parseSource } from '../source/grammar.ts';
-import { localFolder, type OpenSource, ownFolder, withSource } from '../source/open.ts';
+import { findNamed, type Survey, selectAll, selectNamed, skillsCalled, survey } from '../skills/select.ts';
+import { isLocal, sourceOf } from '../source/grammar.ts';
+import { isAt, localFolder, type OpenSource, ownFolder, withSource } from '../source/open.ts';
+import type { AgeOptions } from '../versions.ts';
+import { type AvailableSkill, newUpstream } from './available.ts';
+import { type HeldBack, holdPlugin, planMoves, type Wanted } from './hold.ts';
 
 export interface GoneSkill {
   name: string;
   source: string;
-}
-
-export interface AvailableSkill {
-  name: string;
-  source: string;
-  /** The command that pins it. */
-  command: string;
 }
 
 /** What an entry has become, with its new pins. */
@@ -42,9 +39,10 @@ export interface Advanced {
   pins: Pin[];
   gone: GoneSkill[];
   available: AvailableSkill[];
+  held: HeldBack[];
 }
 
-export interface Job {
+export interface Job extends AgeOptions {
   location: ProjectLocation;
   project: Project;
   /** The skills to move, if not all. */
@@ -52,54 +50,92 @@ export interface Job {
   allowInvisible?: boolean;
 }
 
-/** A skill to move, with its pin if the lock has one that agrees with the manifest. */
-interface Wanted extends Selected {
-  pin?: Pin;
+/** Pins an entry's skills at the best version of its ref. Gives nothing if it does not read the source. */
+export async function advanceEntry(context: Context, given: Job, entry: ManifestEntry): Promise<Advanced | undefined> {
+  const job = { ...given, minimumAge: given.minimumAge ?? given.project.minimumAge };
+  const all = wantedOf(job, entry, selectionOf(job.project, entry));
+  const takesAll = !entry.select && !job.named;
+  if ((all.length === 0 && !takesAll) || !mayRead(context, job, entry, all)) return undefined;
+
+  const submodules = all.flatMap(({ pin }) => pin?.submodules ?? []);
+  const { moves, held } = await planMoves(
+    context,
+    job,
+    { ...sourceOf(entry), ref: entry.ref, path: entry.path, submodules },
+    all,
+  );
+  const result: Advanced = { entry, pins: [], gone: [], available: [], held };
+  for (const { spec, wanted } of moves) {
+    await withSource(context, job.location, spec, async (opened) => {
+      // A skill that is named is always read again, which repairs a pin that was edited by hand.
+      if (!takesAll && !job.named && wanted.every(({ pin }) => isCurrent(context, entry, opened, pin))) return;
+      const skills = wanted.filter(({ plugin }) => !plugin);
+      if (skills.length > 0 || takesAll) await moveSkills(context, job, opened, skills, result);
+      for (const plugin of wanted) if (plugin.plugin) await movePlugin(context, job, opened, plugin, result);
+      // The default branch's name is filled in only once every pin of the entry has it.
+      if (result.pins.length === selectionOf(job.project, result.entry).length)
+        result.entry = { ...result.entry, type: opened.type, ref: opened.ref };
+    });
+  }
+  return result;
 }
 
-/** Pins an entry's skills at the tip of its ref. Gives nothing if there is nothing to do. */
-export async function advanceEntry(context: Context, job: Job, entry: ManifestEntry): Promise<Advanced | undefined> {
-  const selection = selectionOf(job.project, entry);
-  const wanted = wantedOf(job, entry, selection);
+async function moveSkills(context: Context, job: Job, opened: OpenSource, wanted: Wanted[], result: Advanced) {
+  const { location, project, allowInvisible } = job;
+  const { entry } = result;
   const takesAll = !entry.select && !job.named;
-  if ((wanted.length === 0 && !takesAll) || !mayRead(context, job, entry, wanted)) return undefined;
+  const underPath = await survey(opened, { eager: takesAll, agents: project.agents });
+  const found = await widened(underPath, wanted, project);
+  const { orders, gone } = await matchSkills(context, found, wanted);
+  const selection = selectionOf(project, entry);
+  const more = takesAll ? await remainingSkills(context, underPath, entry, [...orders.values()], selection) : [];
+  const previous = wanted.flatMap(({ pin }) => (pin ? upstreamOf(pin) : []));
+  const options = { allowInvisible, previous, skipInvalid: takesAll };
+  const pins = (await pinSkills(context, location, opened, [...orders.values(), ...more], options)).map(
+    ({ pin }) => pin,
+  );
 
-  const spec = { ...parseSource(entry.source), ref: entry.ref, path: entry.path };
-  return withSource(context, job.location, spec, async (opened) => {
-    // A skill that is named is always read again, which repairs a pin that was edited by hand.
-    if (!takesAll && !job.named && wanted.every(({ pin }) => isCurrent(context, entry, opened, pin))) return undefined;
+  result.entry = selecting({ ...entry, path: found.opened.path }, selectionAfter(selection, orders, pins));
+  result.pins.push(...pins);
+  result.gone.push(...gone);
+  if (!takesAll)
+    result.available.push(...(await newUpstream(context, location, underPath, [...project.pins, ...pins], previous)));
+}
 
-    const underPath = await survey(opened, { eager: takesAll });
-    const found = await widened(underPath, wanted);
-    const { orders, gone } = await matchSkills(context, found, wanted);
-    const more = takesAll ? await remainingSkills(context, underPath, entry, [...orders.values()]) : [];
-    const previous = wanted.flatMap(({ pin }) => (pin ? upstreamOf(pin) : []));
-    const options = { allowInvisible: job.allowInvisible, previous, skipInvalid: takesAll };
-    const pinned = await pinSkills(context, job.location, opened, [...orders.values(), ...more], options);
-    const pins = pinned.map(({ pin }) => pin);
-
-    const now = selectionAfter(selection, orders, pins);
-    // The default branch's name is filled in only once every pin of the entry has it.
-    const ref = pins.length === now.length ? opened.ref : entry.ref;
-    return {
-      entry: selecting({ ...entry, ref, path: found.opened.path }, now),
-      pins,
-      gone,
-      available: takesAll ? [] : await newUpstream(context, job, underPath, pins, previous),
-    };
-  });
+async function movePlugin(
+  context: Context,
+  job: Job,
+  opened: OpenSource,
+  { own, name, pin }: Wanted,
+  result: Advanced,
+) {
+  const previous = pin && upstreamOf(pin);
+  const options = { allowInvisible: job.allowInvisible, previous: previous && [previous] };
+  try {
+    const next = await pinPlugin(context, job.location, opened, own, options);
+    const held = await holdPlugin(context, job, next, previous);
+    if (held) result.held.push(held);
+    else result.pins.push(next);
+  } catch (error) {
+    if (!(pin && hasCode(error, 'not-found') && String(error).includes('has no plugin'))) throw error;
+    result.gone.push({ name, source: opened.source });
+  }
 }
 
 function wantedOf({ project, named }: Job, entry: ManifestEntry, selection: Selected[]): Wanted[] {
   const pins = new Map(project.pins.map((pin) => [pin.name, pin]));
   return selection
     .filter(({ name }) => !named || named.has(name))
-    .map(({ own, name }) => ({ own, name, pin: mismatch(entry, own, pins.get(name)) ? undefined : pins.get(name) }));
+    .map((skill) => {
+      const pin = pins.get(skill.name);
+      return { ...skill, pin: mismatch(entry, skill.own, pin) ? undefined : pin };
+    });
 }
 
 /** A manifest from someone else can name any path on this machine. Warns about one that the user has not chosen. */
-function mayRead(context: Context, { location, named }: Job, { source }: ManifestEntry, wanted: Wanted[]): boolean {
-  if (named || parseSource(source).url || ownFolder(source)) return true;
+function mayRead(context: Context, { location, named }: Job, entry: ManifestEntry, wanted: Wanted[]): boolean {
+  const { source } = entry;
+  if (named || !isLocal(sourceOf(entry)) || ownFolder(source)) return true;
   if (isTrustedPath(context, localFolder(context, location, source))) return true;
   const words = wanted.length > 0 ? ['update', ...wanted.map(({ name }) => name)] : ['add', source, '--all'];
   context.warn(
@@ -109,16 +145,17 @@ function mayRead(context: Context, { location, named }: Job, { source }: Manifes
   return false;
 }
 
-function isCurrent({ home }: Context, { ref, path = '.' }: ManifestEntry, { commit }: OpenSource, pin?: Pin): boolean {
-  if (!ref || !pin || pin.commit !== commit) return false;
+function isCurrent({ home }: Context, { ref, path = '.' }: ManifestEntry, opened: OpenSource, pin?: Pin): boolean {
+  // A plugin from another repository can move while its marketplace does not.
+  if ((opened.ref && !ref) || !pin || !isAt(opened, pin) || pin.plugin?.source) return false;
   return (path === '.' || contains(path, pin.path)) && has(cacheOf(home), 'skills', pin.digest);
 }
 
 /** Searches the whole source if upstream has moved a pinned skill out of the entry's path. */
-async function widened(found: Survey, wanted: Wanted[]): Promise<Survey> {
+async function widened(found: Survey, wanted: Wanted[], { agents }: Project): Promise<Survey> {
   const lost = wanted.filter(({ own, pin }) => pin && skillsCalled(found, own).length === 0 && !brokenAt(found, pin));
   if (!found.opened.path || lost.length === 0) return found;
-  const everywhere = await survey({ ...found.opened, path: undefined });
+  const everywhere = await survey({ ...found.opened, path: undefined }, { agents });
   return lost.some(({ own }) => skillsCalled(everywhere, own).length > 0) ? everywhere : found;
 }
 
@@ -150,9 +187,10 @@ async function remainingSkills(
   found: Survey,
   entry: ManifestEntry,
   ordered: Order[],
+  selection: Selected[],
 ): Promise<Order[]> {
   if (found.skills.length === 0 && ordered.length > 0) return [];
-  const taken = new Set(ordered.map(({ name, renamedFrom }) => renamedFrom ?? name));
+  const taken = new Set([...ordered.map(ownName), ...selection.map(({ own }) => own)]);
   const skills = (await selectAll(context, found)).filter(({ name }) => !taken.has(name));
   return skills.map((skill) => orderFor(skill, placedName(entry, skill.name)));
 }
@@ -161,43 +199,4 @@ async function remainingSkills(
 function selectionAfter(selection: Selected[], orders: Map<string, Order>, pins: Pin[]): Selected[] {
   const names = selection.map((skill) => [orders.get(skill.name)?.name ?? skill.name, skill] as const);
   return [...new Map([...names, ...pins.map((pin) => [pin.name, selectedAs(pin)] as const)]).values()];
-}
-
-/** The unpinned skills that upstream has added since the pinned commit. A folder has no commits, so there all count. */
-async function newUpstream(
-  context: Context,
-  { location, project }: Job,
-  found: Survey,
-  pins: Pin[],
-  previous: Pin[],
-): Promise<AvailableSkill[]> {
-  const { source, ref, commit } = found.opened;
-  const earlier = previous.find((pin) => pin.commit !== commit)?.commit;
-  if (commit && !earlier) return [];
-  const taken = new Set([...project.pins, ...pins].map((pin) => selectedAs(pin).own));
-  let others = found.skills.filter(isOutermost(found)).filter(({ name }) => !taken.has(name));
-  if (earlier && others.length > 0) {
-    try {
-      const spec = { ...parseSource(source), commit: earlier };
-      others = await withSource(context, location, spec, (old) => absentFrom(old, others));
-    } catch (error) {
-      // If the pinned commit cannot be fetched, any unpinned skill may be new.
-      if (!(error instanceof SkillmountError)) throw error;
-    }
-  }
-  return [...new Set(others.map(({ name }) => name))].map((name) => ({
-    name,
-    source,
-    command: shellCommand(['skillmount', 'add', source, '--skill', name, ...(ref ? ['--ref', ref] : [])]),
-  }));
-}
-
-/** The skills that an older tree lacks. A skill that has only moved is recognised by its `SKILL.md` or its name. */
-async function absentFrom({ tree, rootName }: OpenSource, skills: Skill[]): Promise<Skill[]> {
-  const { candidates } = await findCandidates(tree, '', rootName);
-  const ids = new Set(candidates.map(({ id }) => id));
-  const names = new Set(candidates.map(({ folderName }) => folderName));
-  return skills.filter(
-    ({ folder, id, name }) => !(tree.list(folder).has('SKILL.md') || ids.has(id) || names.has(name)),
-  );
 }

@@ -8,10 +8,14 @@ import { knownNames } from '../project/change.ts';
 import { editProject, readWorkingProject } from '../project/edit.ts';
 import { type Project, selectionOf } from '../project/project.ts';
 import { locationOf, type Worktree } from '../repository.ts';
-import { type Advanced, type AvailableSkill, advanceEntry, type GoneSkill } from './advance.ts';
+import { warnOfDropped } from '../skills/dropped.ts';
+import type { AgeOptions } from '../versions.ts';
+import { type Advanced, advanceEntry, type GoneSkill } from './advance.ts';
+import type { AvailableSkill } from './available.ts';
+import type { HeldBack } from './hold.ts';
 import { carryPatches, recordPatches } from './patches.ts';
 
-export interface UpdateOptions extends Options {
+export interface UpdateOptions extends Options, AgeOptions {
   /** The skills to move. Default: all. */
   names?: string[];
   /** Change neither file, and give each change's diff. */
@@ -26,10 +30,12 @@ export interface Update {
   gone: GoneSkill[];
   /** Skills that are new upstream. They are never added. */
   available: AvailableSkill[];
+  /** Newer versions that `minimum_age` keeps out for now. */
+  held: HeldBack[];
 }
 
 export async function update(context: Context, options: UpdateOptions, worktree: Worktree): Promise<Update> {
-  const { names = [], dryRun = false, allowInvisible } = options;
+  const { names = [], dryRun = false, allowInvisible, minimumAge } = options;
   return withClaim(context, 'all', async () => {
     const location = locationOf(worktree);
     const project = await readWorkingProject(context, worktree);
@@ -41,7 +47,7 @@ export async function update(context: Context, options: UpdateOptions, worktree:
       );
     const named = names.length > 0 ? knownNames(project, names) : undefined;
 
-    const job = { location, project, named, allowInvisible };
+    const job = { location, project, named, allowInvisible, minimumAge };
     const results = await mapParallel(project.entries, (entry) => advanceEntry(context, job, entry));
     // Results are looked up by the entry's content, so an entry that another command has changed meanwhile is left alone.
     const byEntry = new Map(project.entries.map((entry, at) => [JSON.stringify(entry), results[at]]));
@@ -56,12 +62,19 @@ export async function update(context: Context, options: UpdateOptions, worktree:
     };
     const { before, after } = dryRun ? record({ ...project }) : await editProject(context, worktree, record);
 
+    const known = new Set(before.map(({ digest }) => digest));
+    warnOfDropped(
+      context,
+      project,
+      after.filter(({ digest }) => !known.has(digest)),
+    );
     const changes = await describeChanges(context, { pins: before, location }, { pins: after, location });
     return {
       dryRun,
       changes: dryRun ? changes : changes.map(({ diff, ...change }) => change),
       gone: results.flatMap((result) => result?.gone ?? []),
       available: results.flatMap((result) => result?.available ?? []),
+      held: results.flatMap((result) => result?.held ?? []),
     };
   });
 }
