@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { AGENTS } from './agents.ts';
 import { fail, installPackages, requireMachine, runIsolated } from './isolate.ts';
+import { fetchPlugin } from './plugins.ts';
 import { PATH, ROOT } from './world.ts';
 
 const { values, positionals } = parseArgs({ options: { only: { type: 'string' } }, allowPositionals: true });
@@ -19,4 +20,5 @@ requireMachine(
   'install git, iproute2, util-linux, sudo and davfs2',
 );
 installPackages(folder, packages);
+fetchPlugin(folder);
 runIsolated([process.execPath, join(ROOT, 'scripts/agents/prove.ts'), folder, values.only ?? ''], { PATH });

@@ -6,6 +6,7 @@ import { networkInterfaces, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { AGENTS, type Agent, type Winner } from './agents.ts';
 import { CHECKS } from './checks.ts';
+import { PLUGIN_CHECKS } from './plugins.ts';
 import { followedProject, STARTS } from './starts.ts';
 import {
   createWorld,
@@ -39,9 +40,11 @@ try {
   await execute(root, 'npm', rebuild, { env: { HOME: join(folder, 'root'), TMPDIR: folder } });
   const results = await runChecks();
   const starts = await runStarts();
+  const plugins = await runPlugins();
   const clashes = await runClashes();
   printTable(['Agent', 'Check', ...ATTACHMENTS], results);
   printTable(['Agent', 'After one `place` in the main checkout', 'Result'], starts);
+  printTable(['Agent', 'With a plugin pinned', 'Result'], plugins);
   printTable(['Agent', 'Global folder', 'Skill that it loads'], clashes);
 } finally {
   await withSudo(world, ['unmount']);
@@ -77,6 +80,15 @@ async function runStarts(): Promise<string[][]> {
   const rows = [];
   for (const { id, claim, run } of STARTS.filter(({ id, claim }) => isChosen(`${id} ${claim}`))) {
     const passed = await attempt(`${id} ${claim}`, async () => run(await followedProject(world, id)));
+    rows.push([AGENTS[id].title, claim, passed ? 'pass' : 'FAIL']);
+  }
+  return rows;
+}
+
+async function runPlugins(): Promise<string[][]> {
+  const rows = [];
+  for (const { id, claim, run } of PLUGIN_CHECKS.filter(({ id, claim }) => isChosen(`${id} ${claim}`))) {
+    const passed = await attempt(`${id} ${claim}`, () => run(world));
     rows.push([AGENTS[id].title, claim, passed ? 'pass' : 'FAIL']);
   }
   return rows;

@@ -56,7 +56,7 @@ test('a skill that copies a template and runs npm install works only if it is wr
 });
 
 // With Gemini CLI, a main checkout's copies are in the home.
-for (const agents of ['claude-code']) {
+for (const agents of ['claude-code', 'claude-code, gemini-cli']) {
   test(`it works under exec, for ${agents}`, needs('namespaces', 'bwrap'), async (t) => {
     const scene = await placedScene(t, agents);
 
