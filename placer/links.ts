@@ -168,7 +168,7 @@ export function isOurLink(path: string): boolean {
   );
 }
 
-/** Agents key on the name inside `SKILL.md`, so that can clash as well as the folder's. */
+/** Agents go by the name inside `SKILL.md`, so that name can clash as well as the folder's. */
 async function namesInUse(folder: string, children: ReadonlySet<string>): Promise<Map<string, string>> {
   const taken = new Map<string, string>();
   for (const child of children) {

@@ -24,7 +24,7 @@ import {
 
 const editor = () => import('./edit.ts');
 
-/** How often to wait for a file that keeps changing, before the check at the swap is relied on alone. */
+/** After this many waits for a file that keeps changing, only the check just before the rename protects a save. */
 const MOST_WAITS = 20;
 
 export function foldersToGrant(home: string, mountPoint: string, set: Digest): string[] {
@@ -63,7 +63,7 @@ export async function writeGrant(
   throw new SkillmountError('conflict', `${file} keeps changing`, 'stop what writes it, then run the command again');
 }
 
-/** Takes our entries out of `file`. git overwrites an ignored file without asking, so a checkout may have lost it. */
+/** Takes our entries out of `file`. git overwrites an ignored file without asking, so a checkout may have replaced it. */
 export async function removeGrant(
   context: Context,
   worktree: Worktree,

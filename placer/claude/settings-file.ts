@@ -10,7 +10,7 @@ import { stateFolder } from '../records/files.ts';
 
 export const SETTINGS_FILE = 'settings.local.json';
 
-/** A save in place empties the file first, so one that has just been touched may be only half there. */
+/** A program that saves in place empties the file first, so a file that has just changed may be half written. */
 const SETTLE_MS = 30;
 
 /** The file as it was read at one moment. */
@@ -21,7 +21,7 @@ export interface Snapshot {
   stamp: string;
 }
 
-/** Nothing if the file is a link. A container can edit the record that names it, so the name is checked too. */
+/** Gives nothing if the file is a link. Its name comes from a record that a container can edit, so that is checked too. */
 export function readSettings(worktree: Worktree, file: string): Snapshot | undefined {
   const path = join(worktree.root, file);
   if (basename(file) !== SETTINGS_FILE || !isInside(worktree, file)) return undefined;
@@ -48,7 +48,7 @@ export function swapSettings({ path, text: before, stamp }: Snapshot, text: stri
   });
 }
 
-/** Keeps the user's settings as they are without our entries, for their owner's eyes alone. Null: there were none. */
+/** Keeps the user's settings as they are without our entries, in a file that only their owner can read. */
 export function saveOriginal(worktree: Worktree, text: string | null): void {
   if (text === null) unlinkIfExists(originalFile(worktree));
   else replaceFile(originalFile(worktree), text, { mode: 0o600 });
@@ -59,7 +59,7 @@ export function readOriginal(worktree: Worktree): string | null {
   return (lstatIfExists(file)?.isFile() ? ignoring(['EACCES'], () => readIfExists(file)?.toString()) : null) ?? null;
 }
 
-/** Moves the original to where `unplace` leaves it, and gives its path. */
+/** Moves the saved settings to a folder that `unplace` does not remove, and gives their path. */
 export function handOverOriginal(worktree: Worktree): string {
   const saved = join(mkdtempSync(join(worktree.gitDir, 'skillmount-saved-')), SETTINGS_FILE);
   renameSync(originalFile(worktree), saved);

@@ -6,7 +6,7 @@ const START = '# >>> skillmount: hides the placed skills. skillmount unplace rem
 const END = '# <<< skillmount\n';
 const BLOCK = /(?<=^|^\xef\xbb\xbf)# >>> skillmount\b.*\r?\n([\s\S]*?)^# <<< skillmount\r?(\n|$)/m;
 
-/** Empty for a file that is not there. Nothing for a link or a folder, which are never ours. */
+/** Gives empty text for a missing file, and nothing for a link or a folder, which we never write. */
 export function readIgnoreFile(file: string): string | undefined {
   return lstatIfExists(file)?.isFile() === false ? undefined : (readIfExists(file)?.toString('latin1') ?? '');
 }
@@ -17,7 +17,7 @@ export function rulesIn(text: string): string[] | undefined {
   return lines === undefined ? undefined : Buffer.from(lines, 'latin1').toString().split(/\r?\n/).filter(Boolean);
 }
 
-/** `text` with these rules in our block, or with no rules without the block. */
+/** Puts these rules in our block. With no rules, it takes the block out. */
 export function withRules(text: string, rules: readonly string[]): string {
   const block = rules.length > 0 ? Buffer.from(`${START}${rules.join('\n')}\n${END}`).toString('latin1') : '';
   return BLOCK.test(text) ? text.replace(BLOCK, () => block) : appended(text, block);

@@ -18,7 +18,7 @@ export function addExcludes(context: Context, repository: Worktree, rules: reado
   );
 }
 
-/** Drops the rules that no worktree needs. `own` are those of `worktree`, whose record may still list more. */
+/** Drops the rules that no worktree needs. `own` are this worktree's, since its record may still list older ones. */
 export function pruneExcludes(context: Context, worktree: Worktree, own: readonly string[] = []): Promise<void> {
   return editExcludes(context, worktree, (text) => {
     const rules = rulesIn(text);

@@ -1,4 +1,4 @@
-// Writing and removing our rules. The order of the files leaves each of them hidden wherever the process is killed.
+// Writes and removes our rules. The files are written in an order that keeps each one hidden if the process is killed.
 
 import { linkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
@@ -48,7 +48,7 @@ export async function unhide(context: Context, worktree: Worktree, owned: Ignore
   if (owned[EXCLUDE]?.some((rule) => !stays.has(rule))) await pruneExcludes(context, worktree, [...stays]);
 }
 
-/** Each `.gitignore`, and then each `.ignore`, which they hide. A container can edit the record that names them. */
+/** Lists each `.gitignore` before the `.ignore` files that it hides. A container can edit the names, so they are checked. */
 function filesOf(worktree: Worktree, ignores: Ignores): string[] {
   const files = Object.keys(ignores).filter((file) => isInside(worktree, file));
   return ['.gitignore', '.ignore'].flatMap((name) => files.filter((file) => basename(file) === name));

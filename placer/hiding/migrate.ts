@@ -29,7 +29,7 @@ import { editExcludes } from './exclude.ts';
 import { hide, isFree } from './hide.ts';
 import { candidateFiles, planIgnores } from './rules.ts';
 
-/** Each before the file that it names, so that git never follows a name to nothing. */
+/** Each file names the next, so removing them in this order never leaves git with the name of a missing file. */
 const OLD_FILES = ['config', 'unmoved.config', 'exclude'];
 const OUR_INCLUDE = '^(worktrees/[^/]+/)?skillmount/config$';
 const ADDED = /^# Rules added below stay, but apply in this worktree only\.\r?\n/m;
@@ -102,7 +102,7 @@ async function keepAddedRules(context: Context, worktree: Worktree): Promise<voi
 
 async function removeIncludes(context: Context, file: string): Promise<void> {
   if (!readIfExists(file)?.includes('skillmount/config')) return;
-  // Outside the repository git weighs no include. Detached, it finishes if we are killed, and so leaves no lock behind.
+  // Run outside the repository, git reads no includes. It is detached, so that it finishes and unlocks if we are killed.
   const config = (...args: string[]) =>
     git(context, ['config', '--file', file, ...args], { cwd: '/', accept: 'any', detached: true });
   const { stdout } = await config('-z', '--name-only', '--get-regexp', '^includeif\\..*\\.path$', OUR_INCLUDE);

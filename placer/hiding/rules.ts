@@ -33,7 +33,7 @@ export function planIgnores(
   };
   const hideFromGit = (folder: string, path: string, isLink = false) => {
     const own = posix.join(folder, '.gitignore');
-    // A project's root gets its own .gitignore sooner or later.
+    // The root's .gitignore is never ours, because the project will want that name sooner or later.
     const [file, from] = folder !== '.' && isFree(own) ? [own, folder] : [EXCLUDE, '.'];
     if (file === own) add(file, '/.gitignore');
     add(file, `${TEMPORARY}*`, ...(isLink ? pairFor(patternOf(from, path)) : [patternOf(from, path)]));
@@ -70,7 +70,7 @@ function skillsFolderOf({ path, target }: Link): string {
   return /[/\\]sets[/\\][0-9a-f]{64}$/.test(target) ? path : posix.dirname(path);
 }
 
-/** Nearest first. A `.ignore` outranks every `.gitignore`, however far above it lies. */
+/** Lists the nearest first. A `.ignore` outranks every `.gitignore`, however far above it lies. */
 function dotIgnoresAbove(folder: string): string[] {
   return [posix.join(folder, '.ignore'), ...(folder === '.' ? [] : dotIgnoresAbove(posix.dirname(folder)))];
 }
