@@ -5,6 +5,7 @@ import { type PrefixedDigest, prefixed } from '../cache/digest.ts';
 import { cacheOf, has, initCache } from '../cache/layout.ts';
 import { clearMemos } from '../cache/memo.ts';
 import { cutoffForSize } from '../cache/trim.ts';
+import { dropLeases, leasedSets } from '../machine/mount/leases.ts';
 import { pruneExcludes } from '../placer/hiding/exclude.ts';
 import { EXCLUDE } from '../placer/hiding/rules.ts';
 import { upgradeRepository } from '../placer/hiding/upgrade.ts';
@@ -58,7 +59,8 @@ async function collect(context: Context, bounds: Bounds, dryRun: boolean): Promi
   // Claims are read before records, because a placement drops its claim only after it has written its record.
   const claimed = readClaims(cache);
   const { live, gone } = readRoots(context);
-  const roots = new Set([...claimed, ...live.flatMap(digestsOf)]);
+  const placed = live.flatMap(digestsOf);
+  const roots = new Set([...claimed, ...placed, ...leasedSets(context)]);
   const busy = claimed.has('all');
   if (busy)
     context.warn(
@@ -72,6 +74,7 @@ async function collect(context: Context, bounds: Bounds, dryRun: boolean): Promi
     // The cache is trimmed first, because the later steps rewrite files, which fails on a full disk.
     await removeGarbage(context, garbage);
     clearMemos(context.home);
+    dropLeases(context, [...claimed, ...placed]);
     await forgetWorktrees(context, gone);
     // A process that holds a claim may have noted the origin of a skill that it has not yet published.
     if (claimed.size === 0) forgetOrigins(context);
