@@ -179,3 +179,18 @@ test('what an older exported folder lacks comes from its source', async (t) => {
   await world.fails(world.worktree(project, 'second'), `place ${from}`, /lacks pdf/, cold());
   assert.ok(!existsSync(world.path('second/.claude/skills')));
 });
+
+test('a share that reads through to a registry serves a project that has a skill of its own', REGISTRY, async (t) => {
+  const { world, cold } = await setUp(t);
+  const { url } = await startRegistry(world);
+  const { project, upstream } = await world.project();
+  world.commit(project, { 'own/notes/SKILL.md': skillText('notes') });
+  await world.ok(project, 'add ./own --all');
+  world.commit(project);
+  await world.ok(project, `export ${url}`);
+  renameSync(upstream, `${upstream}.gone`);
+  const replica = await world.serve(['--from', url], cold());
+  const worktree = world.worktree(project, 'job');
+  await world.ok(worktree, `place --share-only --from ${replica.url}`, cold({ SKILLMOUNT_TOKEN: replica.token }));
+  assert.deepEqual(readdirSync(join(worktree, '.claude/skills')), ['docx', 'notes', 'pdf']);
+});
