@@ -1,0 +1,40 @@
+import { readHead } from '../resolver/source/tree.ts';
+import { SkillmountError } from '../support/error.ts';
+import { request } from '../support/http.ts';
+import { type Job, variable } from './runner.ts';
+
+/** Calls GitHub's REST API. `path` is below the workflow's repository. */
+export function repositoryApi<T>(job: Job, method: string, path: string, body?: object): Promise<T> {
+  return api(job, method, `/repos/${variable('GITHUB_REPOSITORY')}${path}`, body);
+}
+
+export function api<T>({ context }: Job, method: string, path: string, body?: object): Promise<T> {
+  const failure = (code: 'denied' | 'unreachable', cause: string) =>
+    new SkillmountError(
+      code,
+      `${method} ${path} failed: ${cause}`,
+      "compare the job's permissions with the example workflow's",
+    );
+  return request(
+    context,
+    {
+      url: variable('GITHUB_API_URL') + path,
+      method,
+      headers: {
+        accept: 'application/vnd.github+json',
+        authorization: `Bearer ${variable('INPUT_TOKEN')}`,
+        'content-type': 'application/json',
+        'user-agent': 'skillmount',
+      },
+      body: body && JSON.stringify(body),
+      // A POST that is sent twice would make two comments.
+      retry: method === 'POST' ? 'never' : undefined,
+      fail: (cause) => failure('unreachable', cause.message),
+    },
+    async (response) => {
+      const text = (await readHead(response.body)).toString();
+      if (response.status < 300) return JSON.parse(text);
+      throw failure(response.status < 500 ? 'denied' : 'unreachable', `${response.status} ${text.slice(0, 300)}`);
+    },
+  );
+}
