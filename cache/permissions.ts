@@ -5,7 +5,7 @@ import { decode } from '../support/text.ts';
 
 export interface PermissionChange {
   path: string;
-  key: 'allowed-tools' | 'hooks' | 'mcpServers';
+  key: 'allowed-tools' | 'hooks' | 'mcpServers' | 'lspServers' | 'monitors';
   /** The value as text. Null where the key is not set. */
   from: string | null;
   to: string | null;
@@ -14,14 +14,21 @@ export interface PermissionChange {
 type Key = PermissionChange['key'];
 type Fields = Record<string, unknown>;
 
-const KEYS: Key[] = ['allowed-tools', 'hooks', 'mcpServers'];
+const KEYS: Key[] = ['allowed-tools', 'hooks', 'mcpServers', 'lspServers', 'monitors'];
 /** A skill's own file, and a plugin's commands and agents. */
 const WITH_FRONTMATTER = /(^|\/)SKILL\.md$|^(commands|agents)\/.*\.md$/is;
-const PLUGIN_JSON = /(^|\/)(hooks[^/]*|\.mcp|plugin)\.json$/i;
+/** A plugin's manifest can name any JSON file as its hooks or servers. */
+const JSON_FILE = /\.json$/i;
+/** These files may hold their value without the key around it. */
+const BARE: Record<string, Key> = {
+  '.mcp.json': 'mcpServers',
+  '.lsp.json': 'lspServers',
+  'monitors/monitors.json': 'monitors',
+};
 
 /** How one changed file's settings differ. `read` gives its old and new content, and is called only if it can hold any. */
 export function permissionChanges(path: string, read: () => (Buffer | undefined)[]): PermissionChange[] {
-  if (!WITH_FRONTMATTER.test(path) && !PLUGIN_JSON.test(path)) return [];
+  if (!WITH_FRONTMATTER.test(path) && !JSON_FILE.test(path)) return [];
   const [before, after] = read().map((bytes) => bytes && fieldsOf(path, bytes));
   return KEYS.flatMap((key) => {
     const [from, to] = [asText(before?.[key]), asText(after?.[key])];
@@ -34,8 +41,8 @@ function fieldsOf(path: string, bytes: Buffer): Fields {
     return ignoring(['invalid-skill', 'limit'], () => frontmatterFields(bytes, path)) ?? mentionedKeys(bytes);
   try {
     const value = JSON.parse(decode(bytes));
-    // A .mcp.json may list its servers without the key around them.
-    return path.endsWith('.mcp.json') ? { mcpServers: value.mcpServers ?? value } : { ...value };
+    const key = BARE[path];
+    return key ? { [key]: value[key] ?? value } : { ...value.experimental, ...value };
   } catch {
     return mentionedKeys(bytes);
   }

@@ -25,7 +25,7 @@ export interface SkillChange {
   files: FileChange[] | null;
   /** Which side could not be fetched, where `files` is null. */
   missing?: 'old' | 'new';
-  /** Changes to `allowed-tools`, hooks and MCP servers. */
+  /** Changes to `allowed-tools`, hooks, servers and monitors. */
   permissions: PermissionChange[];
   /** A unified diff. If the old content cannot be fetched, it shows the new content whole. */
   diff?: string;
