@@ -60,6 +60,7 @@ async function collect(context: Context, bounds: Bounds, dryRun: boolean): Promi
   const claimed = readClaims(cache);
   const { live, gone } = readRoots(context);
   const placed = live.flatMap(digestsOf);
+  if (!dryRun) dropLeases(context, [...claimed, ...placed]);
   const roots = new Set([...claimed, ...placed, ...leasedSets(context)]);
   const busy = claimed.has('all');
   if (busy)
@@ -74,7 +75,6 @@ async function collect(context: Context, bounds: Bounds, dryRun: boolean): Promi
     // The cache is trimmed first, because the later steps rewrite files, which fails on a full disk.
     await removeGarbage(context, garbage);
     clearMemos(context.home);
-    dropLeases(context, [...claimed, ...placed]);
     await forgetWorktrees(context, gone);
     // A process that holds a claim may have noted the origin of a skill that it has not yet published.
     if (claimed.size === 0) forgetOrigins(context);

@@ -32,6 +32,19 @@ async function setUp(t) {
   return { world, set, cold, pulls, logIn };
 }
 
+/** A project with a skill of its own, whose set is in a registry and whose source is gone. */
+async function pushedProject(t) {
+  const { world, cold } = await setUp(t);
+  const { url } = await startRegistry(world);
+  const { project, upstream } = await world.project();
+  world.commit(project, { 'own/notes/SKILL.md': skillText('notes') });
+  await world.ok(project, 'add ./own --all');
+  world.commit(project);
+  await world.ok(project, `export ${url}`);
+  renameSync(upstream, `${upstream}.gone`);
+  return { world, cold, url, project };
+}
+
 test('a pushed set is an image under its tag, is pushed once, and comes back verified', REGISTRY, async (t) => {
   const { world, set, cold, pulls } = await setUp(t);
   const { url, host, server } = await startRegistry(world);
@@ -53,14 +66,7 @@ test(
   'a project with a layer and a skill of its own finds its pins, also after it edits that skill',
   REGISTRY,
   async (t) => {
-    const { world, cold } = await setUp(t);
-    const { url } = await startRegistry(world);
-    const { project, upstream } = await world.project();
-    world.commit(project, { 'own/notes/SKILL.md': skillText('notes') });
-    await world.ok(project, 'add ./own --all');
-    world.commit(project);
-    await world.ok(project, `export ${url}`);
-    renameSync(upstream, `${upstream}.gone`);
+    const { world, cold, url, project } = await pushedProject(t);
     const layer = write(world.path('layer'), { 'mine/SKILL.md': skillText('mine') });
     for (const version of ['v1', 'v2']) {
       world.commit(project, { 'own/notes/SKILL.md': skillText('notes', version) });
@@ -181,14 +187,7 @@ test('what an older exported folder lacks comes from its source', async (t) => {
 });
 
 test('a share that reads through to a registry serves a project that has a skill of its own', REGISTRY, async (t) => {
-  const { world, cold } = await setUp(t);
-  const { url } = await startRegistry(world);
-  const { project, upstream } = await world.project();
-  world.commit(project, { 'own/notes/SKILL.md': skillText('notes') });
-  await world.ok(project, 'add ./own --all');
-  world.commit(project);
-  await world.ok(project, `export ${url}`);
-  renameSync(upstream, `${upstream}.gone`);
+  const { world, cold, url, project } = await pushedProject(t);
   const replica = await world.serve(['--from', url], cold());
   const worktree = world.worktree(project, 'job');
   await world.ok(worktree, `place --share-only --from ${replica.url}`, cold({ SKILLMOUNT_TOKEN: replica.token }));

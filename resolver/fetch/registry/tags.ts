@@ -6,7 +6,7 @@ export function tagOf(set: Digest): string {
 
 /**
  * The sets under which a lock's pins are pushed and looked for: all of them, and those that do not come from a folder.
- * A client tells a share only of the second, and they stay the same when the project edits a skill of its own.
+ * The second stays the same when the project edits a skill of its own.
  */
 export function setsToTag<T extends SetEntry & { source?: string }>(skills: readonly T[]): (readonly T[])[] {
   const remote = skills.filter(({ source = '' }) => !/^\.\.?(\/|$)/.test(source));
