@@ -24,6 +24,7 @@ import { checkNotPlacedInto } from './skills/own.ts';
 import { selectAll, survey } from './skills/select.ts';
 import { checkRef, checkSubpath, isLocal, parseSource, type SourceSpec } from './source/grammar.ts';
 import { localFolder, type OpenSource, storedPath, withSource } from './source/open.ts';
+import { type AgeOptions, tooYoung, versionToAdd, youngPlugin } from './versions.ts';
 
 export type { OfferedSkill };
 
@@ -42,7 +43,7 @@ export interface Offer {
   plugins: { name: string; description: string }[];
 }
 
-export interface AddOptions extends SourceOptions, ChooseOptions, PluginOptions {
+export interface AddOptions extends SourceOptions, ChooseOptions, PluginOptions, AgeOptions {
   skills?: string[];
   /** The name to place the one chosen skill under. */
   as?: string;
@@ -97,14 +98,9 @@ export async function add(context: Context, options: AddOptions, worktree: Workt
     const excludedIn = await excludeFromPackages(context, worktree);
     return { skills: pins.map(showPin), kept: kept.map(showPin), displaced, excludedIn };
   };
-  return withClaim(context, 'all', () =>
-    withSource(
-      context,
-      location,
-      { ...spec, names: request.skills, ...pinToRename(project, spec, request.skills, options.as) },
-      pinFrom,
-    ),
-  );
+  const given = { ...spec, names: request.skills, ...pinToRename(project, spec, request.skills, options.as) };
+  const version = await versionToAdd(context, location, given, [...request.skills, ...request.plugins], request);
+  return withClaim(context, 'all', () => withSource(context, location, version, pinFrom));
 }
 
 export async function listSource(
@@ -115,7 +111,8 @@ export async function listSource(
   // A folder of this repository is read as `add` would read it.
   const worktree = isLocal(spec) ? await findWorktree(context) : undefined;
   if (worktree) spec.source = storedPath(context, worktree, spec.source);
-  return withSource(context, worktree ? locationOf(worktree) : { root: context.cwd }, spec, async (opened) => {
+  const location = worktree ? locationOf(worktree) : { root: context.cwd };
+  return withSource(context, location, await versionToAdd(context, location, spec, [], {}), async (opened) => {
     const found = await survey(opened, { agents: options.agents?.map(checkAgent) });
     const { entries } = await listPlugins(opened).catch((error) => {
       if (!hasCode(error, 'invalid-skill')) throw error;
@@ -152,7 +149,8 @@ async function readRequest(context: Context, options: AddOptions, worktree: Work
     checkNotPlacedInto(context, worktree, project.agents, [typed]);
     spec.source = storedPath(context, worktree, spec.source);
   }
-  return { ...options, spec, skills, plugins, agents, worktree, project };
+  const { minimumAge = project.minimumAge } = options;
+  return { ...options, minimumAge, spec, skills, plugins, agents, worktree, project };
 }
 
 function specOf({ source, ref, path }: SourceOptions): SourceSpec {
@@ -170,7 +168,12 @@ async function takePlugins(context: Context, request: Request, opened: OpenSourc
   const orders = plugins.map((name) => ({ name, folder: opened.path ?? '' }));
   const kept = alreadyPinned(project, opened, orders, hasRef(request)).filter(({ plugin }) => plugin);
   const fresh = plugins.filter((name) => !kept.some((pin) => pin.name === name));
-  return { pins: await pinPlugins(context, locationOf(worktree), opened, fresh, request), kept };
+  const pins = await pinPlugins(context, locationOf(worktree), opened, fresh, request);
+  for (const pin of pins) {
+    const held = await youngPlugin(context, locationOf(worktree), pin, request);
+    if (held) throw tooYoung(pin.plugin?.source ?? pin.source, held);
+  }
+  return { pins, kept };
 }
 
 async function takeSkills(context: Context, request: Request, opened: OpenSource): Promise<Taken> {

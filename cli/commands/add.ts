@@ -30,6 +30,7 @@ export function defineAdd(program: Command): void {
     .option('--path <dir>', 'look only in this folder of the source')
     .option('--as <name>', 'place the one chosen skill under this name')
     .option('--list', 'show the skills and plugins, and change nothing')
+    .option('--minimum-age <duration>', "in place of the manifest's minimum_age; 0 takes the newest")
     .option('--allow-hooks', "accept a plugin's hooks and servers unasked; with --all, take skills that declare hooks")
     .option('--allow-invisible', 'accept text with invisible control characters')
     .addOption(noPlaceOption())

@@ -119,7 +119,10 @@ async function pathNeeds(
     const isSibling = holder && posix.dirname(holder.folder) === posix.dirname(folder);
     if (pinned && (!beside || (isSibling && pinned.name === holder.folderName))) continue;
     const inPlugin = plugin && contains(plugin.folder, target.path) ? ['--plugin', plugin.name] : undefined;
-    needs.push({ what: `refers to ${path}`, flags: isSibling && !pinned ? ['--skill', holder.folderName] : inPlugin });
+    needs.push({
+      what: `refers to ${path}${pinned ? ` (placed as ${pinned.name})` : ''}`,
+      flags: isSibling && !pinned ? ['--skill', holder.folderName] : inPlugin,
+    });
   }
   return needs;
 }

@@ -72,7 +72,7 @@ export async function survey(opened: OpenSource, options: SurveyOptions = {}): P
   const skills = loaded.filter(isSkill);
   const unloadable = loaded.filter((one) => 'error' in one);
   const plugins = await readLocalPlugins(tree, scope.path);
-  const whyUnshipped = judgeShipping(scope.path, skills, plugins);
+  const whyUnshipped = await judgeShipping(tree, scope.path, skills, plugins);
   return { opened, skills, unloadable, submodules, candidates, plugins, agents, whyUnshipped };
 }
 

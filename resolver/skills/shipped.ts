@@ -1,7 +1,9 @@
 // A repository holds more folders with a SKILL.md than its author ships, and may hold one skill once for each agent.
+
 import { posix } from 'node:path';
 import { agentFolder } from '../agents.ts';
 import type { LocalPlugin } from '../plugins/local.ts';
+import { readHeads, type Tree } from '../source/tree.ts';
 import type { Candidate, Skill } from './discover.ts';
 import { contains } from './files.ts';
 
@@ -17,14 +19,17 @@ const AGENT_FOLDER = /(?:^|\/)(\.[\w-]+)\/skills\//;
 const OWN_FOLDERS: Record<string, string> = { antigravity: '.agent', droid: '.factory', kilo: '.kilocode' };
 
 /** Gives a function that says why a skill under `scope` is not shipped, if it is not. */
-export function judgeShipping(
+export async function judgeShipping(
+  tree: Tree,
   scope: string,
   skills: readonly Skill[],
   plugins: readonly LocalPlugin[],
-): (skill: Candidate & Partial<Skill>) => Unshipped | undefined {
+): Promise<(skill: Candidate & Partial<Skill>) => Unshipped | undefined> {
   const listed = new Set(plugins.flatMap((plugin) => [...plugin.skills]));
   const listedNames = new Set(skills.filter(({ folder }) => listed.has(folder)).map(({ name }) => name));
   const listing = plugins.filter((plugin) => plugin.listsSkills && plugin.skills.size > 0);
+  // A manifest often lags behind the skills, so one that the README presents is shipped all the same.
+  const presented = listing.length > 0 ? await namesInReadme(tree, scope) : undefined;
   return ({ folder, name = '', internal }) => {
     if (folder === scope) return undefined;
     if (internal) return 'internal';
@@ -33,8 +38,17 @@ export function judgeShipping(
     if (FIXTURES.test(posix.dirname(path))) return 'fixture';
     // Beside a plugin, an agent's folder holds either a build of the plugin's skills or the authors' own tools.
     if (AGENT_FOLDER.test(path)) return listed.size > 0 && !listedNames.has(name) ? 'unlisted' : undefined;
+    if (presented?.has(name)) return undefined;
     return listing.some((plugin) => contains(plugin.folder, folder)) ? 'unlisted' : undefined;
   };
+}
+
+/** The words that the README sets off: as code, in bold, as a link's text, as a heading or as a table's cell. */
+async function namesInReadme(tree: Tree, scope: string): Promise<Set<string>> {
+  const [, file] = [...tree.list(scope)].find(([name]) => /^readme\.md$/i.test(name)) ?? [];
+  const bytes = file?.kind === 'file' ? (await readHeads(tree, [file.id], 1 << 20)).get(file.id) : undefined;
+  const words = String(bytes ?? '').matchAll(/(?:[`*[]|[#|] )\/?([\w.-]+)(?=[`*\]]| +\||\r?$)/gm);
+  return new Set(Array.from(words, ([, word = '']) => word));
 }
 
 /**
