@@ -36,12 +36,15 @@ export async function warnOfNeeds(context: Context, found: Survey, added: Pin[],
   const { opened } = found;
   const around = indexSkills(found, pins);
   const plugins = new Map(found.plugins.toReversed().flatMap((one) => [...one.skills].map((folder) => [folder, one])));
+  const wholes = new Set(pins.flatMap(({ name, plugin }) => (plugin ? name : [])));
   const lines: (Need & { name: string })[] = [];
   for (const pin of added) {
     await pause(context.signal);
     const text = String(readPinned(context, pin, 'SKILL.md') ?? '');
     const folder = pin.path === '.' ? '' : pin.path;
     const plugin = plugins.get(folder);
+    // The project has the whole plugin too, which another warning points out.
+    if (plugin && wholes.has(plugin.name)) continue;
     const needs = [
       ...pluginNeeds(found, pin, plugin, text),
       ...(await pathNeeds(opened.tree, around, folder, plugin, text)),

@@ -188,7 +188,7 @@ test('a share pulls a plugin only if it may fetch from both the marketplace and 
     const { url, token } = await world.serve(['--pull', ...prefixes], coldCache(world));
     return world.run(project, `place --from ${url} --share-only`, coldCache(world, { SKILLMOUNT_TOKEN: token }));
   };
-  assert.match((await placeFrom('github.com/acme')).stderr, /^error: .*other\/kit/m);
+  assert.match((await placeFrom('github.com/acme')).stderr, /^error: the share .* lacks kit/m);
   assert.equal((await placeFrom('github.com/acme', 'github.com/other')).status, 0);
   assert.equal(read(project, '.claude/skills/kit/agents/critic.md'), KIT['agents/critic.md']);
 });
