@@ -25,7 +25,7 @@ import { refuseHidden } from '../support/hidden.ts';
 import { inHome } from '../support/paths.ts';
 import { isWindows } from '../support/platform.ts';
 import { count, formatBytes, shellQuote } from '../support/text.ts';
-import { readToken } from '../support/token.ts';
+import { readToken, secretsOf } from '../support/token.ts';
 
 export interface Diagnosis {
   /** Whether no check failed. */
@@ -152,9 +152,9 @@ async function checkCache(context: Context): Promise<Verdict[]> {
 
 async function checkServer(context: Context): Promise<Verdict | Verdict[]> {
   const { home } = context;
-  if (existsSync(inHome(home, 'token')) && !ignoring(['EACCES'], () => [readToken(home)])) {
+  if (existsSync(inHome(secretsOf(context), 'token')) && !ignoring(['EACCES'], () => [readToken(secretsOf(context))])) {
     return failure(
-      `you cannot read ${inHome(home, 'token')}`,
+      `you cannot read ${inHome(secretsOf(context), 'token')}`,
       'make it yours with mode 600, or run: skillmount token --rotate',
     );
   }
@@ -169,7 +169,7 @@ async function checkServer(context: Context): Promise<Verdict | Verdict[]> {
 }
 
 async function checkShare(context: Context, url: string): Promise<Verdict> {
-  const fault = await findFault(context, { url, token: readToken(context.home), local: true });
+  const fault = await findFault(context, { url, token: readToken(secretsOf(context)), local: true });
   if (!fault) return fine(`the share answers at ${url}`);
   // Its certificate may well be for the name that other machines use.
   const verdict = /certificate/i.test(fault.message) ? warning : failure;
