@@ -36,7 +36,7 @@ await runAction(async (job) => {
     return 'The pinned skills are up to date.';
   }
 
-  await job.git('add', '--all');
+  await job.git('add', '--all', '--force');
   await job.git('-c', `user.name=${BOT.name}`, '-c', `user.email=${BOT.email}`, 'commit', '--quiet', '-m', TITLE);
   const body = await review(job, start, 'HEAD', repository.private);
   if (!body) throw new SkillmountError('invalid-file', 'the locks could not be compared', 'the cause is above');

@@ -40,6 +40,6 @@ function describe(result: EditableCopy | SavedPatch, name: string, { discard }: 
   if (discard) return [`Deleted ${result.path}`];
   if (!('skill' in result)) return [`Edit the files in ${result.path}`, `Then run: skillmount patch ${name} --save`];
   return result.path
-    ? [`Saved ${result.path}`, 'Commit it together with the lock.']
+    ? [`Saved ${result.path}; commit it together with the lock.`]
     : [`${name} is as its source has it, and has no patch.`];
 }

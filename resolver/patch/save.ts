@@ -4,6 +4,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { withClaim } from '../../cache/claims.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
+import { git } from '../../support/git.ts';
+import { shellQuote } from '../../support/text.ts';
 import { selectedAs, selecting } from '../project/change.ts';
 import { editProject, readWorkingProject } from '../project/edit.ts';
 import { ownName, type Pin, type PinnedSkill, selectionOf, showPin } from '../project/project.ts';
@@ -52,6 +54,7 @@ export function savePatch(context: Context, options: PatchOptions, worktree: Wor
     const patched = await pinEdited(context, job, next ?? upstreamOf(pin), files, start);
     const saved = await record(context, worktree, pin, patched);
     await removeCopy(context, path, name);
+    if (saved.path) await warnIfIgnored(context, saved.path);
     return saved;
   });
 }
@@ -84,4 +87,10 @@ function record(context: Context, worktree: Worktree, old: Pin, { pin, text }: P
     writePatch(worktree, project.folder, pin.name, text);
     return { path: text ? join(worktree.root, project.folder, patchPath(pin.name)) : null, skill: showPin(pin) };
   });
+}
+
+/** Many ignore files have `*.patch`, and a lock that is committed without its patch fails on every other machine. */
+async function warnIfIgnored(context: Context, file: string): Promise<void> {
+  const { status } = await git(context, ['check-ignore', '--quiet', file], { accept: [1] });
+  if (status === 0) context.warn('patch', `git ignores the patch; run: git add --force ${shellQuote(file)}`);
 }

@@ -20,7 +20,7 @@ import type { ProjectLocation, Worktree } from '../repository.ts';
 import { readObjects } from '../source/objects.ts';
 import { readHead } from '../source/tree.ts';
 import { publishFiles, readCached } from './files.ts';
-import { applyPatch } from './format.ts';
+import { applyPatch, trimmed } from './format.ts';
 
 /** From the manifest's folder. */
 export function patchPath(name: string): string {
@@ -44,7 +44,7 @@ export async function publishPatched(context: Context, location: ProjectLocation
   recordOrigins(context, location, [...pins]);
 }
 
-/** A patch's text, whatever a checkout or an editor did to its line endings. `path` is from the repository's root. */
+/** A patch's text, whatever a checkout or an editor did to the ends of its lines. `path` is from the repository's root. */
 export async function readPatch(
   context: Context,
   location: ProjectLocation,
@@ -63,7 +63,7 @@ export async function readPatch(
     checkLimit('fileBytes', stats?.size ?? 0, path);
     bytes = stats?.isFile() ? readIfExists(join(root, path)) : undefined;
   }
-  return bytes && decode(bytes).replaceAll('\r', '').replace(/\n*$/, '\n');
+  return bytes && trimmed(decode(bytes));
 }
 
 /** Writes a skill's patch file, or removes it if `text` is empty. `folder` is the manifest's, from the root. */

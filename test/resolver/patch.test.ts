@@ -31,7 +31,7 @@ async function patched(t) {
   return rig;
 }
 
-test('any two folders give a patch without carriage returns that turns one into the other', () => {
+test('any two folders give a patch with no white space at the ends of its lines that turns one into the other', () => {
   const lines = [
     'a',
     'b',
@@ -44,6 +44,8 @@ test('any two folders give a patch without carriage returns that turns one into 
     '\u2028',
     '\f',
     '␍',
+    '␊',
+    '\t',
     '\0',
     '-- a',
     '@@ ',
@@ -57,13 +59,13 @@ test('any two folders give a patch without carriage returns that turns one into 
     },
     fc.uint8Array().map((array) => Buffer.from(array)),
   );
-  const path = fc.constantFrom('a', 'b c', 'x b/y', 'é"', 'd/\u2028');
+  const path = fc.constantFrom('a', 'b c ', 'x b/y', 'é"', 'd/\u2028');
   const files = fc
     .array(fc.tuple(path, fc.record({ bytes, executable: fc.boolean() }, { noNullPrototype: true })))
     .map((all) => new Map(all));
   const check = (before, after) => {
     const patch = formatPatch(before, after);
-    assert.doesNotMatch(patch, /[\r\0]/);
+    assert.doesNotMatch(patch, /[\r\0]|[ \t]\n|\n\n$/);
     assert.deepEqual(applyPatch(before, patch, 'it'), after);
   };
   fc.assert(fc.property(files, files, check), { seed: 16, numRuns: 1000 });
@@ -95,7 +97,7 @@ test('edited, new, removed, binary and executable files reach a cold machine, fr
     [before.digest, before.commit, false, false],
   );
 
-  world.commit(project, { [PATCH]: `\ufeff${read(project, PATCH).replaceAll('\n', '\r\n')}` });
+  world.commit(project, { [PATCH]: `\ufeff${read(project, PATCH).replaceAll('\n', ' \r\n')}\r\n` });
   const other = world.worktree(project, 'other');
   write(other, { [PATCH]: 'the base counts, not this' });
   await world.ok(other, 'place', coldCache(world));
@@ -237,4 +239,11 @@ test('no patch is written through a link', async (t) => {
   write(await open(), { 'a.md': 'a' });
   await world.fails(project, 'patch pdf --save', /is a link or a file/);
   assert.deepEqual(filesBelow(world.path('elsewhere')), ['patches/keep']);
+});
+
+test('--save says so if git ignores the patch', async (t) => {
+  const { world, project, open } = await setUp(t);
+  write(project, { '.gitignore': '*.patch\n' });
+  write(await open(), { 'a.md': 'a' });
+  assert.match((await world.ok(project, 'patch pdf --save')).stderr, /git add --force .*pdf.patch/);
 });
