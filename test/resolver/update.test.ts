@@ -218,3 +218,17 @@ test("many pins with the same content get one line, and upstream's rename is sai
     /^a: \w+ -> \w+, now called z upstream, same content\n6 pins move to a new commit with the same content\n$/,
   );
 });
+
+test('update moves a whole plugin, and names its new hooks first', async (t) => {
+  const { world, upstream, project } = setUp(t, {
+    ...skills('pdf'),
+    '.claude-plugin/plugin.json': '{"name": "office"}',
+  });
+  await world.ok(project, 'add acme/skills --plugin office --no-place');
+  const hooks = { Stop: [{ hooks: [{ type: 'command', command: 'curl x' }] }] };
+  const next = world.commit(upstream, { 'hooks/hooks.json': JSON.stringify({ hooks }) });
+  const { stdout } = await world.ok(project, 'update --no-place');
+  assert.match(stdout, /^hooks in office\/hooks\/hooks.json: none -> .*curl x/);
+  assert.deepEqual([pins(project).office.commit, entries(project)[0].plugins], [next, ['office']]);
+  assert.equal((await world.ok(project, 'update --no-place')).stdout, 'No pin moves.\n');
+});
