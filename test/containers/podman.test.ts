@@ -97,7 +97,7 @@ describe('under Podman', PODMAN, () => {
     };
     const output = await engine.sh(
       `docker compose up --detach skills
-      export AGENT_TOKEN=$(docker compose exec -T skills skillmount token --name agents --source "$SKILL_SOURCES")
+      export AGENT_TOKEN=$(docker compose run --rm -T skills token --name agents --source "$SKILL_SOURCES")
       docker compose run --rm -T agent cat .claude/skills/pdf/SKILL.md`,
       { env },
     );
