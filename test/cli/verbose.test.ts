@@ -11,7 +11,7 @@ test("--verbose shows git's calls, requests and the cache's decisions, and no to
 
   const { stderr } = await world.ok(project, `place --verbose --from ${from}`, { env });
 
-  for (const line of [/git rev-parse/, /git exited 0/, /cache: set \w+ lacks 2 of 2/, /GET \S+\/-\/bulk answered 200/])
+  for (const line of [/git rev-parse/, /git exited 0/, /cache: set \w+ lacks 2 of 2/, /POST \S+\/-\/bulk answered 200/])
     assert.match(stderr, line);
   assert.ok(!stderr.includes(token));
   assert.match((await world.ok(project, 'place --verbose', { env })).stderr, /lacks 0 of 2/);
