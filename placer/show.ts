@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { type SetEntry, setDigest } from '../cache/digest.ts';
 import { cacheOf, has } from '../cache/layout.ts';
 import { type Damage, describeDamage, verifySet } from '../cache/verify.ts';
@@ -59,17 +58,16 @@ export async function showSet(context: Context, wanted: WantedSet): Promise<void
 /** Has the share behind another's mount make the set: the share that is mounted, or else the one that `--from` names. */
 async function askOwner(context: Context, mount: MountState, { entries, suppliers }: WantedSet): Promise<void> {
   const set = setDigest(entries);
-  const saved = mount.url === undefined ? undefined : readSavedMount(context.home);
+  const mounted = mount.url === undefined ? undefined : readSavedMount(context.home);
+  // Inside `exec`, the host's own record keeps the set.
+  if (!mounted && !isHidden(context.home)) leaseSet(context, set);
+  // A WebDAV client would remember for a while that the set's folder was missing, so there we look for its index.
+  const isThere = has({ root: context.mountPoint }, isWebdav(mount) ? 'index' : 'sets', set);
   const named = suppliers.find((supplier) => supplier.kind === 'share');
-  const url = saved?.url ?? named?.url ?? mount.url;
+  // We may have no token for a share that another user has mounted, so it is asked only when there is no other way.
+  const url = mounted?.url ?? named?.url ?? (isThere ? undefined : mount.url);
   const pins = pinsOf(suppliers);
-  const share: ShareSupplier | undefined = url
-    ? { kind: 'share', skills: pins, pins, url, token: saved?.token }
-    : undefined;
-  // Inside `exec` and in a container, the host's own record keeps the set.
-  if (!saved && !isHidden(context.home)) leaseSet(context, set);
-  // A WebDAV client would remember for a while that the name was missing, so there the index is looked for instead.
-  const isThere = isWebdav(mount) ? has({ root: context.mountPoint }, 'index', set) : existsSync(setPath(context, set));
+  const share: ShareSupplier | undefined = url ? { kind: 'share', skills: pins, pins, url, mounted } : undefined;
   const others = suppliers.filter(({ kind }) => kind !== 'share');
   const all = share ? [share, ...others] : others;
   await admit(context, { entries, suppliers: all }, isThere ? [] : entries);

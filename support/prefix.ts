@@ -14,9 +14,13 @@ export function parsePrefix(text: string): string {
   const bare = text.replace(/^(https?|ssh|git):\/\/([^/@]*@)?|(\.git)?\/*$/gi, '').replace(/^[\w.-]+@([^/:]+):/, '$1/');
   const [, host, path = ''] =
     /^(npm:[@\w][\w.-]*|\w[\w.-]*(?::\d+)?|\[[\da-f:]+\](?::\d+)?)(\/[^\s*?#]+)?$/i.exec(bare) ?? [];
-  // GitHub and GitLab ignore the case of a path. Other servers may not.
-  const prefix = host?.toLowerCase() + (/^git(hub|lab)\.com$/i.test(host ?? '') ? path.toLowerCase() : path);
+  const prefix = host?.toLowerCase() + (ignoresCase(host ?? '') ? path.toLowerCase() : path);
   if (host && isUnder(prefix, [prefix])) return prefix;
   const hint = 'write a host and the first folders of a path, with no wildcard, such as github.com/acme or npm:@acme';
   throw new SkillmountError('usage', `"${text}" is not a prefix of sources`, hint);
+}
+
+/** On these hosts, `Acme/Skills` and `acme/skills` are one repository. On others they may be two. */
+export function ignoresCase(host: string): boolean {
+  return /^(github\.com|gitlab\.com|bitbucket\.org|dev\.azure\.com)$/i.test(host);
 }

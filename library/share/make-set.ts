@@ -9,6 +9,7 @@ import { missingFrom } from '../../cache/missing.ts';
 import { blockedAmong, blockedError, digestsOf } from '../../resolver/fetch/blocks.ts';
 import { addressOutside } from '../../resolver/fetch/policy.ts';
 import { fetchSet } from '../../resolver/fetch/set.ts';
+import { LockRefused } from '../../resolver/fetch/share/ask.ts';
 import { consultShare, fetchFromShare } from '../../resolver/fetch/share/download.ts';
 import { addressesOf } from '../../resolver/fetch/sightings.ts';
 import type { ShareSupplier } from '../../resolver/fetch/suppliers.ts';
@@ -79,7 +80,7 @@ async function gather(maker: SetMaker, pins: Pin[], scope: Scope, contents: Cont
   const cache = cacheOf(context.home);
   const remote = pins.filter(isRemote).map(upstreamOf);
   const failures = await fetchPins(maker, pins, remote, scope).catch((error) => {
-    if (hasCode(error, 'denied')) return error as SkillmountError;
+    if (error instanceof LockRefused) return error;
     throw error;
   });
   noteChange();

@@ -2,7 +2,7 @@
 import { parseShareAddress, shareRequest } from '../../resolver/fetch/share/request.ts';
 import type { Context } from '../../support/context.ts';
 import { hasCode, SkillmountError } from '../../support/error.ts';
-import { isWithin, readIfExists } from '../../support/files.ts';
+import { isWithin } from '../../support/files.ts';
 import { shellQuote } from '../../support/text.ts';
 import type { SavedMount, ShareMethod } from './saved.ts';
 import { runTool } from './tools.ts';
@@ -60,13 +60,11 @@ export async function findFault(context: Context, share: Share): Promise<Skillmo
 }
 
 export async function propfindStatus(context: Context, share: Share, path: string): Promise<number> {
-  const address = { ...parseShareAddress(context, share.url), token: share.token };
-  const trust = share.caFile ? readIfExists(share.caFile)?.toString() : undefined;
+  const address = { ...parseShareAddress(context, share.url), token: share.token, caFile: share.caFile };
   const { request } = await import('../../support/http.ts');
   const propfind = {
     ...shareRequest(address, () => path, { depth: '0' }),
     method: 'PROPFIND',
-    trust,
     retry: 'never',
   } as const;
   return request({ ...context, timeout: patience(context) }, propfind, ({ status }) => status);

@@ -23,8 +23,8 @@ export interface ShareSupplier {
   kind: 'share';
   skills: readonly SetEntry[];
   url: string;
-  /** In place of `SKILLMOUNT_TOKEN`. */
-  token?: string;
+  /** What a mounted share was mounted with. Its token takes the place of `SKILLMOUNT_TOKEN`. */
+  mounted?: { token?: string; caFile?: string };
   /** The lock's pins, from which the share can make the set. A set that is asked for by its digest has none. */
   pins?: readonly Pin[];
   /** Present once the pins have been sent. It is undefined if the address is not a share that takes them. */

@@ -19,7 +19,10 @@ export function setFacts(contents: Contents, scope: Scope, set: Digest): object 
     skills: contents.set(set).skills.map(({ name, digest }) => ({
       name,
       digest: prefixed(digest),
-      sources: scope.set ? [] : contents.sourcesOf(scope, digest),
+      // A folder of this machine has its path in place of an address, which is of no use to a replica.
+      sources: scope.set
+        ? []
+        : contents.sourcesOf(scope, digest).filter((address) => !/^([./~]|\w:\\|file:)/.test(address)),
     })),
   };
 }

@@ -12,6 +12,9 @@ import type { Answer } from '../suppliers.ts';
 import { isShown, readJson } from './get.ts';
 import { type ShareAddress, shareRequest } from './request.ts';
 
+/** The share's 403. A replica passes it on to its own client, which it does with no other failure. */
+export class LockRefused extends SkillmountError {}
+
 interface Body {
   set?: unknown;
   status?: unknown;
@@ -22,7 +25,7 @@ interface Body {
 }
 
 /** A warm cache does not need the share, so a share that is down may hold it up only this long. */
-const WARM_TIMEOUT_MS = 1500;
+const WARM_TIMEOUT_MS = 2000;
 /** Longer than a share works on one lock. */
 const PATIENCE_MS = 20 * 60_000;
 
@@ -60,12 +63,12 @@ export async function askForSet(
   const blocked = textsOf(body.blocked).map(bareDigest);
   if (status !== 403 || blocked.length > 0)
     rememberBlocks(context, share.url, blocked, [setDigest(pins), ...pins.flatMap(digestsOf)]);
-  if (status === 403) throw errorOf(share, body, 'denied');
+  if (status === 403) throw new LockRefused(...errorOf(share, body, 'denied'));
   if (Array.isArray(body.unconfirmed)) {
     const doubted = new Set(body.unconfirmed);
     recordVouched(context, remote.filter(({ name }) => !doubted.has(name)).map(sightingOf));
   }
-  const shortfall = status === 200 ? undefined : errorOf(share, body, 'not-found');
+  const shortfall = status === 200 ? undefined : new SkillmountError(...errorOf(share, body, 'not-found'));
   return { lock, lacking: textsOf(body.lacking), shortfall };
 }
 
@@ -91,10 +94,10 @@ async function readAnswer(share: ShareAddress, response: HttpResponse) {
   return body && isOurs ? { status, body } : undefined;
 }
 
-function errorOf({ url }: ShareAddress, { error }: Body, fallback: ErrorCode): SkillmountError {
+function errorOf({ url }: ShareAddress, { error }: Body, fallback: ErrorCode): [ErrorCode, string, string] {
   const code = error?.code === 'integrity' || error?.code === 'denied' ? error.code : fallback;
   const [message, hint] = [error?.message, error?.hint].map((text) => String(text).slice(0, 2000)) as [string, string];
-  return new SkillmountError(code, message.replace('the share', `the share at ${url}`), hint);
+  return [code, message.replace(/the share(?! at )/, () => `the share at ${url}`), hint];
 }
 
 export function bareDigest(text: string): string {

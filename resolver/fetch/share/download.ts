@@ -35,9 +35,10 @@ export async function downloadSetIndex(context: Context, from: string, set: Dige
 
 /** Sends the supplier's pins to its share, once, and keeps the answer on the supplier. Throws if the share refuses. */
 export async function consultShare(context: Context, supplier: ShareSupplier, isWarm: boolean): Promise<void> {
-  const { url, token, pins } = supplier;
+  const { url, mounted, pins } = supplier;
   if (!pins?.length || 'answer' in supplier || copyAt(url)) return;
-  supplier.answer = await askForSet(context, parseShareAddress(context, url, token), pins, isWarm);
+  const share = { ...parseShareAddress(context, url, mounted?.token), caFile: mounted?.caFile };
+  supplier.answer = await askForSet(context, share, pins, isWarm);
 }
 
 /** Caches the `wanted` skills from a share, and gives those that the share lacks. */

@@ -1,6 +1,7 @@
 import { socketPathOf } from '../../../support/address.ts';
 import type { Context } from '../../../support/context.ts';
 import { hasCode, SkillmountError } from '../../../support/error.ts';
+import { readIfExists } from '../../../support/files.ts';
 import type { HttpRequest } from '../../../support/http.ts';
 
 /** How to reach a share. */
@@ -9,6 +10,8 @@ export interface ShareAddress {
   url: string;
   token: string | undefined;
   socketPath: string | undefined;
+  /** The file of a certificate to trust, besides the usual authorities. */
+  caFile?: string;
   /** With a lock, each request is a POST of it. */
   lock?: Buffer;
 }
@@ -47,10 +50,11 @@ export function parseShareAddress(
 
 /** A request for `path`, with the share's token and in the share's words. */
 export function shareRequest(share: ShareAddress, path: () => string, headers?: Record<string, string>): HttpRequest {
-  const { socketPath, token, lock } = share;
+  const { socketPath, token, caFile, lock } = share;
   return {
     url: () => (socketPath ? 'http://localhost' : share.url) + path(),
     socketPath,
+    trust: caFile && readIfExists(caFile)?.toString(),
     ...(lock && { method: 'POST', body: lock }),
     headers: { ...headers, ...(token && { authorization: `Bearer ${token}` }) },
     // A redirect would let the share aim this machine's requests anywhere.
