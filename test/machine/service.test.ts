@@ -1,6 +1,6 @@
 // No service manager runs in a test. Stand-ins start what the file says, and systemd's own tools read the unit.
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { DOMParser } from '@xmldom/xmldom';
@@ -49,12 +49,31 @@ test('install refuses what serve would, and writes no unit', async (t) => {
   const env = withTools(world, { systemctl: NO_MANAGER });
   for (const [flags, message, status] of [
     ['--listen foo', /no port/, 2],
+    ['--pull github.com/*', /not a prefix/, 2],
+    ['--max-size lots', /size/, 2],
+    ['--from nowhere', /not a URL/, 2],
+    ['--public-url ftp://x', /--public-url/, 2],
     ['--tls-cert nope', /both a certificate and a key/, 2],
     ['--tls-cert nope --tls-key nope', /cannot use nope/, 1],
   ]) {
     await world.fails(world.dir, `service install ${flags}`, message, { env, status });
   }
   assert.ok(!existsSync(join(world.user, UNIT)));
+});
+
+test("a team's share is installed with its options, and its token is kept off the command line", async (t) => {
+  const world = createWorld(t);
+  const env = { ...withTools(world, { systemctl: NO_MANAGER }), SKILLMOUNT_SECRETS: 'keys', https_proxy: 'proxy:3128' };
+  const flags = '--pull a.org b.org --from https://:hush@c.org --public-url https://d.org/x --max-size 5G';
+  await world.ok(world.dir, `service install ${flags}`, { env });
+  const unit = read(world.user, UNIT).replaceAll('"', '');
+  assert.match(
+    unit,
+    / --pull a.org --pull b.org --from https:\/\/c.org --public-url https:\/\/d.org\/x --max-size 5G\n/,
+  );
+  for (const line of ['SKILLMOUNT_TOKEN=hush', `SKILLMOUNT_SECRETS=${world.path('keys')}`, 'https_proxy=proxy:3128'])
+    assert.ok(unit.includes(`Environment=${line}\n`), line);
+  assert.equal(statSync(join(world.user, UNIT)).mode & 0o777, 0o600);
 });
 
 test('a unit that skillmount did not write is neither replaced nor removed', async (t) => {

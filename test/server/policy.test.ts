@@ -55,6 +55,8 @@ describe('blocked and allow_sources', { concurrency: 2 }, () => {
     overwrite(join(warm.env.SKILLMOUNT_HOME, 'store/v1/skills', pdf, 'SKILL.md'), 'gone');
     assert.match((await world.run(red, 'verify --repair', warm)).stderr, /pdf is blocked/);
     assert.equal(git.fetches, 0);
+    await world.fails(world.repo('new'), `add ${git.url}/red/skills --skill pdf`, /pdf is blocked/, cold);
+    assert.match((await world.run(red, 'status', warm)).stdout, /pdf is blocked/);
   });
 
   test('allow_sources refuses a cached digest, even under the name of an allowed source', async (t) => {

@@ -3,7 +3,7 @@ import { describe, test } from 'node:test';
 import { parse } from 'yaml';
 import { needs } from '../helpers/needs.ts';
 import { createTeam, digestIn } from '../helpers/team.ts';
-import { eventually, read, skills, skillText } from '../helpers/world.ts';
+import { eventually, read, skills, skillText, write } from '../helpers/world.ts';
 import { logOf, noise } from './share.ts';
 
 describe('a share that pulls', { concurrency: 2 }, () => {
@@ -122,6 +122,37 @@ describe('a share that pulls', { concurrency: 2 }, () => {
     );
     await world.fails(project, 'place --share-only', /--share-only forbids/, { env: team.machine() });
     await world.ok(project, 'place', share.job());
+  });
+
+  test('gives the skill under a patch, which the client applies, and blocks it', async (t) => {
+    const { world, ...team } = await createTeam(t);
+    const project = await team.project('one', 'red/skills --all');
+    const upstream = digestIn(team.lockOf(project), 'pdf');
+    const author = { env: team.machine('author', team.withLogin) };
+    const { path } = await world.json(project, 'patch pdf', author);
+    write(path, { 'SKILL.md': skillText('pdf', 'ours') });
+    await world.ok(project, 'patch pdf --save --no-place', author);
+    world.commit(project);
+    const share = await team.share();
+    const job = share.job();
+    await world.ok(project, 'place --share-only', job);
+    assert.equal(read(project, '.claude/skills/pdf/SKILL.md'), skillText('pdf', 'ours'));
+    team.configure(share.env, `blocked: sha256:${upstream}`);
+    await world.fails(project, 'place', /pdf is blocked/, job);
+  });
+
+  test("reaches no other team's source through a submodule", async (t) => {
+    const { world, git, ...team } = await createTeam(t);
+    const red = world.path('red/skills');
+    const commit = world.git(world.path('blue/skills'), 'rev-parse', 'HEAD');
+    world.commit(red, { '.gitmodules': '[submodule "b"]\npath = skills/pdf/b\nurl = ../../blue/skills\n' });
+    world.git(red, 'update-index', '--add', '--cacheinfo', `160000,${commit},skills/pdf/b`);
+    world.git(red, 'commit', '-qm', 'submodule');
+    const lock = team.lockOf(await team.project('one', 'red/skills --skill pdf'));
+    assert.match(lock, /submodules/);
+    const share = await team.share();
+    assert.equal((await share.post(lock, await share.mint(`--name red --source ${git.host}/red`))).status, 404);
+    assert.equal((await share.post(lock)).status, 200);
   });
 
   test('keeps its cache within --max-size', async (t) => {

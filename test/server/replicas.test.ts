@@ -4,6 +4,7 @@ import { createServer } from 'node:net';
 import { describe, test } from 'node:test';
 import { listen } from '../helpers/git-servers.ts';
 import { needs, tool } from '../helpers/needs.ts';
+import { startRegistry } from '../helpers/registry.ts';
 import { createTeam, digestIn } from '../helpers/team.ts';
 import { eventually, ROOT, read, skillText, write } from '../helpers/world.ts';
 import { clientOf, logOf, parseMultistatus } from './share.ts';
@@ -58,6 +59,9 @@ describe('replicas', { concurrency: 2 }, () => {
 
     team.configure(origin.env, `blocked: [sha256:${digestIn(team.lockOf(blue), 'secret')}]`);
     await world.fails(blue, 'place', /secret is blocked/, first.job());
+    const liar = await team.project('l', 'red/skills --all');
+    team.rewrite(liar, digestIn(team.lockOf(liar), 'pdf'), '1'.repeat(64));
+    await world.fails(liar, 'place', /^error: the share at \S+ fetched .* do not match/, first.job(token));
     await origin.mint('--revoke red');
     await eventually(async () => (await status(ours, token)) === 401);
     assert.equal(await status(theirs), 404);
@@ -66,12 +70,13 @@ describe('replicas', { concurrency: 2 }, () => {
     await world.fails(blue, 'place', /secret is blocked/, first.job());
   });
 
-  test('read through to a folder or registry, by lock and by digest', async (t) => {
+  test('read through to a registry, by lock and by digest', needs('docker-registry'), async (t) => {
     const { world, ...team } = await createTeam(t);
     const red = await team.project('r', 'red/skills --all');
     const author = team.machine('author', team.withLogin);
-    const { set } = await world.json(red, 'fetch', { env: author });
-    const replica = () => team.share(['--from', `file://${author.SKILLMOUNT_HOME}/store/v1`], team.machine());
+    const registry = await startRegistry(world);
+    const { set } = await world.json(red, `export ${registry.url}`, { env: author });
+    const replica = () => team.share(['--from', registry.url], team.machine());
     await world.ok(red, 'place --share-only', (await replica()).job());
     const { url, token } = await replica();
     assert.deepEqual(await clientOf(url, token).list(`/sets/${set.slice(7)}/`), ['docx', 'pdf']);
