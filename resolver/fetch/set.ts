@@ -11,6 +11,7 @@ import { SkillmountError } from '../../support/error.ts';
 import { upstreamOf } from '../patch/upstream.ts';
 import type { Pin } from '../project/project.ts';
 import { refuseBlocked } from './blocks.ts';
+import { copyAt } from './copies.ts';
 import type { ShareSupplier, Supplier } from './suppliers.ts';
 
 /** A set, and where its skills can be had, in the order to try. */
@@ -127,8 +128,12 @@ async function fetchFrom(context: Context, supplier: Supplier, wanted: SetEntry[
   }
 }
 
-function shareLacks({ answer }: ShareSupplier, skills: readonly SetEntry[], more = ''): SkillmountError {
+function shareLacks({ url, answer }: ShareSupplier, skills: readonly SetEntry[], more = ''): SkillmountError {
   const names = skills.slice(0, 10).map(({ name }) => name);
+  if (copyAt(url)) {
+    const hint = "put this project's set there with skillmount export";
+    return new SkillmountError('not-found', `${url} lacks ${names.join(', ')}${more}`, hint);
+  }
   const { code, message, hint } = answer?.shortfall ?? {
     code: 'not-found',
     message: `the share lacks ${names.join(', ')}`,

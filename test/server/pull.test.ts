@@ -145,10 +145,10 @@ describe('a share that pulls', { concurrency: 2 }, () => {
     const { world, git, ...team } = await createTeam(t);
     const red = world.path('red/skills');
     const commit = world.git(world.path('blue/skills'), 'rev-parse', 'HEAD');
-    world.commit(red, { '.gitmodules': '[submodule "b"]\npath = skills/pdf/b\nurl = ../../blue/skills\n' });
-    world.git(red, 'update-index', '--add', '--cacheinfo', `160000,${commit},skills/pdf/b`);
+    world.commit(red, { '.gitmodules': '[submodule "b"]\npath = vendor\nurl = ../../blue/skills\n' });
+    world.git(red, 'update-index', '--add', '--cacheinfo', `160000,${commit},vendor`);
     world.git(red, 'commit', '-qm', 'submodule');
-    const lock = team.lockOf(await team.project('one', 'red/skills --skill pdf'));
+    const lock = team.lockOf(await team.project('one', 'red/skills --skill secret'));
     assert.match(lock, /submodules/);
     const share = await team.share();
     assert.equal((await share.post(lock, await share.mint(`--name red --source ${git.host}/red`))).status, 404);
