@@ -4,6 +4,7 @@ import { cacheOf, readSkillIndex } from '../cache/layout.ts';
 import { publishDraft } from '../cache/repair.ts';
 import type { Context } from '../support/context.ts';
 import { mapInSteps, paced } from '../support/pause.ts';
+import { refuseBlocked } from './fetch/blocks.ts';
 import { recordOrigins } from './fetch/origins.ts';
 import type { Pin } from './project/project.ts';
 import type { ProjectLocation } from './repository.ts';
@@ -40,6 +41,12 @@ export async function pinSkills(
   const guided = orders.map((order) => ({ digest: digests.get(order.name), ...order }));
   const built = await buildSkills(context, opened, guided, options.skipInvalid);
   const drafts = built.map(({ draft }) => draft);
+  // A pin that is blocked already must not keep `update` from moving the others.
+  const made = drafts.map(({ name, files }) => ({ name, digest: skillDigest(files) }));
+  refuseBlocked(
+    context,
+    made.filter(({ name, digest }) => digests.get(name) !== digest),
+  );
   if (!options.allowInvisible) await checkNewText(context, drafts, options.previous ?? []);
   const pinned = [];
   for (const { order, draft, files } of built) {

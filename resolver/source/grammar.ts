@@ -34,7 +34,7 @@ export function sourceOf({ source, type, ref, commit }: Stored): SourceSpec {
 }
 
 export function isUnknownType(type: unknown): boolean {
-  return typeof type === 'string' && !Object.hasOwn(KINDS, type);
+  return typeof type === 'string' && !['site', 'file', 'npm'].includes(type);
 }
 
 /** Whether the source is a path on this machine. */

@@ -3,7 +3,7 @@ import { cacheOf, withScratch } from '../../cache/layout.ts';
 import type { Context } from '../../support/context.ts';
 import { hasCode, SkillmountError } from '../../support/error.ts';
 import type { ProjectLocation } from '../repository.ts';
-import { checkAllowed } from './address.ts';
+import { checkAllowed, isShareOnlyIn } from './address.ts';
 import { KINDS } from './grammar.ts';
 import { ownFolder } from './local-path.ts';
 import type { Opened, OpenOptions, Resolution, SourceSpec, Version, Workplace } from './spec.ts';
@@ -83,10 +83,15 @@ export function isAt(opened: OpenSource, pin: Resolution & { path: string }): bo
 function inWorkplace<T>(
   context: Context,
   location: ProjectLocation,
-  { source, url = source }: SourceSpec,
+  { kind, source, url = source, pinned }: OpenOptions,
   action: (place: Workplace) => Promise<T>,
 ): Promise<T> {
   if (!(location.worktree && ownFolder(source))) checkAllowed(context, url);
+  // For pins, the caller has decided this already, and may have been told otherwise by an option.
+  if (!pinned && kind !== 'local' && isShareOnlyIn(context.env)) {
+    const message = `choosing a version means contacting ${source}, which SKILLMOUNT_SHARE_ONLY forbids`;
+    throw new SkillmountError('denied', message, 'run this where sources can be reached, with that variable unset');
+  }
   return withScratch(cacheOf(context.home), (scratch) => action({ context, location, scratch }));
 }
 

@@ -62,7 +62,10 @@ test('whatever is typed is refused, or stored as a source that parses back to it
     if (!spec) return;
     accepted++;
     const { kind, source, url } = spec;
-    const again = sourceOf({ source, type: kind });
+    const again = sourceOf({
+      source,
+      ...(kind === 'git' ? { commit: 'a'.repeat(40) } : kind !== 'local' && { type: kind }),
+    });
     assert.deepEqual([again.kind, again.source, again.url], [kind, source, url]);
     assert.doesNotMatch(url ?? '', /^-|^\w+::/);
   });

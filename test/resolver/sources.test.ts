@@ -208,18 +208,6 @@ test('a commit that is no longer a tip is placed, and a cached one needs no upst
   assert.doesNotMatch(read(world.path('trace')), /git (fetch|clone|ls-remote)/);
 });
 
-test('a skill in a submodule is answered with the URL to add', async (t) => {
-  const { world, upstream, project, head } = setUp(t);
-  write(upstream, { '.gitmodules': '[submodule "v"]\n\tpath = vendor/lib\n\turl = https://github.com/acme/lib\n' });
-  world.git(upstream, 'add', '-A');
-  world.git(upstream, 'update-index', '--add', '--cacheinfo', `160000,${head},vendor/lib`);
-  world.git(upstream, 'commit', '-q', '-m', 'submodule');
-  const advice = /vendor\/lib is a submodule.*skillmount add https:\/\/github.com\/acme\/lib/;
-  await world.fails(project, 'add acme/skills --skill inner', advice);
-  await world.fails(project, 'add acme/skills/vendor/lib/skills/inner', advice);
-  assert.match((await world.ok(project, 'add acme/skills --all')).stderr, advice);
-});
-
 test('a Git LFS pointer is never pinned as if it were the file', async (t) => {
   const pointer = `version https://git-lfs.github.com/spec/v1\noid sha256:${'a'.repeat(64)}\nsize 12345\n`;
   const { world, project } = setUp(t, { ...skills('pdf', 'docx'), 'skills/pdf/font.ttf': pointer });

@@ -17,6 +17,8 @@ export interface Spool {
   check(path: string): string;
   /** Refuses now if this many more bytes would pass the limit. */
   expect(bytes: number): void;
+  /** Passes content on, and counts it towards that limit. */
+  counted(content: Content): AsyncIterable<Buffer>;
   /** `mode` is git's. */
   add(path: string, mode: string, content: Content): Promise<Listed>;
   /** Of two files with one path the later wins, as it does when an archive is extracted. */
@@ -29,7 +31,16 @@ export function createSpool(scratch: string, source: string, signal?: AbortSigna
   const count = listingCounter(source);
   let [files, total] = [0, 0];
   const expect = (bytes: number) => checkLimit('unpackedBytes', total + bytes, source);
+  async function* counted(content: Content): AsyncIterable<Buffer> {
+    for await (const chunk of content) {
+      await pause(signal);
+      expect(chunk.length);
+      total += chunk.length;
+      yield chunk;
+    }
+  }
   return {
+    counted,
     scratch,
     signal,
     expect,
@@ -49,10 +60,7 @@ export function createSpool(scratch: string, source: string, signal?: AbortSigna
       const file = join(folder, String(files++));
       const hash = createHash('sha256');
       let size = 0;
-      for await (const chunk of content) {
-        await pause(signal);
-        expect(chunk.length);
-        total += chunk.length;
+      for await (const chunk of counted(content)) {
         size += chunk.length;
         hash.update(chunk);
         appendFileSync(file, chunk);

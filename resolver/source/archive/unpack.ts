@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { on, once } from 'node:events';
 import { createReadStream } from 'node:fs';
-import { pipeline } from 'node:stream/promises';
+import { pipeline } from 'node:stream';
 import { crc32, createGunzip } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
 import { type Entry, getFileNameLowLevel, openPromise } from 'yauzl';
@@ -14,6 +14,7 @@ import type { Spool } from './spool.ts';
 
 /** What an archiver picks up from its author's machine. */
 const LITTER = /(^|\/)(\.git|__MACOSX|__pycache__|\.DS_Store|\._[^/]*)(\/|$)/;
+const MOST_PADDING = 16 * 1024 * 1024;
 const LINK = '120000';
 
 /** Puts the files of a zip or tar archive in the spool. Gives nothing if the file is neither. */
@@ -84,24 +85,35 @@ function nameOf({ generalPurposeBitFlag, fileNameRaw, extraFields }: Entry): str
 
 async function untar(spool: Spool, file: string, isCompressed: boolean, subject: string): Promise<Listed[]> {
   const files = new Map<string, Listed>();
-  const parser = new Parser({ strict: true, zstd: false, brotli: false });
   const stop = new AbortController();
-  // The parser would keep in memory whatever follows the archive's end.
-  let isOver = false;
+  const parser = new Parser({ strict: true, zstd: false, brotli: false });
+  const entries = on(parser, 'entry', { close: ['end'] }) as AsyncIterable<[ReadEntry]>;
+  const failed = new Promise<never>((_, reject) => {
+    parser.on('error', reject);
+    // Such as a sparse file, without which the skill would be incomplete.
+    parser.on('ignoredEntry', ({ path }: ReadEntry) => reject(new Error(`${path} is an entry of an unusual kind`)));
+  });
+  let [isWhole, isOver] = [false, false];
+  parser.on('nullBlock', () => {
+    isWhole = true;
+  });
   parser.on('eof', () => {
     isOver = true;
   });
-  const entries = on(parser, 'entry', { close: ['end'] }) as AsyncIterable<[ReadEntry]>;
 
   async function feed(chunks: AsyncIterable<Buffer>): Promise<void> {
-    let size = 0;
+    let [size, padding] = [0, 0];
     for await (const chunk of chunks) {
       // The parser would inflate a second layer of compression by itself, without our limit.
       if (size === 0 && isGzip(chunk)) throw new Error('it is compressed twice');
       size += chunk.length;
       checkLimit('unpackedBytes', size, subject);
-      if (!isOver && !parser.write(chunk)) await once(parser, 'drain', { signal: stop.signal });
+      // The parser would keep what follows the end in memory. It is still read, since gzip's checksum comes last.
+      if (isOver) padding += chunk.length;
+      else if (!parser.write(chunk)) await once(parser, 'drain', { signal: stop.signal });
+      if (padding > MOST_PADDING) throw new Error('it goes on after its end');
     }
+    if (!isWhole) throw new Error('it is cut short, or is not a tar archive');
     parser.end();
   }
 
@@ -119,11 +131,10 @@ async function untar(spool: Spool, file: string, isCompressed: boolean, subject:
     }
   }
 
-  const source = createReadStream(file);
-  const failed = new Promise<never>((_, reject) => parser.on('error', reject));
-  const { signal } = stop;
+  const source = createReadStream(file, { signal: stop.signal });
   try {
-    const fed = isCompressed ? pipeline(source, createGunzip(), feed, { signal }) : pipeline(source, feed, { signal });
+    // A failure of either stream reaches `feed`, so the callback has nothing to do.
+    const fed = feed(isCompressed ? pipeline(source, createGunzip(), () => {}) : source);
     await Promise.race([Promise.all([fed, collect()]), failed]);
   } finally {
     stop.abort();

@@ -5,7 +5,8 @@ const DOWNLOAD_HOST = /^(codeload\.github\.com|(objects|gist)\.githubusercontent
 const DOWNLOAD_PATH =
   /^\/[^/]+\/[^/]+\/(archive|releases\/(latest\/)?download|get|downloads)\/|\/-\/(archive|releases|package_files)\//;
 /** The parts of a query that sign a URL. They are sent in this call, and not stored. */
-const SECRET = /token|sig|key|secret|auth|credential|password|jwt|policy|expires|^(x-amz-|x-goog-|code$)/i;
+const SECRET =
+  /(^|[-_.])(sig|key|auth|code|jwt|policy|expires)($|[-_.])|token|signature|secret|credential|password|authorization|(api|access)key|^x-(amz|goog)-/i;
 
 /** One file at a URL: an archive, or a SKILL.md. */
 export const file: Kind = {

@@ -1,7 +1,8 @@
 import type { Kind } from '../spec.ts';
 import { bareUrl, httpUrl, secretsOf } from '../urls.ts';
 
-const WELL_KNOWN = /^(\w+:\/\/.+?)\/+\.well-known\/(?:agent-skills|skills)(?:\/index\.json|\/([^/]+))?$/;
+const WELL_KNOWN =
+  /^(\w+:\/\/.+?)\/+\.well-known\/(?:agent-skills|skills)(?:\/(?!index\.json$)([^/]+)(?:\/.*)?|\/index\.json)?$/;
 
 /** A site with a well-known index of skills. The source is the URL in front of `/.well-known/`. */
 export const site: Kind = {

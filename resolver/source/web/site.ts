@@ -4,7 +4,7 @@ import { hasCode, SkillmountError } from '../../../support/error.ts';
 import { readChunks } from '../../../support/files.ts';
 import { checkLimit } from '../../../support/limits.ts';
 import { mapParallel } from '../../../support/parallel.ts';
-import { addressOfUrl, isUnder } from '../address.ts';
+import { addressOfUrl, isUrlUnder } from '../address.ts';
 import { createSpool, type Spool, withoutTopFolder } from '../archive/spool.ts';
 import { unpack } from '../archive/unpack.ts';
 import { type Opened, type OpenOptions, refuseRef, type Workplace } from '../spec.ts';
@@ -135,12 +135,15 @@ function asPinned(index: Map<string, Offered>, { source, pinned = [] }: OpenOpti
   return [...wanted].flatMap(([name, { url, integrity }]) => {
     const current = index.get(name);
     const isSame = current && (current.integrity === integrity || current.url === url);
-    return !isSame && url && integrity && isUnder(addressOfUrl(url), [source]) ? { name, url } : (current ?? []);
+    return !isSame && url && integrity && isUrlUnder(url, [addressOfUrl(source) ?? source])
+      ? { name, url }
+      : (current ?? []);
   });
 }
 
 async function fetchArtifact(access: Access, spool: Spool, { name, url, integrity }: Offered): Promise<Listed[]> {
-  const file = await get(access, url, (body) => save(spool.scratch, body, name));
+  // An index can list any number of artifacts, so they share one limit.
+  const file = await get(access, url, (body) => save(spool.scratch, spool.counted(body), name));
   if (integrity && integrityOf(file) !== integrity) {
     throw new SkillmountError(
       'integrity',
