@@ -2,7 +2,7 @@
 import type { Context } from '../../support/context.ts';
 import type { Env } from '../../support/env.ts';
 import { SkillmountError } from '../../support/error.ts';
-import { isUnder, parsePrefix } from '../../support/prefix.ts';
+import { ignoresCase, isUnder, parsePrefix } from '../../support/prefix.ts';
 import { redact } from '../../support/text.ts';
 
 /**
@@ -19,7 +19,7 @@ export function addressOfUrl(url: string): string | undefined {
   if (segments.some((segment) => /^\.\.?($|;)|\\|%(2e|2f|5c|25)/i.test(segment))) return undefined;
   const host = parsed.host.toLowerCase().replace(parsed.protocol === 'ssh:' ? /:22$/ : /^$/, '');
   const address = [host, ...segments].join('/').replace(/(\/.+)\.git$/, '$1');
-  return /^git(hub|lab)\.com$/.test(host) ? address.toLowerCase() : address;
+  return ignoresCase(host) ? address.toLowerCase() : address;
 }
 
 /** Whether a URL is one of the prefixes, or lies below one. */
