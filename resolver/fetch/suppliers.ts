@@ -5,6 +5,7 @@ import type { LayerSkill } from '../layer/layers.ts';
 import { upstreamOf } from '../patch/upstream.ts';
 import type { Pin } from '../project/project.ts';
 import type { ProjectLocation } from '../repository.ts';
+import { isShareOnlyIn } from '../source/address.ts';
 import { isLocal, sourceOf } from '../source/grammar.ts';
 
 /** Somewhere to get skills from, with the skills that it may be asked for. */
@@ -52,10 +53,6 @@ export function shareOf(context: Context, { from }: FromOptions): string | undef
   return from ?? (context.env.SKILLMOUNT_FROM || undefined);
 }
 
-export function isShareOnly({ env }: Context, { shareOnly }: FromOptions = {}): boolean {
-  return shareOnly ?? !/^(0|false|)$/.test(env.SKILLMOUNT_SHARE_ONLY ?? '');
-}
-
 /** The share, if one is named, then the pins' own sources, and then their patches. */
 export function suppliersOf(
   context: Context,
@@ -64,7 +61,7 @@ export function suppliersOf(
   options: FromOptions,
 ): Supplier[] {
   const url = shareOf(context, options);
-  const shareOnly = isShareOnly(context, options);
+  const shareOnly = options.shareOnly ?? isShareOnlyIn(context.env);
   const suppliers: Supplier[] = url ? [{ kind: 'share', skills, pins: skills, url }] : [];
   const isReachable = (pin: Pin) => !shareOnly || isOnThisMachine(pin);
   suppliers.push({

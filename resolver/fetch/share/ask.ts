@@ -77,18 +77,19 @@ function post(context: Context, share: ShareAddress, lock: Buffer, isWarm: boole
   const seconds = Math.max(1, Math.min(10, Math.floor(timeout / 3000)));
   const asking = shareRequest({ ...share, lock }, () => '/-/sets', { prefer: `wait=${seconds}` });
   return request({ ...context, timeout }, { ...asking, ...(isWarm && { retry: 'never' }) }, (response) =>
-    readAnswer(share, response),
+    readAnswer(context, share, response),
   );
 }
 
 /** A static server, a proxy and a share of 0.1.0 all answer in some other way, which gives nothing. */
-async function readAnswer(share: ShareAddress, response: HttpResponse) {
+async function readAnswer({ warn }: Context, share: ShareAddress, response: HttpResponse) {
   const { status } = response;
   if (status === 401 || BUSY.includes(status)) isShown(share, response);
-  if (status === 413) {
-    const hint = "let the proxy in front of it take bodies of 4 MiB, as with nginx's client_max_body_size";
-    throw new SkillmountError('unreachable', `the share at ${share.url} will not take a lock of this size`, hint);
-  }
+  if (status === 413)
+    warn(
+      'share',
+      `${share.url} takes no lock of this size, so it can neither fetch for it nor tell of blocks; a proxy should allow 4 MiB`,
+    );
   const body: Body | undefined = await readJson(response);
   const isOurs = { 200: body?.set, 202: body?.status }[status] ?? (status >= 400 && body?.error?.hint);
   return body && isOurs ? { status, body } : undefined;
