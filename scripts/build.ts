@@ -2,10 +2,11 @@
 import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve, sep } from 'node:path';
-import { type ChunkingContext, type OutputChunk, rolldown } from 'rolldown';
+import { type OutputChunk, rolldown } from 'rolldown';
 
 /** The operations that run whenever an agent starts. Each file costs time to load, so they share one chunk. */
-const WARM = ['place.ts', 'status.ts'];
+const WARM = ['placer/place.ts', 'placer/status.ts', 'placer/hooks/run.ts', 'placer/session/start.ts'];
+const LIBRARY = ['library/index.ts', 'library/plumbing.ts'];
 /** Stands for the build's id until the code is known. */
 const PLACEHOLDER = 'SKILLMOUNT_BUILD_PLACEHOLDER';
 
@@ -15,14 +16,17 @@ for (const { code } of chunks) id.update(code);
 const buildId = id.digest('hex');
 
 rmSync('dist', { recursive: true, force: true });
-for (const { fileName, code } of chunks) write(fileName, code.replace(PLACEHOLDER, buildId));
+for (const { fileName, code } of chunks) write(fileName, code.replace(PLACEHOLDER, buildId).replace(/^#!.*/, ''));
+write('cli/main.cjs', await launcher());
+// The launcher saves compiled code beside the chunks, and that must never be published.
+write('.npmignore', '*.v8\n');
 write('lib/library/index.js', libraryEntry());
 write('LICENSES.txt', licences());
 
 /** Splits at each dynamic import, so that a command loads only what it uses. */
 async function bundle(): Promise<OutputChunk[]> {
   const build = await rolldown({
-    input: { 'cli/main': 'cli/main.ts', 'chunks/library': 'library/index.ts' },
+    input: { 'chunks/command': 'cli/main.ts', 'chunks/library': 'library/index.ts' },
     platform: 'node',
     resolve: { mainFields: ['module', 'main'] },
     transform: { target: 'node20.19', define: { SKILLMOUNT_BUILD: JSON.stringify(PLACEHOLDER) } },
@@ -46,11 +50,23 @@ async function bundle(): Promise<OutputChunk[]> {
   return output.filter((file) => file.type === 'chunk');
 }
 
-/** The chunk also takes in whatever these modules import statically. A command's file of the same name stays out. */
-function warmChunk(file: string, graph: ChunkingContext): string | null {
-  const isOperation = !file.includes('node_modules') && graph.getModuleInfo(file)?.dynamicImporters.length;
-  const isLibrary = file === resolve('library/index.ts') || file === resolve('library/plumbing.ts');
-  return isLibrary || (isOperation && WARM.includes(basename(file))) ? 'warm' : null;
+/** The chunk also takes in whatever these modules import statically. */
+function warmChunk(file: string): string | null {
+  return [...LIBRARY, ...WARM].some((each) => resolve(each) === file) ? 'warm' : null;
+}
+
+/** The file that `bin` names. */
+async function launcher(): Promise<string> {
+  const loadOrder = (file: string): string[] => {
+    const chunk = chunks.find(({ fileName }) => fileName === file);
+    return chunk ? [...chunk.imports.flatMap(loadOrder), basename(file)] : [];
+  };
+  const define = {
+    SKILLMOUNT_BUILD: JSON.stringify(buildId),
+    SKILLMOUNT_CHUNKS: JSON.stringify([...new Set(loadOrder('chunks/command.cjs'))]),
+  };
+  const build = await rolldown({ input: 'cli/launch.ts', platform: 'node', transform: { define } });
+  return (await build.generate({ format: 'cjs', strict: true, comments: false })).output[0].code;
 }
 
 /** The ES module that programs import. */

@@ -4,21 +4,40 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { createWorld, ROOT, read, write } from '../helpers/world.ts';
 
-test('a warm place or status loads three files, and no parser or server', async (t) => {
+test('a warm place, status or hook loads four files, and no parser or server', async (t) => {
   const world = createWorld(t);
   const { project } = await world.project();
+  write(world.user, { '.config/skillmount/config.yaml': 'agents: [claude-code]\n' });
   await world.ok(project, 'place');
   write(world.dir, {
     'trace.cjs': `process.on('exit', () => console.error(Object.keys(require.cache).slice(1).join('\\n')));`,
   });
 
-  for (const command of ['place', 'status']) {
+  for (const command of ['place', 'status', 'hook run']) {
     const { stderr } = await world.ok(project, command, { env: { NODE_OPTIONS: `-r ${world.path('trace.cjs')}` } });
     const files = stderr.trim().split('\n');
-    assert.equal(files.length, 3, stderr);
+    assert.equal(files.length, 4, stderr);
     const packages = files.flatMap((file) => read(file).match(/(?<=^\/\/ .*node_modules\/)[^/]+/gm) ?? []);
-    assert.deepEqual([...new Set(packages)], ['commander', 'fastest-levenshtein']);
+    assert.deepEqual([...new Set(packages)].sort(), ['commander', 'fastest-levenshtein']);
   }
+});
+
+test('compiled code is saved beside the code by the first run, is accepted by V8, and is never packed', async (t) => {
+  const world = createWorld(t);
+  const copy = world.path('package');
+  cpSync(join(ROOT, 'dist'), join(copy, 'dist'), { recursive: true, filter: (path) => !path.endsWith('.v8') });
+  write(copy, {
+    'package.json': JSON.stringify({ name: 'copy', version: '1.0.0', files: ['dist'] }),
+    'trace.cjs': `const vm = require('vm');
+      vm.Script = class extends vm.Script { constructor(...args) { super(...args); console.error(this.cachedDataRejected); } };`,
+  });
+  const run = () => world.start(process.execPath, ['-r', './trace.cjs', 'dist/cli/main.cjs', '-V'], { cwd: copy }).done;
+
+  assert.equal((await run()).stderr, 'undefined\n'.repeat(3));
+  assert.equal((await run()).stderr, 'false\n'.repeat(3));
+  const { stdout } = await world.start('npm', ['pack', '--dry-run', '--json', '--offline'], { cwd: copy }).done;
+  assert.match(stdout, /warm\.cjs/);
+  assert.doesNotMatch(stdout, /\.v8/);
 });
 
 test('a link in the place of a parsed lock is replaced, and never written through', async (t) => {
