@@ -4,14 +4,15 @@ import { mapInSteps, paced, pause } from '../support/pause.ts';
 import { type Digest, type SetEntry, setDigest } from './digest.ts';
 import { cacheOf, has, initCache, pathOf } from './layout.ts';
 import { notIntact, repairSetFolder, repairSkills, skillsHurtBy } from './repair.ts';
-import { describeDamage, verifySet } from './verify.ts';
+import { verifyIfChanged } from './stamps.ts';
+import { describeDamage } from './verify.ts';
 
 export interface MissingSkill extends SetEntry {
   /** The cache holds damaged copies of it, which need a repair once it has been fetched. */
   damaged: boolean;
 }
 
-/** Re-hashes all that the cache has of a set, and repairs it from other copies. Gives the skills that must be fetched. */
+/** Verifies all that the cache has of a set, and repairs it from other copies. Gives the skills that must be fetched. */
 export async function missingFrom(context: Context, skills: readonly SetEntry[]): Promise<MissingSkill[]> {
   await pause();
   const isPublished = lstatIfExists(pathOf(cacheOf(context.home), 'sets', setDigest(skills)));
@@ -26,7 +27,7 @@ export function damagedAmong(skills: readonly MissingSkill[]): Digest[] {
 
 async function damagedInSet(context: Context, skills: readonly SetEntry[]): Promise<MissingSkill[]> {
   const cache = cacheOf(context.home);
-  const damage = await verifySet(cache, skills, { signal: context.signal });
+  const damage = await verifyIfChanged(context, cache, skills);
   if (damage.length === 0) return [];
   context.trace(`cache: the set is damaged: ${describeDamage(damage)}`);
   initCache(cache);

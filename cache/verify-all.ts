@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { listIfExists, lstatIfExists } from '../support/files.ts';
+import { clearMemos } from '../support/memo.ts';
 import { paced, type Steps } from '../support/pause.ts';
 import { type Digest, isDigest, type SetEntry, setDigest, skillDigest } from './digest.ts';
 import { AREAS, type Cache, INDEX_MODE, listDigests, pathOf, readIndex, readSetIndex } from './layout.ts';
@@ -50,6 +51,8 @@ export async function verifyCache(
     await paced(reportSkill(report, cache, skill, options), signal);
   }
   await paced(reportStrays(report, cache, new Set([...sets, ...skills])), signal);
+  // A failing disk changes bytes and no ctime, so the stamps would go on vouching for them.
+  if (report.findings.length > 0) clearMemos(cache.home);
   return { ...report, checked: { skills: skills.size, sets: sets.size } };
 }
 

@@ -13,7 +13,7 @@ import { type FileEntry, type SetEntry, setDigest, sha256 } from './digest.ts';
 import { type CacheView, cacheOf, fileMode, pathOf, withScratch } from './layout.ts';
 import { linkTree, moveIn } from './publish.ts';
 import { filesOfSkill } from './set-files.ts';
-import { verifySet } from './verify.ts';
+import { verifyIfChanged } from './stamps.ts';
 
 /** The file in a view that holds the path of its worktree's git folder. */
 const OWNER = 'git-folder';
@@ -42,14 +42,14 @@ export function isOrphaned(home: string, view: CacheView): boolean {
   return gitDir !== undefined && viewOf(home, gitDir).root !== view.root;
 }
 
-/** Leaves the set in `view` with every byte checked. `source` has it intact, and the caller holds a claim on it. */
+/** Leaves the set in `view` intact. `source` has it intact, and the caller holds a claim on it. */
 export async function addToView(
   context: Context,
   view: CacheView,
   source: CacheView,
   skills: readonly SetEntry[],
 ): Promise<void> {
-  if ((await verifySet(view, skills, { signal: context.signal })).length === 0) return;
+  if ((await verifyIfChanged(context, view, skills)).length === 0) return;
   const set = setDigest(skills);
   const target = pathOf(view, 'sets', set);
   await withScratch(cacheOf(context.home), async (scratch) => {

@@ -101,8 +101,9 @@ export async function placeWorktree(
     const digests = set ? [set, ...plan.wanted.entries.map(({ digest }) => digest)] : [];
     return withClaim(context, digests, async () => {
       if (set) {
-        await showSet(context, plan.wanted);
-        await updateView(context, worktree, plan.wanted.entries);
+        const trusting = { ...context, trustsStamps: true };
+        await showSet(trusting, plan.wanted);
+        await updateView(trusting, worktree, plan.wanted.entries);
       }
       context.signal?.throwIfAborted();
       const record = await applyPlan(context, plan);

@@ -1,4 +1,6 @@
 import { parseDigest } from '../cache/digest.ts';
+import { cacheOf } from '../cache/layout.ts';
+import { verifyIfChanged } from '../cache/stamps.ts';
 import { describeDamage } from '../cache/verify.ts';
 import { type MountState, readMountState } from '../machine/mount/state.ts';
 import { blockedAmong } from '../resolver/fetch/blocks.ts';
@@ -148,7 +150,13 @@ async function checkContent(
   { set, skills }: PlacementRecord,
   attachment: MountState,
 ): Promise<Problem[]> {
-  const damage = set ? await verifyShown(context, attachment, entriesOf(skills)) : [];
+  if (!set) return [];
+  const entries = entriesOf(skills);
+  const found = await (attachment.local
+    ? verifyIfChanged({ ...context, trustsStamps: true }, cacheOf(context.home), entries)
+    : verifyShown(context, attachment, entries));
+  // The next placement clears Python's bytecode from our own cache.
+  const damage = found.filter(({ bytecode }) => !(bytecode && attachment.local));
   return damage.length > 0
     ? [{ check: 'content', message: `the set is damaged: ${describeDamage(damage)}`, hint: PLACE }]
     : [];

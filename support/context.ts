@@ -1,9 +1,10 @@
 import { existsSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { type Env, expandTilde, xdgFolder } from './env.ts';
+import { type Env, expandTilde, userHome, xdgFolder } from './env.ts';
 import { explain, hasCode, ignoring, MISSING, SkillmountError, type WarningCode } from './error.ts';
 import { readIfExists } from './files.ts';
 import { refuseHidden } from './hidden.ts';
+import { memoize } from './memo.ts';
 import { inHome } from './paths.ts';
 import type { Settings } from './settings.ts';
 import { redact } from './text.ts';
@@ -48,6 +49,8 @@ export interface Context {
   timeout: number;
   interactive: boolean;
   blocking?: boolean;
+  /** A set whose files are as they were when it was last hashed counts as intact. For placing and `status` alone. */
+  trustsStamps?: boolean;
   signal: AbortSignal | undefined;
   report(event: ProgressEvent): void;
   warn(code: WarningCode, message: string): void;
@@ -85,7 +88,7 @@ async function openContext(options: Options): Promise<Context> {
   const trace = (message: string) => options.verbose && report({ type: 'trace', message: redact(message) });
   const misspelt = settingsFile.replace(/yaml$/, 'yml');
   if (!bytes && existsSync(misspelt)) warn('settings', `${misspelt} is not read; rename it to config.yaml`);
-  const settings = bytes ? (await import('./settings.ts')).parseSettings(bytes, settingsFile, env) : {};
+  const settings = bytes ? await loadSettings(home, bytes, settingsFile, env) : {};
   const mountPoint = resolve(env.SKILLMOUNT_MOUNT_POINT || settings.mount_point || inHome(home, 'mountPoint'));
   const timeout = 1000 * Number(env.SKILLMOUNT_TIMEOUT || 30);
   if (!(timeout > 0 && timeout <= 86_400_000)) {
@@ -106,4 +109,9 @@ async function openContext(options: Options): Promise<Context> {
     warn,
     trace,
   };
+}
+
+function loadSettings(home: string, bytes: Buffer, file: string, env: Env): Promise<Settings> {
+  const key = ['settings', file, userHome(env), bytes.toString('latin1')];
+  return memoize(home, key, async () => (await import('./settings.ts')).parseSettings(bytes, file, env));
 }

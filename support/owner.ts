@@ -19,6 +19,11 @@ export function ownedName(pid = process.pid): string {
   return `${id}-${Math.random().toString(36).slice(2)}`;
 }
 
+/** Differs after each start of the machine. Only Linux has one. */
+export function bootId(): string | undefined {
+  return ignoring(MISSING, () => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8'));
+}
+
 /** Shows other machines and containers that `path` is still in use, until the returned function is called. */
 export function keepAlive(path: string): () => void {
   const touch = () => ignoring([...MISSING, ...UNWRITABLE], () => utimesSync(path, new Date(), new Date()));
@@ -74,7 +79,7 @@ function askPs(pid: number, field: string): string {
 function identify(): { space: string; id: string } {
   if (!self) {
     const namespace = ignoring(MISSING, () => readlinkSync('/proc/self/ns/pid'));
-    const boot = ignoring(MISSING, () => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').slice(0, 8));
+    const boot = bootId()?.slice(0, 8);
     const space = (namespace ? `${boot}${namespace}` : hostname()).replace(/\W/g, '');
     self = { space, id: `${space}-${process.pid}-${startTime(process.pid) ?? 0}` };
   }

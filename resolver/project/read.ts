@@ -1,15 +1,16 @@
 import { join, posix, relative } from 'node:path';
 import { sha256 } from '../../cache/digest.ts';
-import { memoize } from '../../cache/memo.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { hasRealParent, lstatIfExists, readIfExists, realPath, slashed } from '../../support/files.ts';
 import { git } from '../../support/git.ts';
 import { checkLimit } from '../../support/limits.ts';
+import { memoize, memoOf } from '../../support/memo.ts';
 import type { Worktree } from '../repository.ts';
-import { readObjects } from '../source/objects.ts';
-import { readHead } from '../source/tree.ts';
 import { FOLDERS, LOCK, locateProject, MANIFEST, type Project, type ProjectFiles } from './project.ts';
+
+/** {@link ProjectFiles} with each file in base64. */
+type SavedFiles = Record<keyof ProjectFiles, string>;
 
 /** Everywhere that a manifest or lock is read from. */
 export const PROJECT_PATHS = FOLDERS.flatMap((folder) => [MANIFEST, LOCK].map((file) => posix.join(folder, file)));
@@ -28,12 +29,33 @@ export function readProjectFile(file: string): Buffer | undefined {
   return stats && readIfExists(file);
 }
 
-/** The two files at each of these commits, through one git process. */
+/** The two files at each of these commits. A commit never changes, so the last answer for each repository is kept. */
 export async function readCommits(
   context: Context,
-  { root }: Worktree,
+  worktree: Worktree,
   commits: readonly string[],
 ): Promise<Map<string, ProjectFiles | undefined>> {
+  const memo = memoOf<Record<string, SavedFiles>>(context.home, ['commits', worktree.commonDir]);
+  const saved = memo.read() ?? {};
+  if (commits.every((commit) => saved[commit]))
+    return new Map(commits.map((commit) => [commit, saved[commit] && unpack(saved[commit])]));
+  const read = await askGit(context, worktree, commits);
+  // git also calls a file missing when the repository lacks its object, so an answer without both files is not kept.
+  const whole = [...read].flatMap(([commit, files]) => {
+    const [manifest, lock] = [files?.manifest, files?.lock].map((bytes) => bytes?.toString('base64'));
+    return files && manifest && lock ? [[commit, { folder: files.folder, manifest, lock }] as const] : [];
+  });
+  if (whole.length > 0) memo.write(Object.fromEntries(whole));
+  return read;
+}
+
+function unpack({ folder, manifest, lock }: SavedFiles): ProjectFiles {
+  return { folder, manifest: Buffer.from(manifest, 'base64'), lock: Buffer.from(lock, 'base64') };
+}
+
+async function askGit(context: Context, { root }: Worktree, commits: readonly string[]) {
+  const { readObjects } = await import('../source/objects.ts');
+  const { readHead } = await import('../source/tree.ts');
   const names = [...new Set(commits)].flatMap((commit) => PROJECT_PATHS.map((path) => `${commit}:${path}`));
   const found = new Map<string, Buffer>();
   await readObjects(context, names, { cwd: root }, async ({ id, size, content }) => {
