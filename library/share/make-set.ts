@@ -23,6 +23,7 @@ import type { Outcome, Supply } from '../../server/supply.ts';
 import type { Context } from '../../support/context.ts';
 import { explain, hasCode, recoverable, SkillmountError, UNWRITABLE } from '../../support/error.ts';
 import { checkLimit } from '../../support/limits.ts';
+import { pause } from '../../support/pause.ts';
 import type { SharePolicy } from './follow-policy.ts';
 import type { Puller } from './pull.ts';
 import { lacks, mismatch, notAllowed, otherSet, outsideToken, refusal } from './refusals.ts';
@@ -83,6 +84,7 @@ async function gather(maker: SetMaker, pins: Pin[], scope: Scope, contents: Cont
     if (error instanceof LockRefused) return error;
     throw error;
   });
+  await pause();
   noteChange();
   // The share behind may have just told of a block.
   if (failures instanceof Error) return refuse(maker, pins, scope) ?? refusal(403, failures);
@@ -101,6 +103,7 @@ async function gather(maker: SetMaker, pins: Pin[], scope: Scope, contents: Cont
     const error = lacks(lacking.length > 0 ? lacking : pins, failures, maker.puller.mayPull);
     return { ...refusal(404, error), lacking: [...wanted], unconfirmed };
   }
+  await pause();
   const failure = await publish(maker, [...members], contents);
   if (failure) return { ...refusal(404, failure), unconfirmed };
   return { status: 200, set: setDigest([...members]), omitted: [...wanted], unconfirmed };
@@ -126,15 +129,13 @@ async function fetchPins(
     const isServed = missing.length > 0 || supplier.answer;
     if (wanted.length > 0 && isServed) await fetchFromShare(context, supplier, wanted);
   }
-  const isWanted = (pin: Pin) => {
+  const stillWanted = (group: Pin[]) => {
     noteChange();
-    return isAbsent(pin) || damaged.has(pin.digest) || !policy.sightings().confirms(pin);
+    const { confirms } = policy.sightings();
+    return group.filter((pin) => isAbsent(pin) || damaged.has(pin.digest) || !confirms(pin));
   };
-  const pulled = await puller.pull(
-    remote.filter((pin) => puller.mayPull(pin) && isWanted(pin)),
-    isWanted,
-    scope.sources,
-  );
+  await pause();
+  const pulled = await puller.pull(stillWanted(remote).filter(puller.mayPull), stillWanted, scope.sources);
   if (missing.length > 0) maker.onGrowth?.();
   return pulled;
 }

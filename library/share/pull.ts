@@ -17,12 +17,12 @@ export interface Puller {
   /** Whether the pin's source is on the list. A folder never is. */
   mayPull(pin: Pin): boolean;
   /**
-   * Fetches the pins for which `isWanted` still holds when their turn comes, and gives the failures by the pins' names.
+   * Fetches the pins that `stillWanted` keeps when their turn comes, and gives the failures by the pins' names.
    * A submodule or a redirect must stay within the asker's `scope` too, or one team could reach another's source by it.
    */
   pull(
     pins: readonly Pin[],
-    isWanted: (pin: Pin) => boolean,
+    stillWanted: (pins: Pin[]) => Pin[],
     scope?: readonly string[],
   ): Promise<Map<string, SkillmountError>>;
   close(): Promise<void>;
@@ -52,12 +52,12 @@ export function createPuller(context: Context, log: Logger, prefixes: readonly s
 
   return {
     mayPull: (pin) => addressesOf(pin).length > 0 && !addressOutside(pin, prefixes),
-    async pull(pins, isWanted, scope = prefixes) {
+    async pull(pins, stillWanted, scope = prefixes) {
       const allowed = [...prefixes, ...scope].filter((prefix) => isUnder(prefix, prefixes) && isUnder(prefix, scope));
       const failed = new Map<string, SkillmountError>();
       // One lock never takes every download, however many sources it names.
       await pLimit(DOWNLOADS_AT_ONCE - 1).map(groupBy(pins, revisionOf).values(), (group) =>
-        pullRevision(group, isWanted, allowed).catch((error) => {
+        pullRevision(group, stillWanted, allowed).catch((error) => {
           for (const { name } of group) failed.set(name, recoverable(error));
         }),
       );
@@ -69,13 +69,13 @@ export function createPuller(context: Context, log: Logger, prefixes: readonly s
     },
   };
 
-  function pullRevision(pins: [Pin, ...Pin[]], isWanted: (pin: Pin) => boolean, allowed: string[]): Promise<void> {
+  function pullRevision(pins: [Pin, ...Pin[]], stillWanted: (pins: Pin[]) => Pin[], allowed: string[]): Promise<void> {
     const [first] = pins;
     // A plain commit is the same for everyone. Anything else may download more as it is read, so it is kept for one list.
     const isPlain = pins.every(({ type, submodules, plugin }) => !(type || submodules || plugin?.source));
     const slot = slots.memo(`${revisionOf(first)} ${isPlain || allowed}`);
     return slot.inTurn(async () => {
-      const wanted = pins.filter(isWanted);
+      const wanted = stillWanted(pins);
       if (wanted.length === 0) return;
       if (!slot.revision?.isUsable()) {
         await slot.revision?.close();

@@ -2,6 +2,7 @@
 // go by sightings instead. This machine makes one whenever it builds a skill from its source (see origins.ts), and takes
 // the word of a share that it was told to use.
 import { mkdirSync } from 'node:fs';
+import { LRUCache } from 'lru-cache';
 import { type Digest, sha256 } from '../../cache/digest.ts';
 import type { Context } from '../../support/context.ts';
 import { ignoring, UNWRITABLE } from '../../support/error.ts';
@@ -22,13 +23,19 @@ export interface Sightings {
   confirms(pin: Pin): boolean;
 }
 
+/** The share asks for the address of every pin several times, and thousands of pins may have one source. */
+const addresses = new LRUCache<string, { address: string | undefined }>({ max: 1000 });
+
 /** Gives a function that reads the sightings. Each call reads only the files that are new since the last. */
 export function createSightingsReader(context: Context): () => Sightings {
   const known = new Map<Digest, Set<string>>();
   const read = new Set<string>();
   const isNew = (name: string) => !read.has(name) && Boolean(read.add(name));
   const sourcesOf = (digest: Digest) => known.get(digest) ?? new Set<string>();
-  const confirms = (pin: Pin) => sourcesOf(sightingOf(pin)[0]).has(sightingOf(pin)[1]);
+  const confirms = (pin: Pin) => {
+    const [digest, address] = sightingOf(pin);
+    return sourcesOf(digest).has(address);
+  };
   return () => {
     // An origin may be of a kind of source that only a later release can read.
     const own = readOrigins(context, isNew).flatMap(
@@ -60,8 +67,14 @@ export function addressesOf(pin: Pin): string[] {
   const { source, ...resolution } = pin.plugin ?? {};
   return [pin, ...(source ? [{ ...resolution, source } as Pin] : [])].flatMap((each) => {
     const artifact = each.url ? (addressOfUrl(each.url) ?? each.url) : [];
-    return [addressOf(each) ?? (each === pin ? [] : each.source), artifact].flat();
+    return [knownAddressOf(each) ?? (each === pin ? [] : each.source), artifact].flat();
   });
+}
+
+function knownAddressOf(pin: Pin): string | undefined {
+  const key = `${pin.type} ${Boolean(pin.commit)} ${pin.source}`;
+  if (!addresses.has(key)) addresses.set(key, { address: addressOf(pin) });
+  return addresses.get(key)?.address;
 }
 
 function readVouched({ home }: Context, isWanted: (name: string) => boolean): Sighting[] {
