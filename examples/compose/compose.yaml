@@ -1,4 +1,4 @@
-# A share that fetches on a miss, and an agent that has no git credentials. docs/containers.md has the commands.
+# A share that fetches on a miss, and an agent that has no git credentials. See docs/guides/containers.md.
 x-hardened: &hardened
   read_only: true
   cap_drop: [ALL]

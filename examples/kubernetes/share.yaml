@@ -1,5 +1,5 @@
 # Two replicas of a share that fetches on a miss. Each has a cache of its own, and both accept the same tokens.
-# docs/containers.md shows how to make the Secrets.
+# docs/guides/containers.md shows how to make the Secrets.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -13,7 +13,7 @@ test('every command has help with examples, and is in the reference', async (t) 
     ([, name]) => name,
   ).filter((name) => name !== 'help');
   assert.ok(commands.length >= 22, stdout);
-  const reference = read(ROOT, 'docs/commands.md');
+  const reference = read(ROOT, 'docs/reference/commands.md');
 
   for (const command of commands) {
     const help = (await world.ok(world.dir, [command, '--help'])).stdout;
@@ -22,7 +22,7 @@ test('every command has help with examples, and is in the reference', async (t) 
       .split('\n')
       .filter((line) => line.startsWith(`| \`${command}`))
       .join();
-    assert.ok(row, `${command} is not in docs/commands.md`);
+    assert.ok(row, `${command} is not in docs/reference/commands.md`);
     for (const [, flag] of help.split('Global Options')[0].matchAll(/^ {2}(?:-\w, )?(--(?!help)[\w-]+)/gm))
       assert.ok(row.includes(flag), `${command} ${flag}`);
   }

@@ -1,4 +1,4 @@
-// The recipes of docs/containers.md and examples/, on a real engine. They share one image, which takes longest to make.
+// The recipes of the guide to containers and of examples/, on a real engine. They share one image, which is slow to make.
 import assert from 'node:assert/strict';
 import { chmodSync, existsSync, mkdtempSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
