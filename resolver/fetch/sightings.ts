@@ -72,7 +72,7 @@ export function addressesOf(pin: Pin): string[] {
 }
 
 function knownAddressOf(pin: Pin): string | undefined {
-  const key = `${pin.type} ${Boolean(pin.commit)} ${pin.source}`;
+  const key = JSON.stringify([pin.source, pin.type, pin.ref, pin.commit]);
   if (!addresses.has(key)) addresses.set(key, { address: addressOf(pin) });
   return addresses.get(key)?.address;
 }
