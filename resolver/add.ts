@@ -107,7 +107,7 @@ export async function listSource(
   context: Context,
   options: SourceOptions & Pick<AddOptions, 'agents'>,
 ): Promise<Offer> {
-  const spec = specOf(options);
+  const spec = specOf(context, options);
   // A folder of this repository is read as `add` would read it.
   const worktree = isLocal(spec) ? await findWorktree(context) : undefined;
   if (worktree) spec.source = storedPath(context, worktree, spec.source);
@@ -127,7 +127,7 @@ export async function listSource(
 }
 
 async function readRequest(context: Context, options: AddOptions, worktree: Worktree): Promise<Request> {
-  const spec = specOf(options);
+  const spec = specOf(context, options);
   const words = (list: string[] = []) => [...new Set(list.flatMap((word) => word.split(',').filter(Boolean)))];
   const skills = [...words(options.skills), ...(spec.skill ? [spec.skill] : [])];
   const plugins = words(words(options.plugins).map((name) => normalizeName(name) || name));
@@ -153,8 +153,10 @@ async function readRequest(context: Context, options: AddOptions, worktree: Work
   return { ...options, minimumAge, spec, skills, plugins, agents, worktree, project };
 }
 
-function specOf({ source, ref, path }: SourceOptions): SourceSpec {
+function specOf({ warn }: Context, { source, ref, path }: SourceOptions): SourceSpec {
   const spec = parseSource(source);
+  if (spec.refAfterAt && !source.includes('#'))
+    warn('source', `@ names a skill, but ${spec.ref} was taken as a ref; write a ref as ${spec.source}#${spec.ref}`);
   return {
     ...spec,
     ref: ref === undefined ? spec.ref : checkRef(ref),

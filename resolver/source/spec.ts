@@ -22,6 +22,8 @@ export interface SourceSpec {
   /** The URL may as well be a site or a file, which only its server can tell. */
   unsure?: boolean;
   ref?: string;
+  /** The ref was written as `owner/repo@v1.0.0`, where a skill's name belongs. */
+  refAfterAt?: boolean;
   path?: string;
   skill?: string;
   /** `<ref>/<path>` from a browser's URL. Only the remote knows where the ref ends. */

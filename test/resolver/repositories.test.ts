@@ -41,7 +41,7 @@ test('each way to write a source is read as its kind, repository, ref and folder
     ['https://gitlab.com/group/sub/src/r', { kind: 'git', source: 'https://gitlab.com/group/sub/src/r' }],
     ['https://skills.sh/o/r/pdf', { kind: 'git', source: 'o/r', skill: 'pdf' }],
     ['https://skills.sh/p/pack', { kind: 'git', source: 'https://skills.sh/p/pack', unsure: true }],
-    ['o/r@v1.0.0', { kind: 'git', source: 'o/r', ref: 'v1.0.0' }],
+    ['o/r@v1.0.0', { kind: 'git', source: 'o/r', ref: 'v1.0.0', refAfterAt: true }],
     ['o/r#^1.4', { kind: 'git', source: 'o/r', ref: '^1.4' }],
     ['o/x.skill', { kind: 'git', source: 'o/x.skill' }],
     [`${hub}.skill`, { kind: 'git', source: `${hub}.skill` }],
@@ -245,4 +245,13 @@ test("a source's versions are listed with their dates", async (t) => {
     { tag: '1.0.0', date: day(1) },
   ]);
   assert.equal(await list('./user'), undefined);
+});
+
+test('a version after @ is taken as the ref, with a warning that # is how to write one', async (t) => {
+  const { world, project, upstream } = setUp(t, skills('pdf'));
+  world.git(upstream, 'tag', 'v1.0.0');
+  const { stderr } = await world.ok(project, 'add acme/skills@v1.0.0');
+  assert.match(stderr, /write a ref as acme\/skills#v1\.0\.0/);
+  assert.equal(pins(project).pdf.ref, 'v1.0.0');
+  assert.doesNotMatch((await world.ok(project, 'add acme/skills#v1.0.0 --list')).stderr, /write a ref/);
 });

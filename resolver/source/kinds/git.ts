@@ -34,7 +34,7 @@ function parse(typed: string, known?: boolean): SourceSpec | undefined {
 
   const [, repository, word, path] = GITHUB.exec(text) ?? [];
   if (repository) {
-    const picked = word && (VERSION.test(word) ? { ref: word } : { skill: word });
+    const picked = word && (VERSION.test(word) ? { ref: word, refAfterAt: true } : { skill: word });
     return {
       ...at(repository, `https://github.com/${repository}.git`),
       ...picked,
