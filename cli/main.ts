@@ -1,5 +1,4 @@
 #!/usr/bin/env node
-import { subscribe } from 'node:diagnostics_channel';
 import { Command, CommanderError } from 'commander';
 import { SkillmountError } from '../library/index.ts';
 import { hasCode } from '../library/plumbing.ts';
@@ -84,11 +83,6 @@ program.parseAsync().catch((error: unknown) => {
     throw error;
   }
 });
-
-// V8 would spend 60 ms optimising undici's WebAssembly parser, and the process would wait for that before it exits.
-subscribe('undici:client:beforeConnect', () =>
-  process.getBuiltinModule('node:v8').setFlagsFromString('--wasm-tiering-budget=2000000000'),
-);
 
 // Exit quietly when the reader of the output has gone, as in `skillmount list | head`.
 process.on('uncaughtExceptionMonitor', (error) => hasCode(error, 'EPIPE') && process.exit());

@@ -86,7 +86,7 @@ test('a source without git, a share and the search are reached through the proxy
   const share = await world.serve(['--allow-host', 'skills.test']);
   const client = coldCache(world, { http_proxy: proxy.url, SKILLMOUNT_TOKEN: share.token });
   await world.ok(project, `fetch --lock ${LOCK} --from ${named(share.url)}`, client);
-  assert.match(proxy.seen.at(-1), /^GET http:\/\/skills.test:\d+\/-\/bulk/);
+  assert.match(proxy.seen.at(-1), /^POST http:\/\/skills.test:\d+\/-\/bulk/);
 
   const { url } = await tlsSite(world, (_, response) => response.end('{"skills":[]}'));
   const search = { HTTPS_PROXY: proxy.url, SKILLS_API_URL: named(url) };
