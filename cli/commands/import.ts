@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { importLock } from '../../library/index.ts';
+import { type Imported, importLock, type Tried } from '../../library/index.ts';
 import { examples } from '../action.ts';
 import { short, table } from '../output.ts';
 import { editAction, noPlaceOption } from '../placing.ts';
@@ -8,8 +8,8 @@ import { describeExclusion } from './add.ts';
 export function defineImport(program: Command): void {
   program
     .command('import')
-    .description("Pin what another installer's lock names")
-    .argument('[file]', 'skills-lock.json, .coding-owl.lock.yaml or apm.lock.yaml (default: those in the root)')
+    .description("Pin what another installer's lock names, with its agents and your edits")
+    .argument('[file]', 'skills-lock.json, apm.lock.yaml, agents.toml or .coding-owl.lock.yaml (default: all here)')
     .option('--allow-invisible', 'accept text with invisible control characters')
     .addOption(noPlaceOption())
     .addHelpText('after', examples('skillmount import', 'skillmount import apm.lock.yaml'))
@@ -18,24 +18,48 @@ export function defineImport(program: Command): void {
         async run(options, [file]) {
           const imported = await importLock({ ...options, file });
           // The other tool's copies are expected to be in the way, and the result says what to do about them.
-          const isExpected = imported.notPlaced?.code === 'conflict' && imported.leftovers.length > 0;
+          const { notPlaced, leftovers, kept } = imported;
+          const isExpected = notPlaced?.code === 'conflict' && leftovers.length + kept.length > 0;
           return isExpected ? { ...imported, notPlaced: undefined } : imported;
         },
-        describe: ({ skills, leftovers, excludedIn, placement }) => [
-          ...table(
-            skills.map(({ name, source, commit, digest, drifted }) => [
-              'pinned',
-              name,
-              source,
-              short(commit ?? digest),
-              drifted ? 'drifted: upstream no longer matches the recorded hash' : '',
-            ]),
-          ),
-          ...excludedIn.map(describeExclusion),
-          "The other tool's files are untouched. Remove these, unless it still needs them:",
-          ...leftovers.map((path) => `  ${path}`),
-          ...(placement ? [] : ['Nothing is placed yet. To try the pins, then run: skillmount place --preview']),
-        ],
+        describe: (imported) => [...describePins(imported), ...describeNextSteps(imported)],
+        failed: ({ skipped }) => skipped.some(({ code }) => code !== 'unsupported'),
       }),
     );
+}
+
+function describePins({ skills, agents, excludedIn }: Imported): string[] {
+  return [
+    ...table(
+      skills.map(({ name, source, commit, digest, drifted, patch }) => [
+        'pinned',
+        name,
+        source,
+        short(commit ?? digest),
+        drifted ? 'drifted: the source no longer has what was installed' : patch ? `edits are in ${patch.path}` : '',
+      ]),
+    ),
+    ...(agents.length > 0 ? [`added to the project's agents: ${agents.join(', ')}`] : []),
+    ...excludedIn.map(describeExclusion),
+  ];
+}
+
+function describeNextSteps({ commands, kept, placement }: Imported & Tried): string[] {
+  const lines = kept.map(({ path, reason }) => `keep ${path}: ${reason}`);
+  const blocked = [...new Set(kept.flatMap(({ skill }) => skill ?? []))];
+  if (blocked.length > 0) {
+    const name = blocked.length === 1 ? blocked[0] : '<name>';
+    lines.push(
+      `A kept copy is in its pin's way. Move it out of the project, and put what you need of it into: skillmount patch ${name}`,
+      `Or go on using the copy, without the pin: skillmount remove ${blocked.join(' ')}`,
+    );
+  }
+  const steps = [...commands, ...(placement ? [] : ['skillmount place --preview'])];
+  if (steps.length === 0) return lines;
+  return [
+    ...lines,
+    `Nothing has been deleted. To finish${commands.length > 0 ? ', and remove what the pins and patches now hold' : ''}, run:`,
+    ...steps.map((step) => `  ${step}`),
+    ...(placement ? [] : ['Then commit all of it together, and bring it to the base branch.']),
+  ];
 }

@@ -1,25 +1,24 @@
-import { existsSync } from 'node:fs';
-import { dirname, join, relative, resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { withClaim } from '../../cache/claims.ts';
-import { cacheOf, pathOf, readSkillIndex } from '../../cache/layout.ts';
 import type { Context, Options } from '../../support/context.ts';
-import { ignoring, SkillmountError } from '../../support/error.ts';
-import { isWithin, lstatIfExists, readIfExists, realPath, slashed } from '../../support/files.ts';
+import { type ErrorCode, recoverable, SkillmountError } from '../../support/error.ts';
+import { isWithin, realPath } from '../../support/files.ts';
 import { mapParallel } from '../../support/parallel.ts';
 import { byName, groupBy, redact } from '../../support/text.ts';
-import { AGENT_FOLDERS } from '../agents.ts';
-import { orderFor, pinSkills } from '../pin.ts';
+import { DEFAULT_AGENTS } from '../agents.ts';
+import { writePatch } from '../patch/stored.ts';
 import { addPins } from '../project/change.ts';
 import { editProject } from '../project/edit.ts';
 import { excludeFromPackages } from '../project/packers.ts';
-import { type Pin, type PinnedSkill, showPin } from '../project/project.ts';
-import { locationOf, type Worktree } from '../repository.ts';
-import type { Order } from '../skills/build.ts';
-import { normalizeName } from '../skills/name.ts';
-import { findNamed, selectAll, selectNamed, survey } from '../skills/select.ts';
-import { checkRef, checkSubpath, isLocal, parseSource, type SourceSpec } from '../source/grammar.ts';
-import { type OpenSource, storedPath, withSource } from '../source/open.ts';
-import { FOREIGN_LOCKS, type ForeignSkill, parseForeignLock, skillsCliHash } from './foreign-locks.ts';
+import { type PinnedSkill, type Project, sameSource, showPin } from '../project/project.ts';
+import type { Worktree } from '../repository.ts';
+import { checkRef, isLocal, sourceOf } from '../source/grammar.ts';
+import { type OpenOptions, storedPath } from '../source/open.ts';
+import { missingAgents } from './agents.ts';
+import type { Entry, ForeignLock, Untakeable } from './formats/lock.ts';
+import { findLocks, readLock } from './formats/read.ts';
+import { type Leftovers, listLeftovers, type Outcome } from './leftovers.ts';
+import { type Job, type Taken, takeEntries } from './take.ts';
 
 export interface ImportOptions extends Options {
   /** Default: each of the known lock files that is in the repository's root. */
@@ -27,123 +26,126 @@ export interface ImportOptions extends Options {
   allowInvisible?: boolean;
 }
 
-export interface Imported {
-  /** `drifted`: the other tool recorded no commit, and what upstream has now is not what it hashed. */
+export interface Imported extends Leftovers {
+  /** `drifted`: the source no longer has the version that was installed, so this is the one that it has now. */
   skills: (PinnedSkill & { drifted: boolean })[];
-  /** The other tool's lock and its copies of these skills, which are the user's to remove. */
-  leftovers: string[];
+  /** The entries that were not imported. The code is `unsupported` for one that trying again would not help. */
+  skipped: { name: string; code: ErrorCode; message: string; hint: string }[];
+  /** The agents that the project has gained. */
+  agents: string[];
   /** The files that were given rules, so that npm or hatchling does not publish what is placed. */
   excludedIn: string[];
 }
 
-type Wanted = ForeignSkill & { spec: SourceSpec };
-
 export async function importLock(context: Context, options: ImportOptions, worktree: Worktree): Promise<Imported> {
   return withClaim(context, 'all', async () => {
-    const files = options.file ? [resolve(context.cwd, options.file)] : findLocks(worktree);
-    const wanted = files.flatMap((file) => readWanted(context, worktree, file));
+    const files = options.file ? [resolve(context.cwd, options.file)] : findLocks(worktree.root);
+    const read = await mapParallel(files.map(readLock), async (lock) => ({
+      lock,
+      results: await takeLock(context, options, worktree, lock),
+    }));
+    const all = read.flatMap(({ results }) => results);
+    if (!all.some(isTaken)) throw nothingToImport(context, files, all.filter(isSkipped));
 
-    const groups = groupBy(wanted, ({ spec, commit }) => JSON.stringify([spec.source, spec.ref, commit]));
-    const results = await mapParallel(groups.values(), (group) =>
-      withSource(context, locationOf(worktree), { ...group[0].spec, commit: group[0].commit }, (opened) =>
-        importFrom(context, worktree, opened, group, options),
-      ),
-    );
-    const skills = results.flat().map(({ drifted, ...pin }) => ({ ...showPin(pin), drifted }));
-    if (skills.length === 0) {
-      throw new SkillmountError(
-        'not-found',
-        `${files.join(', ')} names no skill that can be pinned`,
-        'pin skills with: skillmount add <source>',
-      );
-    }
-    await editProject(context, worktree, (project) => {
-      for (const pins of results) addPins(project, pins);
+    const { outcomes, skipped, agents } = await editProject(context, worktree, (project) => {
+      const skipped: Untakeable[] = [];
+      const outcomes = read.map(({ lock, results }): Outcome => {
+        const recorded = results.map((result) => (isTaken(result) ? record(worktree, project, result) : result));
+        skipped.push(...recorded.filter(isSkipped));
+        return { lock, taken: recorded.filter(isTaken), isWhole: recorded.every(isTaken) };
+      });
+      return { outcomes, skipped, agents: addAgents(project, outcomes) };
     });
 
-    const locks = files.map((file) => slashed(relative(worktree.root, file)));
-    const copies = copiesOf(context, worktree, skills);
-    const excludedIn = await excludeFromPackages(context, worktree);
-    return { skills: skills.sort(byName), leftovers: [...locks, ...copies], excludedIn };
-  });
-}
-
-function findLocks({ root }: Worktree): string[] {
-  const files = FOREIGN_LOCKS.map((name) => join(root, name)).filter(existsSync);
-  if (files.length > 0) return files;
-  throw new SkillmountError(
-    'not-found',
-    `${root} has none of ${FOREIGN_LOCKS.join(', ')}`,
-    'name the file: skillmount import <file>',
-  );
-}
-
-function readWanted(context: Context, worktree: Worktree, file: string): Wanted[] {
-  const bytes = readIfExists(file);
-  if (!bytes) throw new SkillmountError('not-found', `there is no file ${file}`, 'check the path');
-  return parseForeignLock(bytes, file).flatMap((skill) => {
-    const spec = ignoring(['usage'], () => parseSource(skill.source));
-    if (!spec) {
-      context.warn(
-        'skipped',
-        `skipped ${skill.name ?? 'a dependency'}: ${redact(skill.source)} is neither a git repository nor a folder`,
-      );
-      return [];
-    }
-    if (isLocal(spec)) spec.source = storedPath({ ...context, cwd: dirname(file) }, worktree, spec.source);
-    return { ...skill, spec: { ...spec, ref: skill.ref ? checkRef(skill.ref) : spec.ref } };
-  });
-}
-
-async function importFrom(
-  context: Context,
-  worktree: Worktree,
-  opened: OpenSource,
-  group: Wanted[],
-  options: ImportOptions,
-): Promise<(Pin & { drifted: boolean })[]> {
-  const everywhere = await survey(opened);
-  const orders = new Map<string, Order & { hash?: string }>();
-  for (const { name, path: written, hash } of group) {
-    const path = written && checkSubpath(written);
-    if (name === undefined) {
-      const found = path ? await survey({ ...opened, path }) : everywhere;
-      // An APM package may hold only prompts or instructions.
-      if (found.skills.length === 0)
-        context.warn('skipped', `skipped ${opened.source}${path ? `/${path}` : ''}: it holds no skill`);
-      else for (const skill of await selectAll(context, found)) orders.set(skill.name, orderFor(skill));
-      continue;
-    }
-    // Without a recorded commit the folder may have moved, or been given to another skill.
-    const atPath = everywhere.skills.find(({ folder }) => (folder || '.') === path);
-    const skill =
-      (hash ? await findNamed(context, everywhere, name, path) : undefined) ??
-      atPath ??
-      (await selectNamed(context, everywhere, name));
-    const order = orderFor(skill, normalizeName(name) || skill.name);
-    orders.set(order.name, { ...order, hash });
-  }
-
-  const cache = cacheOf(context.home);
-  const pinned = await pinSkills(context, locationOf(worktree), opened, [...orders.values()], options);
-  return pinned.map(({ pin, files }) => {
-    const recorded = orders.get(pin.name)?.hash;
-    // Their hash skips symlinks.
-    const linked = new Set(files.filter((file) => file.linked).map(({ path }) => path));
-    const hashed = () => (readSkillIndex(cache, pin.digest) ?? []).filter(({ path }) => !linked.has(path));
+    const skills = outcomes.flatMap(({ taken }) => taken.map(({ pin, drifted }) => ({ ...showPin(pin), drifted })));
     return {
-      ...pin,
-      drifted: recorded !== undefined && recorded !== skillsCliHash(pathOf(cache, 'skills', pin.digest), hashed()),
+      skills: Array.from(groupBy(skills, ({ name }) => name).values(), (same) => same.at(-1) ?? same[0]).sort(byName),
+      skipped: reportSkipped(context, skipped),
+      agents,
+      ...(await listLeftovers(context, worktree, outcomes)),
+      excludedIn: await excludeFromPackages(context, worktree),
     };
   });
 }
 
-/** What the other tool put in agents' folders. A plain `skills/` is more likely a source, and is never named. */
-function copiesOf({ home }: Context, { root }: Worktree, skills: PinnedSkill[]): string[] {
-  const sources = new Set(skills.map(({ source, path }) => join(root, source, path)));
-  return [...new Set(Object.values(AGENT_FOLDERS))]
-    .filter((folder) => folder.startsWith('.') && existsSync(join(root, folder)))
-    .flatMap((folder) => skills.map(({ name }) => `${folder}/${name}`))
-    .filter((path) => lstatIfExists(join(root, path)) && !sources.has(join(root, path)))
-    .filter((path) => !isWithin(home, realPath(join(root, path))));
+async function takeLock(context: Context, options: ImportOptions, worktree: Worktree, lock: ForeignLock) {
+  const folder = realPath(dirname(lock.files[0] ?? '.'));
+  const job: Job = { ...options, worktree, project: isWithin(worktree.root, folder) ? folder : worktree.root };
+  const skipped = lock.entries.filter(isSkipped);
+  const wanted = lock.entries.flatMap((entry) => {
+    if (isSkipped(entry)) return [];
+    try {
+      return { entry, spec: specOf({ ...context, cwd: folder }, worktree, entry) };
+    } catch (cause) {
+      const { message, hint } = recoverable(cause);
+      skipped.push({
+        name: entry.name ?? redact(entry.source),
+        error: new SkillmountError('unsupported', message, hint),
+      });
+      return [];
+    }
+  });
+  const groups = groupBy(wanted, ({ spec }) => JSON.stringify(spec));
+  const results = await mapParallel(groups.values(), (group) =>
+    takeEntries(
+      context,
+      job,
+      group[0].spec,
+      group.map(({ entry }) => entry),
+    ),
+  );
+  return [...skipped, ...results.flat()];
+}
+
+function specOf(context: Context, worktree: Worktree, entry: Entry): OpenOptions {
+  const spec = sourceOf(entry);
+  if (isLocal(spec)) spec.source = storedPath(context, worktree, spec.source);
+  return { ...spec, ref: entry.ref ? checkRef(entry.ref) : spec.ref, commit: entry.commit, tag: entry.tag };
+}
+
+function record(worktree: Worktree, project: Project, taken: Taken): Taken | Untakeable {
+  const { pin, text, copies } = taken;
+  // A second import, once the copies are gone, must not undo a patch or an update.
+  const pinned = project.pins.find((one) => one.name === pin.name && sameSource(one, pin));
+  if (pinned && (pinned.digest === pin.digest || copies.length === 0)) return { ...taken, pin: pinned };
+  try {
+    addPins(project, [pin]);
+  } catch (cause) {
+    return { name: pin.name, error: recoverable(cause) };
+  }
+  if (text) writePatch(worktree, project.folder, pin.name, text);
+  return taken;
+}
+
+function addAgents(project: Project, outcomes: Outcome[]): string[] {
+  const current = project.agents ?? DEFAULT_AGENTS;
+  const found = outcomes.flatMap(({ lock, taken }) => [
+    ...(lock.agents ?? []),
+    ...taken.flatMap(({ copies }) => copies.map(({ agent }) => agent)),
+  ]);
+  const missing = missingAgents(current, found);
+  if (missing.length > 0) project.agents = [...current, ...missing];
+  return missing;
+}
+
+/** Warns once for each cause, since a source that fails takes all its skills with it. */
+function reportSkipped(context: Context, skipped: Untakeable[]): Imported['skipped'] {
+  for (const [message, same] of groupBy(skipped, ({ error }) => error.message))
+    context.warn('skipped', `skipped ${same.map(({ name }) => name).join(', ')}: ${message}; ${same[0].error.hint}`);
+  return skipped.map(({ name, error: { code, message, hint } }) => ({ name, code, message, hint }));
+}
+
+function nothingToImport(context: Context, files: string[], skipped: Untakeable[]): SkillmountError {
+  const failure = skipped.find(({ error }) => error.code !== 'unsupported')?.error;
+  if (!failure || skipped.length > 1) reportSkipped(context, skipped);
+  const message = `${files.join(', ')} names no skill that can be pinned`;
+  return failure ?? new SkillmountError('not-found', message, 'pin skills with: skillmount add <source>');
+}
+
+function isSkipped(result: object): result is Untakeable {
+  return 'error' in result;
+}
+
+function isTaken(result: Taken | Untakeable): result is Taken {
+  return !isSkipped(result);
 }

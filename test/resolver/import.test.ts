@@ -1,7 +1,10 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { sha256 } from '../../cache/digest.ts';
+import { httpGit } from '../helpers/git-servers.ts';
 import { ROOT, read, skills, skillText, write } from '../helpers/world.ts';
-import { bothFiles, coldCache, entries, names, pins, setUp } from './pinned.ts';
+import { fixture, serveWeb, skillsLock, UPSTREAM } from './import-world.ts';
+import { coldCache, entries, names, pins, setUp } from './pinned.ts';
 
 /** The sources from which `skills add` 1.7.4 wrote test/fixtures/skills-lock.json. */
 function setUpSkillsCli(t) {
@@ -45,31 +48,75 @@ test('a lock that the skills CLI wrote is imported without drift, and its files 
   assert.equal((await world.json(project, 'place', coldCache(world))).skills.length, 5);
 });
 
-test('skills whose content is no longer what was hashed are said to have drifted', async (t) => {
-  const { world, upstream, project } = setUpSkillsCli(t);
-  world.commit(upstream, {
-    'skills/pdf/forms.md': 'changed\n',
-    'skills/docx/new.md': 'after the tag',
-    'skills/review': null,
-    'moved/review/SKILL.md': skillText('Code Review'),
-  });
-  const { stdout } = await world.ok(project, 'import');
-  assert.deepEqual(stdout.match(/\S+(?= +acme\S+ +\w+ +drifted)/g), ['pdf']);
-  assert.equal(pins(project)['code-review'].path, 'moved/review');
+test('a lock of version 2 is imported without drift from every kind of source', async (t) => {
+  const { world, upstream, project } = setUp(t, UPSTREAM);
+  world.git(upstream, 'tag', 'v1');
+  const { url } = await serveWeb(world);
+  const lock = fixture('skills-lock.json').replace(/http:\/\/127.0.0.1:\d+/g, url);
+  world.commit(project, { 'skills-lock.json': lock, 'tools/local/SKILL.md': skillText('local') });
+  const result = await world.json(project, 'import');
+  assert.deepEqual([drifted(result), result.skipped], [[], []]);
+  assert.deepEqual(
+    result.skills.map(({ name, type, tag }) => [name, type, tag].join(' ').trim()),
+    ['code-review', 'docx', 'kit npm 1.0.0', 'local', 'pdf', 'site site', 'zipped file'],
+  );
 });
 
-test('a source that cannot be pinned is skipped aloud, and one that fails changes nothing', async (t) => {
-  const { world, project } = setUp(t);
-  const lock = (more) =>
-    `\ufeff${JSON.stringify({ version: 1, skills: { pdf: { source: 'acme/skills', sourceType: 'github' }, ...more } }, null, '\t')}`;
-  write(project, { 'skills-lock.json': lock({ gone: { source: 'acme/skills', sourceType: 'github' } }) });
-  await world.fails(project, 'import', /acme\/skills has no skill gone/);
-  assert.deepEqual(bothFiles(project), [false, false]);
-  write(project, {
-    'skills-lock.json': lock({ npm: { source: 'acme/skills', sourceType: 'node_modules', ref: null } }),
-  });
-  assert.match((await world.ok(project, 'import')).stderr, /skipped npm: /);
+test('a package that is not the one that was installed is not pinned', async (t) => {
+  const { world, project } = setUp(t, UPSTREAM);
+  await serveWeb(world);
+  write(project, { 'skills-lock.json': skillsLock('kit', 'pdf').replace(/(?<="computedHash":")\w/, 'x') });
+  assert.match((await world.ok(project, 'import')).stderr, /skipped kit: what the registry has as npm:kit/);
   assert.deepEqual(names(project), ['pdf']);
+});
+
+test('skills that upstream has changed, moved or deleted are pinned at the commit that was installed', async (t) => {
+  const { world, upstream, project, head } = setUpSkillsCli(t);
+  world.commit(upstream, { 'skills/pdf/forms.md': 'changed\n', 'skills/review': null });
+  world.commit(upstream, { 'skills/pdf': null, 'moved/pdf/SKILL.md': skillText('pdf', 'v3') });
+  // Early locks have no path.
+  write(project, { 'skills-lock.json': read(project, 'skills-lock.json').replace(/"skillPath": "skills.pdf.*/, '') });
+  assert.deepEqual(drifted(await world.json(project, 'import')), []);
+  const { pdf, 'code-review': review } = pins(project);
+  assert.deepEqual([pdf.commit, pdf.ref, pdf.path, review.commit], [head, 'main', 'skills/pdf', head]);
+});
+
+test('the history is read from a server that hands out single files, and from one that will not', async (t) => {
+  for (const server of [{}, { v0: true, anyObject: false }]) {
+    const { world, upstream, project, head } = setUp(t, UPSTREAM);
+    world.commit(upstream, { 'skills/pdf/forms.md': 'changed\n' });
+    const { url } = await httpGit(world, server);
+    write(project, { 'skills-lock.json': skillsLock('pdf').replace('acme/skills', `${url}/github/acme/skills.git`) });
+    await world.ok(project, 'import --no-place');
+    assert.equal(pins(project).pdf.commit, head);
+  }
+});
+
+test('a hash of version 1 that was made from a checkout with CRLF is no drift', async (t) => {
+  const { world, project } = setUp(t);
+  const computedHash = sha256(`SKILL.md${skillText('pdf').replaceAll('\n', '\r\n')}`);
+  const pdf = { source: 'acme/skills', sourceType: 'github', computedHash };
+  write(project, { 'skills-lock.json': JSON.stringify({ version: 1, skills: { pdf } }) });
+  assert.deepEqual(drifted(await world.json(project, 'import')), []);
+});
+
+test('an entry that cannot be taken is named, the rest are imported, and the lock is kept', async (t) => {
+  const { world, project } = setUp(t);
+  const github = (source) => ({ source, sourceType: 'github', ref: null });
+  const lock = (more) => ({
+    'skills-lock.json': `\ufeff${JSON.stringify({ version: 1, skills: { pdf: github('acme/skills'), ...more } }, null, '\t')}`,
+  });
+  write(project, lock({ odd: { source: 'x', sourceType: 'mintlify' }, cut: { sourceType: 'github' } }));
+  const { skipped, leftovers, kept } = await world.json(project, 'import');
+  assert.deepEqual(
+    [skipped.map(({ name }) => name), leftovers, kept[0].path],
+    [['odd', 'cut'], [], 'skills-lock.json'],
+  );
+
+  write(project, lock({ gone: github('acme/skills'), docx: github('acme/skills'), far: github('acme/none') }));
+  const { status, stderr } = await world.run(project, 'import');
+  assert.match(stderr, /skipped gone: acme\/skills has no skill gone.*skipped far: cannot fetch acme\/none/s);
+  assert.deepEqual([status, names(project)], [1, ['docx', 'pdf']]);
 });
 
 test('a coding-owl lock keeps its commit and its name for the skill', async (t) => {
@@ -81,33 +128,6 @@ test('a coding-owl lock keeps its commit and its name for the skill', async (t) 
   const { digest: _, ...pin } = pins(project).owl;
   assert.deepEqual(pin, { source: 'acme/skills', ref: 'main', commit: head, path: '.', renamed_from: 'upstream-name' });
   assert.equal(read(project, '.coding-owl.lock.yaml'), lock);
-});
-
-test('an APM lock keeps its commits, and update later follows the default branch where it had no ref', async (t) => {
-  const { world, upstream, project, head } = setUp(t, { ...skills('pdf', 'docx', 'xlsx'), 'prompts/a.prompt.md': 'a' });
-  const tools = world.git(world.repo('gitlab/team/tools', skills('lint', 'fmt')), 'rev-parse', 'HEAD');
-  const next = world.commit(upstream, { 'skills/pdf/later.md': 'later' });
-  const acme = (path) =>
-    `- repo_url: acme/skills\n  host: github.com\n  resolved_ref: null\n  resolved_commit: ${head}\n  virtual_path: ${path}\n`;
-  const others = `- repo_url: team/tools\n  host: gitlab.com\n  resolved_ref: main\n  resolved_commit: ${tools}\n  skill_subset: [lint]\n- repo_url: _local/own\n  local_path: ./own\n`;
-  write(project, {
-    'apm.lock.yaml': `lockfile_version: '1'\ndependencies:\n${['skills/pdf', 'skills/docx', 'prompts/a.prompt.md'].map(acme).join('')}${others}`,
-    'own/SKILL.md': skillText('own'),
-  });
-  assert.match((await world.ok(project, 'import apm.lock.yaml')).stderr, /skipped .*a.prompt.md: it holds no skill/);
-  const commits = () => Object.values(pins(project)).map(({ commit }) => commit);
-  assert.deepEqual(
-    [names(project), commits()],
-    [
-      ['docx', 'lint', 'own', 'pdf'],
-      [head, tools, undefined, head],
-    ],
-  );
-
-  await world.ok(project, 'update pdf');
-  assert.equal((await world.ok(project, 'list')).stderr, '');
-  await world.ok(project, 'update');
-  assert.deepEqual([entries(project)[0].ref, commits()], ['main', [next, tools, undefined, next]]);
 });
 
 test('a missing or unknown file is refused', async (t) => {

@@ -1,0 +1,82 @@
+// What the other tool put into agents' folders.
+import { readFileSync, statSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import type { Context } from '../../support/context.ts';
+import { ignoring, MISSING } from '../../support/error.ts';
+import { isWithin, lstatIfExists, realPath, slashed } from '../../support/files.ts';
+import { git } from '../../support/git.ts';
+import type { Worktree } from '../repository.ts';
+import { folderTree } from '../source/folder.ts';
+import { agentAt, SKILLS_FOLDERS } from './agents.ts';
+import { type Content, readContent } from './content.ts';
+
+export interface Copy {
+  /** From the worktree's root, with no link before its last part. */
+  path: string;
+  agent: string;
+  /** The folder that holds the files, from the worktree's root. For a link it is not `path`. */
+  real: string;
+  isCommitted: boolean;
+  /** Absent for a link that leads nowhere. */
+  content?: Content;
+  /** What the copy has besides: links that leave it, and a repository of its own. */
+  unread: string[];
+  /** Files that git was told to keep out of the repository, or that by custom hold secrets. */
+  private: string[];
+}
+
+const SECRETS = /(^|\/)\.env(\.(?!example$|sample$|template$)[^/]*)?$/;
+
+/** The copies under any of these names in the agents' folders of `project`, which is where the other tool ran. */
+export async function findCopies(context: Context, worktree: Worktree, project: string, names: readonly string[]) {
+  const { root } = worktree;
+  const ours = [context.home, context.mountPoint, worktree.commonDir].map(realPath);
+  const copies: Copy[] = [];
+  for (const folder of SKILLS_FOLDERS) {
+    for (const name of new Set(names)) {
+      const stats = lstatIfExists(join(project, folder, name));
+      if (!stats) continue;
+      const absolute = join(realPath(join(project, folder)), name);
+      const real = realPath(absolute);
+      if (!isWithin(root, absolute) || ours.some((own) => isWithin(own, real))) continue;
+      // A real folder in a plain `skills/` is more likely the project's own work than a copy.
+      if (!folder.startsWith('.') && !stats.isSymbolicLink()) continue;
+      // Where git cannot make a link, it writes the link's target into a file.
+      if (stats.isFile() && !/^[\w./-]*skills\/[^/\n]+$/.test(readFileSync(absolute, 'utf8'))) continue;
+      const [path = '', target = ''] = [absolute, real].map((one) => slashed(relative(root, one)));
+      const twin = copies.find((copy) => copy.real === target);
+      copies.push({
+        ...(twin ?? (await readCopy(context, worktree, target, name))),
+        path,
+        agent: agentAt(folder) as string,
+      });
+    }
+  }
+  return copies;
+}
+
+async function readCopy(context: Context, worktree: Worktree, real: string, name: string) {
+  const folder = join(worktree.root, real);
+  if (!ignoring([...MISSING, 'ELOOP'], () => statSync(folder))?.isDirectory())
+    return { real, isCommitted: false, unread: [], private: [] };
+  const { content, leftOut } = await readContent(folderTree(folder), '', name);
+  const list = async (...flags: string[]) =>
+    isWithin(worktree.root, folder) ? listFiles(context, worktree, [real], flags) : [];
+  const isCommitted = (await list()).length > 0;
+  const ignored = isCommitted ? await list('--others', '--ignored', '--exclude-standard') : [];
+  return {
+    real,
+    isCommitted,
+    content: content.size > 0 ? content : undefined,
+    unread: [...leftOut, ...(lstatIfExists(join(folder, '.git')) ? ['.git'] : [])],
+    private: [...content.keys()].filter((path) => SECRETS.test(path) || ignored.includes(`${real}/${path}`)),
+  };
+}
+
+/** What `git ls-files` gives at or below these paths. */
+export async function listFiles(context: Context, { root }: Worktree, paths: readonly string[], flags: string[] = []) {
+  const { stdout } = await git(context, ['--literal-pathspecs', 'ls-files', '-z', ...flags, '--', ...paths], {
+    cwd: root,
+  });
+  return stdout.toString().split('\0').filter(Boolean);
+}

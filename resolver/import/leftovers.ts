@@ -1,0 +1,79 @@
+// What the other tool leaves behind: what can go, the commands that remove it, and what must stay.
+import { join, posix, relative } from 'node:path';
+import type { Context } from '../../support/context.ts';
+import { isWithin, listIfExists, lstatIfExists, slashed } from '../../support/files.ts';
+import { compare, groupBy, shellCommand } from '../../support/text.ts';
+import type { Worktree } from '../repository.ts';
+import { listFiles } from './copies.ts';
+import type { ForeignLock } from './formats/lock.ts';
+import type { Taken } from './take.ts';
+
+export interface Leftovers {
+  /** The other tool's lock and copies, as far as the pins and patches hold all that is in them. From the root. */
+  leftovers: string[];
+  /** The shell commands that remove the leftovers, to be run where the import ran. */
+  commands: string[];
+  /** The other tool's files that hold something more. `skill` names the pin that a copy is in the way of. */
+  kept: { path: string; reason: string; skill?: string }[];
+}
+
+export interface Outcome {
+  lock: ForeignLock;
+  taken: Taken[];
+  isWhole: boolean;
+}
+
+const TAKE_OUT = 'take the pinned skills out of it, or its tool will install them again';
+
+export async function listLeftovers(context: Context, worktree: Worktree, outcomes: Outcome[]): Promise<Leftovers> {
+  const { root } = worktree;
+  const locks: string[] = [];
+  const copies = new Set<string>();
+  const kept = new Map<string, Leftovers['kept'][number]>();
+  for (const { lock, taken, isWhole } of outcomes) {
+    const reason = whyNeeded({ lock, taken, isWhole });
+    for (const file of lock.files.filter((one) => isWithin(root, one))) {
+      const path = slashed(relative(root, file));
+      if (reason) kept.set(path, { path, reason });
+      else locks.push(path);
+      const manifest = lock.manifest && posix.join(posix.dirname(path), lock.manifest);
+      if (manifest && lstatIfExists(join(root, manifest))) kept.set(manifest, { path: manifest, reason: TAKE_OUT });
+    }
+    for (const { pin, unsafe, copies: all } of taken) {
+      for (const { path, real } of all) {
+        const reason = unsafe.has(real) && (path === real ? unsafe.get(real) : `it links to ${real}`);
+        if (reason) kept.set(path, { path, reason, skill: pin.name });
+        else copies.add(path);
+      }
+    }
+  }
+  const removable = [...copies].filter((path) => !kept.has(path)).sort(compare);
+  const commands = await removalCommands(context, worktree, [...locks, ...wholeFolders(root, removable)]);
+  return { leftovers: [...locks, ...removable], commands, kept: [...kept.values()] };
+}
+
+function whyNeeded({ lock, taken, isWhole }: Outcome): string | undefined {
+  if (!isWhole) return `it names what was skipped; ${TAKE_OUT}`;
+  if (lock.hasMore) return `it asks for more than skills; ${TAKE_OUT}`;
+  return taken.some(({ unsafe }) => unsafe.size > 0) ? 'it says where the kept copies came from' : undefined;
+}
+
+/** A folder stands for its entries where all of them go. That also frees it for the one link to the set. */
+function wholeFolders(root: string, paths: string[]): string[] {
+  return [...groupBy(paths, (path) => posix.dirname(path))].flatMap(([folder, inside]) =>
+    listIfExists(join(root, folder)).length === inside.length ? folder : inside,
+  );
+}
+
+async function removalCommands(context: Context, worktree: Worktree, paths: string[]): Promise<string[]> {
+  if (paths.length === 0) return [];
+  const tracked = await listFiles(context, worktree, paths);
+  const committed = paths.filter((path) => tracked.some((file) => `${file}/`.startsWith(`${path}/`)));
+  const fromHere = (path: string) => slashed(relative(context.cwd, join(worktree.root, path))) || '.';
+  return [
+    ...(committed.length > 0
+      ? [shellCommand(['git', 'rm', '-rqf', '--cached', '--', ...committed.map(fromHere)])]
+      : []),
+    shellCommand(['rm', '-rf', '--', ...paths.map(fromHere)]),
+  ];
+}
