@@ -44,22 +44,24 @@ function describePins({ skills, agents, excludedIn }: Imported): string[] {
   ];
 }
 
-function describeNextSteps({ commands, kept, placement }: Imported & Tried): string[] {
+function describeNextSteps({ skills, commands, kept, setAside, placement }: Imported & Tried): string[] {
   const lines = kept.map(({ path, reason }) => `keep ${path}: ${reason}`);
   const blocked = [...new Set(kept.flatMap(({ skill }) => skill ?? []))];
   if (blocked.length > 0) {
     const name = blocked.length === 1 ? blocked[0] : '<name>';
     lines.push(
-      `A kept copy is in its pin's way. Move it out of the project, and put what you need of it into: skillmount patch ${name}`,
-      `Or go on using the copy, without the pin: skillmount remove ${blocked.join(' ')}`,
+      `A kept copy is in its pin's way. To go on using it without the pin: skillmount remove ${blocked.join(' ')}`,
+      `To use the pin, move the copy aside, and later put what you need of it into skillmount patch ${name}. For that, run:`,
+      ...setAside.map((step) => `  ${step}`),
     );
   }
-  const steps = [...commands, ...(placement ? [] : ['skillmount place --preview'])];
+  const isPlaced = skills.every(({ name }) => placement?.skills.some((skill) => skill.name === name));
+  const steps = [...commands, ...(isPlaced ? [] : ['skillmount place --preview'])];
   if (steps.length === 0) return lines;
   return [
     ...lines,
     `Nothing has been deleted. To finish${commands.length > 0 ? ', and remove what the pins and patches now hold' : ''}, run:`,
     ...steps.map((step) => `  ${step}`),
-    ...(placement ? [] : ['Then commit all of it together, and bring it to the base branch.']),
+    ...(isPlaced ? [] : ['Then commit all of it together, and bring it to the base branch.']),
   ];
 }

@@ -3,10 +3,11 @@ import { mkdtempSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import type { Context } from '../../support/context.ts';
 import { git } from '../../support/git.ts';
+import { normalizeName } from '../skills/name.ts';
 import { connector } from '../source/git/connect.ts';
 import type { RemoteOptions } from '../source/git/remote.ts';
 import { listFiles, readBlobs } from '../source/objects.ts';
-import { type Blobs, listedTree } from '../source/tree.ts';
+import { type Blobs, listedTree, readHeads } from '../source/tree.ts';
 import { type Content, readContent } from './content.ts';
 
 export interface SkillVersion {
@@ -15,7 +16,7 @@ export interface SkillVersion {
   content: Content;
 }
 
-/** Gives the versions in these folders, and in any folder that was ever called `name`, the newest first. */
+/** Gives the versions in these folders, and wherever else a skill called `name` has been, the newest first. */
 export type History = (name: string, folders: readonly string[]) => AsyncGenerator<SkillVersion>;
 
 /** How many of a folder's changes are looked at. */
@@ -24,6 +25,7 @@ const DEPTH = 300;
 /** The repository is cloned once, when the first version is asked for. */
 export function historyOf(context: Context, options: RemoteOptions, tip: string): History {
   let cloned: ReturnType<typeof cloneHistory> | undefined;
+  let gone: ReturnType<typeof readGone> | undefined;
   return async function* (name, folders) {
     cloned ??= cloneHistory(context, options);
     const { inside, blobs } = await cloned;
@@ -32,8 +34,12 @@ export function historyOf(context: Context, options: RemoteOptions, tip: string)
       return (await git(context, args, inside)).stdout.toString().split('\0').filter(Boolean);
     };
     const namesakes = await log(['--format=', '--name-only'], `:(glob)**/${name}/SKILL.md`);
+    gone ??= log(['--format=', '--raw', '--no-abbrev', '--diff-filter=D'], ':(glob)**/SKILL.md').then((fields) =>
+      readGone(blobs, fields),
+    );
+    const former = (await gone).flatMap((skill) => (skill.name === name ? skill.file : []));
     const read = new Map<string, Buffer>();
-    for (const path of new Set([...folders, ...namesakes.map((file) => posix.dirname(file))])) {
+    for (const path of new Set([...folders, ...[...namesakes, ...former].map((file) => posix.dirname(file))])) {
       const folder = path === '.' ? '' : path;
       // Every file that the folder has had comes in one round trip.
       const changes = await log(['--format=', '--raw', '--no-abbrev'], `:(literal)${path}`);
@@ -45,6 +51,23 @@ export function historyOf(context: Context, options: RemoteOptions, tip: string)
       }
     }
   };
+}
+
+/** The name that each deleted SKILL.md had. `fields` holds, for each, git's raw line and then the path. */
+async function readGone(blobs: Blobs, fields: string[]) {
+  const deleted = fields.flatMap((field, at) => {
+    const id = /^:100\d+ 0+ (\w+) /.exec(field)?.[1];
+    return id ? { id, file: fields[at + 1] ?? '' } : [];
+  });
+  const heads = await readHeads(
+    blobs,
+    deleted.map(({ id }) => id),
+    4096,
+  );
+  return deleted.map(({ id, file }) => ({
+    file,
+    name: normalizeName(/^name:(.*)/m.exec(String(heads.get(id)))?.[1] ?? ''),
+  }));
 }
 
 /** Every commit, but no file until it is asked for, where the server allows that. */

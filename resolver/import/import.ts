@@ -98,7 +98,9 @@ async function takeLock(context: Context, options: ImportOptions, worktree: Work
 }
 
 function specOf(context: Context, worktree: Worktree, entry: Entry): OpenOptions {
-  const spec = sourceOf(entry);
+  const { source, type } = entry;
+  // A pin of a repository has no type. It is known by its commit, and any commit will do for that.
+  const spec = sourceOf(type === 'git' ? { source, commit: 'HEAD' } : { source, type });
   if (isLocal(spec)) spec.source = storedPath(context, worktree, spec.source);
   return { ...spec, ref: entry.ref ? checkRef(entry.ref) : spec.ref, commit: entry.commit, tag: entry.tag };
 }

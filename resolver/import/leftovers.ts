@@ -1,5 +1,5 @@
 // What the other tool leaves behind: what can go, the commands that remove it, and what must stay.
-import { join, posix, relative } from 'node:path';
+import { join, posix, relative, resolve } from 'node:path';
 import type { Context } from '../../support/context.ts';
 import { isWithin, listIfExists, lstatIfExists, slashed } from '../../support/files.ts';
 import { compare, groupBy, shellCommand } from '../../support/text.ts';
@@ -15,6 +15,8 @@ export interface Leftovers {
   commands: string[];
   /** The other tool's files that hold something more. `skill` names the pin that a copy is in the way of. */
   kept: { path: string; reason: string; skill?: string }[];
+  /** The shell commands that move the kept copies out of the pins' way, into the git folder. */
+  setAside: string[];
 }
 
 export interface Outcome {
@@ -48,8 +50,28 @@ export async function listLeftovers(context: Context, worktree: Worktree, outcom
     }
   }
   const removable = [...copies].filter((path) => !kept.has(path)).sort(compare);
-  const commands = await removalCommands(context, worktree, [...locks, ...wholeFolders(root, removable)]);
-  return { leftovers: [...locks, ...removable], commands, kept: [...kept.values()] };
+  const doomed = [...locks, ...wholeFolders(root, removable)];
+  const inTheWay = [...kept.values()].flatMap(({ path, skill }) => (skill ? path : []));
+  const here = (path: string) => slashed(relative(context.cwd, resolve(root, path)));
+  const moves = [...groupBy(inTheWay, (path) => posix.dirname(path))].flatMap(([folder, paths]) => {
+    const target = here(join(worktree.commonDir, 'kept-skills', folder));
+    return [
+      ['mkdir', '-p', '--', target],
+      ['mv', '--', ...paths.map(here), target],
+    ];
+  });
+  const removal = doomed.length > 0 ? [['rm', '-rf', '--', ...doomed.map(here)]] : [];
+  const untrack = async (paths: string[]) => {
+    const tracked = paths.length > 0 ? await listFiles(context, worktree, paths) : [];
+    const committed = paths.filter((path) => tracked.some((file) => `${file}/`.startsWith(`${path}/`)));
+    return committed.length > 0 ? [['git', 'rm', '-rqf', '--cached', '--', ...committed.map(here)]] : [];
+  };
+  return {
+    leftovers: [...locks, ...removable],
+    commands: [...(await untrack(doomed)), ...removal].map(shellCommand),
+    kept: [...kept.values()],
+    setAside: [...(await untrack(inTheWay)), ...moves].map(shellCommand),
+  };
 }
 
 function whyNeeded({ lock, taken, isWhole }: Outcome): string | undefined {
@@ -63,17 +85,4 @@ function wholeFolders(root: string, paths: string[]): string[] {
   return [...groupBy(paths, (path) => posix.dirname(path))].flatMap(([folder, inside]) =>
     listIfExists(join(root, folder)).length === inside.length ? folder : inside,
   );
-}
-
-async function removalCommands(context: Context, worktree: Worktree, paths: string[]): Promise<string[]> {
-  if (paths.length === 0) return [];
-  const tracked = await listFiles(context, worktree, paths);
-  const committed = paths.filter((path) => tracked.some((file) => `${file}/`.startsWith(`${path}/`)));
-  const fromHere = (path: string) => slashed(relative(context.cwd, join(worktree.root, path))) || '.';
-  return [
-    ...(committed.length > 0
-      ? [shellCommand(['git', 'rm', '-rqf', '--cached', '--', ...committed.map(fromHere)])]
-      : []),
-    shellCommand(['rm', '-rf', '--', ...paths.map(fromHere)]),
-  ];
 }

@@ -136,7 +136,8 @@ async function takeSkill(
     return untakeable(entry.name, `what the registry has as ${spec.source} is not known to be what was installed`);
 
   const pinFrom = async (from: OpenSource, chosen: Skill) => {
-    const order = orderFor(chosen, entry.isFolderName ? chosen.name : name || chosen.name);
+    // The user had the folder whole, a plugin's manifest included.
+    const order = { ...orderFor(chosen, entry.isFolderName ? chosen.name : name || chosen.name), omit: undefined };
     return (await pinSkills(context, location, from, [order], job))[0]?.pin as Taken['pin'];
   };
   const pin =

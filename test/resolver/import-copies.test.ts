@@ -100,6 +100,11 @@ test('a copy that holds anything which no pin or patch does is never named for r
     ],
   );
   assert.doesNotMatch(read(project, PATCH), /secret/);
+
+  await finish(world, project, (await world.ok(project, 'import')).stdout);
+  assert.equal(read(project, '.git/kept-skills/.agents/skills/pdf/api.key'), 'secret');
+  assert.equal(read(project, '.git/kept-skills/.roo/skills/pdf/forms.md'), 'another edit\n');
+  assert.equal(read(project, '.roo/skills/pdf/forms.md'), 'mine\n');
 });
 
 test('where the source has lost the installed version, the skill has drifted and its copy is kept', async (t) => {

@@ -71,7 +71,7 @@ export async function serveWeb(world, port = 0) {
 export async function finish(world, cwd, stdout) {
   const script = [
     `skillmount() { "${process.execPath}" "${BIN}" "$@"; }`,
-    ...stdout.split('run:\n')[1].match(/^ {2}.*/gm),
+    ...stdout.slice(stdout.indexOf('run:\n')).match(/^ {2}.*/gm),
   ];
   const { status, stderr } = await world.start('sh', ['-ec', script.join('\n')], { cwd }).done;
   assert.equal(status, 0, stdout + stderr);

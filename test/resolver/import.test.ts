@@ -75,7 +75,7 @@ test('skills that upstream has changed, moved or deleted are pinned at the commi
   world.commit(upstream, { 'skills/pdf/forms.md': 'changed\n', 'skills/review': null });
   world.commit(upstream, { 'skills/pdf': null, 'moved/pdf/SKILL.md': skillText('pdf', 'v3') });
   // Early locks have no path.
-  write(project, { 'skills-lock.json': read(project, 'skills-lock.json').replace(/"skillPath": "skills.pdf.*/, '') });
+  write(project, { 'skills-lock.json': read(project, 'skills-lock.json').replace(/"skillPath": "skills.*/g, '') });
   assert.deepEqual(drifted(await world.json(project, 'import')), []);
   const { pdf, 'code-review': review } = pins(project);
   assert.deepEqual([pdf.commit, pdf.ref, pdf.path, review.commit], [head, 'main', 'skills/pdf', head]);
