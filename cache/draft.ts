@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import { closeSync, fchmodSync, mkdirSync, mkdtempSync, openSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { ignoring } from '../support/error.ts';
+import { join, posix } from 'node:path';
 import { checkLimit } from '../support/limits.ts';
 import { pause } from '../support/pause.ts';
 import type { FileEntry } from './digest.ts';
@@ -19,12 +18,14 @@ export interface Draft {
   folder: string;
   files: FileEntry[];
   size: number;
+  /** The folders that have been made, by their paths in the skill. */
+  made: Set<string>;
 }
 
 /** Starts a draft that will hold exactly `paths`. They are checked before anything is written. */
 export function createDraft(scratch: string, name: string, paths: readonly string[]): Draft {
   checkPaths(paths, name);
-  return { name, folder: mkdtempSync(join(scratch, 'skill-')), files: [], size: 0 };
+  return { name, folder: mkdtempSync(join(scratch, 'skill-')), files: [], size: 0, made: new Set(['.']) };
 }
 
 /** Writes one of a draft's files, hashing it on the way. */
@@ -37,7 +38,7 @@ export async function addFile(
   const hash = createHash('sha256');
   let size = 0;
   await pause();
-  const fd = openNew(join(draft.folder, path));
+  const fd = openNew(draft, path);
   try {
     for await (const chunk of content) {
       size += chunk.length;
@@ -45,10 +46,10 @@ export async function addFile(
       checkLimit('fileBytes', size, `${draft.name}/${path}`);
       checkLimit('skillBytes', draft.size, draft.name);
       for (let at = 0; at < chunk.length; at += PIECE_BYTES) {
+        if (size > PIECE_BYTES) await pause();
         const piece = chunk.subarray(at, at + PIECE_BYTES);
         hash.update(piece);
         writeFileSync(fd, piece);
-        await pause();
       }
     }
     fchmodSync(fd, fileMode(file));
@@ -61,8 +62,9 @@ export async function addFile(
 }
 
 /** A folder is made when its first file is written, so that making thousands of them is spread between pauses. */
-function openNew(file: string): number {
-  const fd = ignoring(['ENOENT'], () => openSync(file, 'wx'));
-  if (fd === undefined) mkdirSync(dirname(file), { recursive: true });
-  return fd ?? openSync(file, 'wx');
+function openNew({ folder, made }: Draft, path: string): number {
+  const parent = posix.dirname(path);
+  if (!made.has(parent)) mkdirSync(`${folder}/${parent}`, { recursive: true });
+  made.add(parent);
+  return openSync(`${folder}/${path}`, 'wx');
 }

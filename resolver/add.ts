@@ -1,106 +1,40 @@
+// Checks the options of `add` and opens its source. take.ts does the rest, and is loaded while the source downloads.
 import { resolve } from 'node:path';
 import { withClaim } from '../cache/claims.ts';
-import type { Context, Options } from '../support/context.ts';
+import type { Context } from '../support/context.ts';
 import { expandTilde } from '../support/env.ts';
-import { hasCode, SkillmountError } from '../support/error.ts';
-import { byName } from '../support/text.ts';
+import { SkillmountError } from '../support/error.ts';
+import { loadAhead } from '../support/load-ahead.ts';
 import { checkAgent } from './agents.ts';
-import { trustPath } from './fetch/origins.ts';
-import { orderFor, pinSkills } from './pin.ts';
-import { checkPluginNames, type PluginOptions, pinPlugins, warnOfTwins } from './plugins/add.ts';
-import { listPlugins } from './plugins/contents.ts';
-import { addPins, checkNamesFree } from './project/change.ts';
-import { editProject, readWorkingProject } from './project/edit.ts';
-import { excludeFromPackages } from './project/packers.ts';
-import { type Pin, type PinnedSkill, type Project, showPin } from './project/project.ts';
-import { alreadyPinned, nameInUse, pinToRename } from './repin.ts';
+import { readWorkingProject } from './project/edit.ts';
+import { pinToRename } from './repin.ts';
 import { findWorktree, locationOf, type Worktree } from './repository.ts';
-import { type ChooseOptions, chooseSkills, type OfferedSkill, offer, screenHooks } from './skills/choose.ts';
-import type { Skill } from './skills/discover.ts';
-import { warnOfDropped } from './skills/dropped.ts';
+import type { OfferedSkill } from './skills/choose.ts';
 import { checkName, normalizeName } from './skills/name.ts';
-import { warnOfNeeds } from './skills/needs.ts';
 import { checkNotPlacedInto } from './skills/own.ts';
-import { selectAll, survey } from './skills/select.ts';
 import { checkRef, checkSubpath, isLocal, parseSource, type SourceSpec } from './source/grammar.ts';
-import { localFolder, type OpenSource, storedPath, withSource } from './source/open.ts';
-import { type AgeOptions, tooYoung, versionToAdd, youngPlugin } from './versions.ts';
+import { type OpenSource, storedPath, withSource } from './source/open.ts';
+import type { Added, AddOptions, Offer, Request, SourceOptions } from './take.ts';
+import { versionToAdd } from './versions.ts';
 
-export type { OfferedSkill };
-
-export interface SourceOptions extends Options {
-  source: string;
-  ref?: string;
-  /** The folder of the source to look in. */
-  path?: string;
-}
-
-export interface Offer {
-  source: string;
-  ref: string | null;
-  commit: string | null;
-  skills: OfferedSkill[];
-  plugins: { name: string; description: string }[];
-}
-
-export interface AddOptions extends SourceOptions, ChooseOptions, PluginOptions, AgeOptions {
-  skills?: string[];
-  /** The name to place the one chosen skill under. */
-  as?: string;
-  /** Become the project's agents, in place of those that the manifest has. */
-  agents?: string[];
-}
-
-export interface Added {
-  skills: PinnedSkill[];
-  /** Those that were asked for but were pinned already. `update` moves a pin; `add` does not. */
-  kept: PinnedSkill[];
-  /** The names that skills had before `as` gave them new ones. */
-  displaced: string[];
-  /** The files that were given rules, so that npm or hatchling does not publish what is placed. */
-  excludedIn: string[];
-}
-
-/** The options of `add`, once they are checked. */
-interface Request extends AddOptions {
-  spec: SourceSpec;
-  skills: string[];
-  plugins: string[];
-  worktree: Worktree;
-  /** With the agents that it will have. */
-  project: Project;
-}
-
-interface Taken {
-  pins: Pin[];
-  kept: Pin[];
-}
+export type { Added, AddOptions, Offer, OfferedSkill, SourceOptions };
 
 export async function add(context: Context, options: AddOptions, worktree: Worktree): Promise<Added> {
   const request = await readRequest(context, options, worktree);
-  const { spec, project, agents } = request;
+  const { spec, project } = request;
   const location = locationOf(worktree);
-
-  const pinFrom = async (opened: OpenSource): Promise<Added> => {
-    const { pins, kept } = await (request.plugins.length > 0 ? takePlugins : takeSkills)(context, request, opened);
-    pins.sort(byName);
-    if (pins.length + kept.length === 0)
-      throw new SkillmountError('invalid-skill', `no skill of ${spec.source} was pinned`, 'the warnings say why');
-
-    if (isLocal(spec)) trustPath(context, localFolder(context, location, spec.source));
-    const record = (current: Project) => {
-      if (agents) current.agents = agents;
-      return { displaced: addPins(current, pins, opened.path === '.' ? undefined : opened.path), now: current.pins };
-    };
-    const { displaced = [], now = [] } = pins.length > 0 || agents ? await editProject(context, worktree, record) : {};
-    warnOfDropped(context, project, agents ? now : pins);
-    warnOfTwins(context, { ...project, pins: now }, pins);
-    const excludedIn = await excludeFromPackages(context, worktree);
-    return { skills: pins.map(showPin), kept: kept.map(showPin), displaced, excludedIn };
-  };
   const given = { ...spec, names: request.skills, ...pinToRename(project, spec, request.skills, options.as) };
   const version = await versionToAdd(context, location, given, [...request.skills, ...request.plugins], request);
-  return withClaim(context, 'all', () => withSource(context, location, version, pinFrom));
+  const pinFrom = async (opened: OpenSource) => (await import('./take.ts')).take(context, request, opened);
+  return withClaim(context, 'all', () => {
+    if (!isLocal(spec))
+      void loadAhead(
+        () => import('../support/frontmatter.ts'),
+        () => import('./project/format.ts'),
+        () => import('./take.ts'),
+      );
+    return withSource(context, location, version, pinFrom);
+  });
 }
 
 export async function listSource(
@@ -112,18 +46,9 @@ export async function listSource(
   const worktree = isLocal(spec) ? await findWorktree(context) : undefined;
   if (worktree) spec.source = storedPath(context, worktree, spec.source);
   const location = worktree ? locationOf(worktree) : { root: context.cwd };
-  return withSource(context, location, await versionToAdd(context, location, spec, [], {}), async (opened) => {
-    const found = await survey(opened, { agents: options.agents?.map(checkAgent) });
-    const { entries } = await listPlugins(opened).catch((error) => {
-      if (!hasCode(error, 'invalid-skill')) throw error;
-      context.warn('skipped', `skipped the plugins: ${error.message}`);
-      return { entries: [] };
-    });
-    const hasOnlyPlugins = found.skills.length === 0 && entries.length > 0;
-    const skills = offer(found, hasOnlyPlugins ? [] : await selectAll(context, found));
-    const plugins = entries.map(({ name, description }) => ({ name, description })).sort(byName);
-    return { source: opened.source, ref: opened.ref ?? null, commit: opened.commit ?? null, skills, plugins };
-  });
+  return withSource(context, location, await versionToAdd(context, location, spec, [], {}), async (opened) =>
+    (await import('./take.ts')).offerOf(context, opened, options.agents),
+  );
 }
 
 async function readRequest(context: Context, options: AddOptions, worktree: Worktree): Promise<Request> {
@@ -162,50 +87,4 @@ function specOf({ warn }: Context, { source, ref, path }: SourceOptions): Source
     ref: ref === undefined ? spec.ref : checkRef(ref),
     path: path === undefined ? spec.path : checkSubpath(path),
   };
-}
-
-async function takePlugins(context: Context, request: Request, opened: OpenSource): Promise<Taken> {
-  const { project, plugins, worktree } = request;
-  checkPluginNames(project, opened, plugins);
-  const orders = plugins.map((name) => ({ name, folder: opened.path ?? '' }));
-  const kept = alreadyPinned(project, opened, orders, hasRef(request)).filter(({ plugin }) => plugin);
-  const fresh = plugins.filter((name) => !kept.some((pin) => pin.name === name));
-  const pins = await pinPlugins(context, locationOf(worktree), opened, fresh, request);
-  for (const pin of pins) {
-    const held = await youngPlugin(context, locationOf(worktree), pin, request);
-    if (held) throw tooYoung(pin.plugin?.source ?? pin.source, held);
-  }
-  return { pins, kept };
-}
-
-async function takeSkills(context: Context, request: Request, opened: OpenSource): Promise<Taken> {
-  const { spec, project, worktree, all, as } = request;
-  const location = locationOf(worktree);
-  const found = await survey(opened, { names: request.skills, eager: all, agents: project.agents });
-  const chosen = await chooseSkills(context, found, request.skills, request);
-  if (as !== undefined && chosen.length > 1)
-    throw new SkillmountError('usage', '--as names one skill', 'choose it with --skill <name>');
-  if (isLocal(spec)) {
-    const folders = chosen.map(({ folder }) => resolve(localFolder(context, location, spec.source), folder));
-    checkNotPlacedInto(context, worktree, project.agents, folders);
-  }
-
-  const orderOf = (skill: Skill) => orderFor(skill, as ?? nameInUse(project, opened, skill));
-  const orders = chosen.map(orderOf);
-  checkNamesFree(project, { ...opened, ref: hasRef(request) ? opened.ref : undefined }, orders);
-  const kept = alreadyPinned(project, opened, orders, hasRef(request));
-  const keptNames = new Set(kept.map(({ name }) => name));
-  const fresh = screenHooks(
-    context,
-    chosen.filter((skill) => !keptNames.has(orderOf(skill).name)),
-    request,
-  ).map(orderOf);
-  const skipInvalid = all && orders.length > 1;
-  const pins = (await pinSkills(context, location, opened, fresh, { ...request, skipInvalid })).map(({ pin }) => pin);
-  await warnOfNeeds(context, found, pins, [...project.pins, ...pins]);
-  return { pins, kept };
-}
-
-function hasRef({ spec }: Request): boolean {
-  return Boolean(spec.ref ?? spec.refAndPath);
 }

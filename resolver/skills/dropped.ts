@@ -45,7 +45,7 @@ export function warnOfDropped(
 }
 
 /** A file of a pin, from the cache. */
-export function readPinned({ home }: Context, { digest }: Pin, path: string): Buffer | undefined {
+function readPinned({ home }: Context, { digest }: Pin, path: string): Buffer | undefined {
   const cache = cacheOf(home);
   const file = readSkillIndex(cache, digest)?.find((entry) => entry.path === path);
   return file && Buffer.concat([...readVerified(pathOf(cache, 'skills', digest), file)]);

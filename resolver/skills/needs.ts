@@ -1,14 +1,15 @@
 // A skill is pinned as one folder, but its text may count on things around that folder.
 
-import { posix } from 'node:path';
+import { join, posix } from 'node:path';
+import { cacheOf, pathOf } from '../../cache/layout.ts';
 import type { Context } from '../../support/context.ts';
+import { readIfExists } from '../../support/files.ts';
 import { pause } from '../../support/pause.ts';
 import { count, groupBy, shellCommand } from '../../support/text.ts';
 import type { LocalPlugin } from '../plugins/local.ts';
 import { ownName, type Pin, sameSource } from '../project/project.ts';
 import { joinPath, type Tree } from '../source/tree.ts';
 import type { Candidate } from './discover.ts';
-import { readPinned } from './dropped.ts';
 import { contains, follow } from './files.ts';
 import type { Survey } from './select.ts';
 
@@ -34,13 +35,14 @@ const MENTION =
 /** Warns of what the `added` skills need and lack. `pins` is all that the project pins now. */
 export async function warnOfNeeds(context: Context, found: Survey, added: Pin[], pins: Pin[]): Promise<void> {
   const { opened } = found;
+  const cache = cacheOf(context.home);
   const around = indexSkills(found, pins);
   const plugins = new Map(found.plugins.toReversed().flatMap((one) => [...one.skills].map((folder) => [folder, one])));
   const wholes = new Set(pins.flatMap(({ name, plugin }) => (plugin ? name : [])));
   const lines: (Need & { name: string })[] = [];
   for (const pin of added) {
     await pause(context.signal);
-    const text = String(readPinned(context, pin, 'SKILL.md') ?? '');
+    const text = String(readIfExists(join(pathOf(cache, 'skills', pin.digest), 'SKILL.md')) ?? '');
     const folder = pin.path === '.' ? '' : pin.path;
     const plugin = plugins.get(folder);
     // The project has the whole plugin too, which another warning points out.
@@ -110,7 +112,11 @@ async function pathNeeds(
   text: string,
 ): Promise<Need[]> {
   const needs: Need[] = [];
-  for (const path of new Set(Array.from(text.matchAll(PATH), ([, found = '']) => found.replace(/(?<=\w)\.+$/, '')))) {
+  // The pattern is slow, and most lines of a skill hold no slash.
+  const lines = text.split('\n').filter((line) => line.includes('/'));
+  for (const path of new Set(
+    Array.from(lines.join('\n').matchAll(PATH), ([, found = '']) => found.replace(/(?<=\w)\.+$/, '')),
+  )) {
     // Such a path, as `.github/workflows/ci.yml`, means a file of the user's project.
     if (/^\.\w/.test(path)) continue;
     const beside = await follow(tree, joinPath(folder, path));
@@ -132,6 +138,7 @@ async function pathNeeds(
 
 /** The source's other skills that the text names, and the project does not pin. */
 function namedNeeds({ absent }: Around, text: string): Need[] {
+  if (absent.size === 0) return [];
   const mentioned = new Set(Array.from(text.matchAll(MENTION), ([, ...names]) => names.find(Boolean) ?? ''));
   return [...mentioned]
     .filter((name) => absent.has(name))

@@ -1,4 +1,4 @@
-// Gives each form of source to skillmount and to the `skills` CLI, and prints the table in docs/sources.md. As root:
+// Gives each form of source to skillmount and to the `skills` CLI, and prints the table in docs/reference/sources.md. As root:
 //   npx tsx test/resolver/source-forms.ts <node 22 or later> <the skills package's bin/cli.mjs>
 // One local server stands in for every host. It runs in new namespaces, with its own /etc/hosts and only loopback.
 import assert from 'node:assert/strict';
