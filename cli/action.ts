@@ -1,3 +1,4 @@
+import { isatty } from 'node:tty';
 import type { Command } from 'commander';
 import type { Options } from '../library/index.ts';
 import { printEvent, printResult } from './output.ts';
@@ -31,7 +32,6 @@ export function action<Flags, Result>({
 }: Action<Flags, Result>): (this: Command) => Promise<void> {
   return async function () {
     const { C: cwd, json = false, ...flags } = this.optsWithGlobals<{ C?: string; json?: boolean }>();
-    const { isatty } = await import('node:tty');
     const controller = new AbortController();
     // Each handler runs only once, so that a second signal ends the process at once.
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {

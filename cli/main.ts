@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import { SkillmountError } from '../library/index.ts';
 import { hasCode } from '../library/plumbing.ts';
@@ -63,9 +62,13 @@ const groups = {
   'Machine:': [defineServe, defineMount, defineUnmount, defineToken, defineService, defineDoctor, defineCompletion],
   'Cache:': [defineFetch, defineExport, defineVerify, defineGc],
 };
+// These run at each agent's start, and defining the others would take a twentieth of their time.
+const only = new Map(Object.entries({ place: definePlace, status: defineStatus, hook: defineHook })).get(
+  process.argv[2] ?? '',
+);
 for (const [heading, commands] of Object.entries(groups)) {
   program.commandsGroup(heading);
-  for (const define of commands) define(program);
+  for (const define of commands) if (!only || define === only) define(program);
 }
 
 program.parseAsync().catch((error: unknown) => {
@@ -83,6 +86,9 @@ program.parseAsync().catch((error: unknown) => {
     throw error;
   }
 });
+
+// When nothing is left to do, there is no need to wait for Node to take its heap apart.
+process.once('beforeExit', () => process.exit());
 
 // Exit quietly when the reader of the output has gone, as in `skillmount list | head`.
 process.on('uncaughtExceptionMonitor', (error) => hasCode(error, 'EPIPE') && process.exit());

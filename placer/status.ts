@@ -90,13 +90,14 @@ export async function inspectWorktree(context: Context, worktree: Worktree): Pro
   }
 
   const { record } = previous;
-  const content = attachment.problem ? [] : await checkContent(context, record, attachment);
-  const isSetSound = !attachment.problem && content.length === 0;
-  const [base, layers, paths] = await Promise.all([
+  // git is started first, so that it runs while the files are checked.
+  const [base, layers, content] = await Promise.all([
     compareWithBase(context, previous),
     compareLayers(context, previous),
-    checkPaths(context, record, isSetSound),
+    attachment.problem ? [] : checkContent(context, record, attachment),
   ]);
+  const isSetSound = !attachment.problem && content.length === 0;
+  const paths = await checkPaths(context, record, isSetSound);
   const shadows = isSetSound ? checkShadows(context, { ...record, agents: base.agents }) : [];
   problems.push(
     ...checkRecord(context, previous),

@@ -1,7 +1,7 @@
 // Builds the command and the library as one bundle, with each dependency inside it once. types.ts adds the types.
 import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join, resolve, sep } from 'node:path';
+import { dirname, join, resolve, sep } from 'node:path';
 import { type OutputChunk, rolldown } from 'rolldown';
 
 /** The operations that run whenever an agent starts. Each file costs time to load, so they share one chunk. */
@@ -16,7 +16,7 @@ for (const { code } of chunks) id.update(code);
 const buildId = id.digest('hex');
 
 rmSync('dist', { recursive: true, force: true });
-for (const { fileName, code } of chunks) write(fileName, code.replace(PLACEHOLDER, buildId).replace(/^#!.*/, ''));
+for (const { fileName, code } of chunks) write(fileName, code.replace(PLACEHOLDER, buildId));
 write('cli/main.cjs', await launcher());
 // The launcher saves compiled code beside the chunks, and that must never be published.
 write('.npmignore', '*.v8\n');
@@ -57,14 +57,7 @@ function warmChunk(file: string): string | null {
 
 /** The file that `bin` names. */
 async function launcher(): Promise<string> {
-  const loadOrder = (file: string): string[] => {
-    const chunk = chunks.find(({ fileName }) => fileName === file);
-    return chunk ? [...chunk.imports.flatMap(loadOrder), basename(file)] : [];
-  };
-  const define = {
-    SKILLMOUNT_BUILD: JSON.stringify(buildId),
-    SKILLMOUNT_CHUNKS: JSON.stringify([...new Set(loadOrder('chunks/command.cjs'))]),
-  };
+  const define = { SKILLMOUNT_BUILD: JSON.stringify(buildId) };
   const build = await rolldown({ input: 'cli/launch.ts', platform: 'node', transform: { define } });
   return (await build.generate({ format: 'cjs', strict: true, comments: false })).output[0].code;
 }

@@ -23,7 +23,7 @@ export type ErrorCode =
   | 'git'
   | 'system';
 
-/** What a warning is about. docs/library.md explains each. */
+/** What a warning is about. docs/reference/library.md explains each. */
 export type WarningCode =
   | 'agent'
   | 'base'

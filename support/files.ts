@@ -18,12 +18,14 @@ import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { ignoring, MISSING, UNWRITABLE } from './error.ts';
 import { atOnce, type Steps } from './pause.ts';
 
+// Node takes twenty times as long to build an error as to look first, and a placement meets dozens of missing files.
+
 export function readIfExists(file: string): Buffer | undefined {
-  return ignoring(MISSING, () => readFileSync(file));
+  return lstatIfExists(file) && ignoring(MISSING, () => readFileSync(file));
 }
 
 export function listIfExists(folder: string): string[] {
-  return ignoring(MISSING, () => readdirSync(folder)) ?? [];
+  return (lstatIfExists(folder) && ignoring(MISSING, () => readdirSync(folder))) ?? [];
 }
 
 export function lstatIfExists(path: string): Stats | undefined {
@@ -35,7 +37,7 @@ export function isWritable(path: string): boolean {
 }
 
 export function unlinkIfExists(path: string): void {
-  ignoring(MISSING, () => unlinkSync(path));
+  if (lstatIfExists(path)) ignoring(MISSING, () => unlinkSync(path));
 }
 
 export function removeIfEmpty(folder: string): void {

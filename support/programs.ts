@@ -1,5 +1,4 @@
 import { accessSync, constants, statSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { delimiter, isAbsolute, join } from 'node:path';
 import type { Env } from './env.ts';
 import { ignoring, MISSING } from './error.ts';
@@ -23,6 +22,10 @@ export interface CommandOptions {
 }
 
 export function commandOf({ command }: CommandOptions): readonly string[] {
-  const manifest = () => createRequire(import.meta.url).resolve('skillmount/package.json');
+  const manifest = () =>
+    process
+      .getBuiltinModule('node:module')
+      .createRequire(import.meta.url)
+      .resolve('skillmount/package.json');
   return command ?? [process.execPath, join(manifest(), '../dist/cli/main.cjs')];
 }

@@ -13,9 +13,11 @@ export function hasShape(value: unknown, shape: Shape): boolean {
   if (Array.isArray(shape)) return Array.isArray(value) && value.every((item) => hasShape(item, shape[0]));
   if (typeof value !== 'object' || value === null) return false;
   const fields = value as Record<string, unknown>;
-  return Object.entries(shape).every(([key, inner]) =>
-    key === '*' ? hasShape(Object.values(fields), [inner]) : hasShape(fields[key], inner),
-  );
+  for (const key in shape) {
+    const inner = shape[key] as Shape;
+    if (!(key === '*' ? hasShape(Object.values(fields), [inner]) : hasShape(fields[key], inner))) return false;
+  }
+  return true;
 }
 
 export function optional(shape: Shape): Shape {

@@ -94,11 +94,17 @@ const RECORD: Shape = {
   owned: OWNED,
 };
 
+/** A placement reads two copies of its record, mostly alike, and with many skills each takes milliseconds to check. */
+let lastSound: Buffer | undefined;
+
 export function parseRecord(file: string): PlacementRecord | undefined {
   const bytes = ignoring(['EISDIR'], () => readIfExists(file));
   if (!bytes) return undefined;
   const record = parseJson(bytes) as Partial<PlacementRecord> | undefined;
-  if (hasShape(record, RECORD)) return record as PlacementRecord;
+  if (lastSound?.equals(bytes) || hasShape(record, RECORD)) {
+    lastSound = bytes;
+    return record as PlacementRecord;
+  }
   if (Number(record?.version) > 1)
     throw new SkillmountError('unsupported', `${file} was written by a newer release`, 'upgrade skillmount');
   throw new SkillmountError(

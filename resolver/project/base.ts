@@ -38,6 +38,8 @@ export interface BaseRequest extends BaseMemory {
 export interface FoundBase {
   base?: Base;
   files?: ProjectFiles;
+  /** Present if finding the base took a parse of `files`. */
+  parsed?: Project;
   memory: BaseMemory;
 }
 
@@ -103,13 +105,17 @@ export async function findBase(context: Context, worktree: Worktree, request: Ba
   const expected = likely === undefined ? undefined : await refs.defaultBranch(likely);
   const read = await readCommits(context, worktree, [fallback.commit, ...(expected ? [expected.commit] : [])]);
   const files = read.get(fallback.commit);
-  const inManifest = files && (await loadProject(context, files, `${fallback.ref}:`)).base;
-  return conclude((inManifest && (await resolve(inManifest))) || fallback, read);
+  const parsed = files && (await loadProject(context, files, `${fallback.ref}:`));
+  const inManifest = parsed?.base && (await resolve(parsed.base));
+  return inManifest ? conclude(inManifest, read) : { ...(await conclude(fallback, read)), parsed };
 }
 
 /** Parses the files of a base, or of the working copy, and refuses them if they disagree. */
-export async function loadChecked(context: Context, { base, files }: Omit<FoundBase, 'memory'>): Promise<BaseProject> {
-  const project = files && (await loadProject(context, files, base && `${base.ref}:`));
+export async function loadChecked(
+  context: Context,
+  { base, files, parsed }: Omit<FoundBase, 'memory'>,
+): Promise<BaseProject> {
+  const project = parsed ?? (files && (await loadProject(context, files, base && `${base.ref}:`)));
   if (project) checkAgreement(project, base ? `on ${base.ref}` : 'in the working copy');
   return { base, project, lockHash: hashText(files?.lock) };
 }

@@ -1,4 +1,4 @@
-import { join, posix, relative } from 'node:path';
+import { dirname, join, posix, relative } from 'node:path';
 import { sha256 } from '../../cache/digest.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
@@ -17,7 +17,10 @@ export const PROJECT_PATHS = FOLDERS.flatMap((folder) => [MANIFEST, LOCK].map((f
 
 export function readWorkingFiles({ root }: Worktree): ProjectFiles | undefined {
   // git does not look behind a link, so a .config that is one holds no file of this project.
-  return locateProject((path) => (hasRealParent(join(root, path)) ? readProjectFile(join(root, path)) : undefined));
+  return locateProject((path) => {
+    const file = join(root, path);
+    return lstatIfExists(dirname(file)) && hasRealParent(file) ? readProjectFile(file) : undefined;
+  });
 }
 
 export function readProjectFile(file: string): Buffer | undefined {

@@ -46,7 +46,7 @@ export function openRefs(context: Context, cwd: string, likely: readonly string[
   // Branches are looked up by their full names, since a tag can be called `main` too.
   async function listBranch(name: string): Promise<void> {
     if (listed.has(name)) return;
-    const names = [name, 'HEAD', 'main', 'master', ...likely].filter((each) => !listed.has(each));
+    const names = [...new Set([name, 'HEAD', 'main', 'master', ...likely])].filter((each) => !listed.has(each));
     for (const each of names) listed.add(each);
     await list(names.flatMap((each) => [`refs/heads/${each}`, `refs/remotes/*/${each}`]));
   }

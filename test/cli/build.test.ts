@@ -4,19 +4,20 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { createWorld, ROOT, read, write } from '../helpers/world.ts';
 
-test('a warm place, status or hook loads four files, and no parser or server', async (t) => {
+test('a warm place, status or hook loads three chunks, and no parser or server', async (t) => {
   const world = createWorld(t);
   const { project } = await world.project();
   write(world.user, { '.config/skillmount/config.yaml': 'agents: [claude-code]\n' });
   await world.ok(project, 'place');
   write(world.dir, {
-    'trace.cjs': `process.on('exit', () => console.error(Object.keys(require.cache).slice(1).join('\\n')));`,
+    'trace.cjs': `const vm = require('vm');
+      vm.Script = class extends vm.Script { constructor(...args) { super(...args); console.error(args[1].filename); } };`,
   });
 
   for (const command of ['place', 'status', 'hook run']) {
     const { stderr } = await world.ok(project, command, { env: { NODE_OPTIONS: `-r ${world.path('trace.cjs')}` } });
     const files = stderr.trim().split('\n');
-    assert.equal(files.length, 4, stderr);
+    assert.equal(files.length, 3, stderr);
     const packages = files.flatMap((file) => read(file).match(/(?<=^\/\/ .*node_modules\/)[^/]+/gm) ?? []);
     assert.deepEqual([...new Set(packages)].sort(), ['commander', 'fastest-levenshtein']);
   }
