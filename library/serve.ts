@@ -5,6 +5,7 @@ import type { Context } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
 import { parsePrefix } from '../support/prefix.ts';
 import { parseSize } from './gc.ts';
+import { createProvenance } from './provenance.ts';
 import { followPolicy } from './share/follow-policy.ts';
 import { createSetMaker } from './share/make-set.ts';
 import { createPuller } from './share/pull.ts';
@@ -44,7 +45,8 @@ export async function serve(given: Context, options: ShareOptions): Promise<Runn
   try {
     const upstream = from === undefined ? undefined : await openUpstream(context, log, from, trim);
     const makeSet = createSetMaker({ context, policy, puller, upstream, onGrowth: trim });
-    const share = await startServer(given, options, { log, policy, supply: { makeSet, copySet: upstream?.copySet } });
+    const supply = { makeSet, copySet: upstream?.copySet };
+    const share = await startServer(given, options, { log, policy, supply, provenance: createProvenance(context) });
     const closed = share.closed.then(() => stop.abort()).then(puller.close);
     trim?.();
     return { ...share, closed, close: () => share.close().then(() => closed) };

@@ -16,11 +16,10 @@ import { inTurn } from './pace.ts';
 import { pathPart } from './path.ts';
 import { jsonReply, Refusal, type Reply, replyOf, send, textReply } from './reply.ts';
 import { createReporter } from './report.ts';
-import { locate } from './resources.ts';
 import type { Scope } from './scope.ts';
 import { createSupplyDesk, LOCK_BYTES, type Supply } from './supply.ts';
 import type { Checked } from './tokens.ts';
-import { type AppOptions, createApp } from './web/app.ts';
+import { type AppOptions, createApp, locateFor } from './web/app.ts';
 
 const ALLOW = { Allow: READ_METHODS.join(', ') };
 // Class 1 has no locks, which is what makes macOS mount the share read-only.
@@ -111,7 +110,8 @@ export function createHandler(options: HandlerOptions): RequestListener {
   async function get(response: ServerResponse, scope: Scope): Promise<void> {
     const request = response.req;
     const { url = '' } = request;
-    const { resource, owner } = pathPart(url).startsWith('/-') ? {} : locate(contents, scope, url);
+    const { resource, owner } =
+      (pathPart(url).startsWith('/-') ? undefined : locateFor(request, contents, scope)) ?? {};
     return resource?.kind === 'file'
       ? sendFile(request, response, { scope, resource, owner })
       : app(request, response, scope);

@@ -19,3 +19,20 @@ function sourceOf(part: Part): string {
   if (typeof part !== 'object') return escapeMarkup(String(part));
   return 'source' in part ? part.source : part.map(sourceOf).join('');
 }
+
+/** Controls, and whatever takes no room on a screen, except the selector that makes an emoji colourful. */
+const INVISIBLE =
+  /(?<!\p{Extended_Pictographic})\ufe0f|(?![\t\n]|\r\n|\ufe0f)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/u;
+const TAG_OR_INVISIBLE = new RegExp(`<[^>]*>|(?:${INVISIBLE.source}){1,100}`, 'gu');
+
+/** The source, with each invisible character of its text spelt out, so that a reader sees all that a model would. */
+export function revealed({ source }: Markup): string {
+  if (!/[^\t\n -~]/.test(source)) return source;
+  return source.replace(TAG_OR_INVISIBLE, (found) =>
+    found.startsWith('<') ? found : `<mark title="Invisible characters">${Array.from(found, codeOf).join(' ')}</mark>`,
+  );
+}
+
+function codeOf(character: string): string {
+  return `U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}`;
+}

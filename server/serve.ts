@@ -19,6 +19,7 @@ import { type PublicUrl, parsePublicUrl } from './public-url.ts';
 import type { Policy } from './scope.ts';
 import type { Supply } from './supply.ts';
 import { openTokens } from './tokens.ts';
+import type { Provenance } from './web/provenance.ts';
 
 export interface ServerOptions {
   /** `host:port`, or the path of a Unix socket. Port 0 picks a free one. Default: `127.0.0.1:4918`. */
@@ -53,13 +54,14 @@ export interface Backing {
   log: Logger;
   policy: Policy;
   supply: Supply;
+  provenance: Provenance;
 }
 
 /** How long requests under way may take once the server is told to stop. Docker kills after ten seconds. */
 const DRAIN_MS = 8000;
 
 export async function startServer(context: Context, options: ServerOptions, backing: Backing): Promise<RunningShare> {
-  const { log, policy, supply } = backing;
+  const { log, policy } = backing;
   const { home, signal } = context;
   const { auth = true } = options;
   const { address, tls, server, publicUrl } = await prepareServer(context, options);
@@ -73,7 +75,7 @@ export async function startServer(context: Context, options: ServerOptions, back
   const audit = createAudit(log, cache);
   const contents = openContents(cache, policy, audit.read);
   const connections = () => sockets.size;
-  server.on('request', createHandler({ contents, audit, publicUrl, tokens, supply, gate, log, connections }));
+  server.on('request', createHandler({ ...backing, contents, audit, publicUrl, tokens, gate, connections }));
   const url = await listen(server, address, tls ? 'https' : 'http');
   const isSocket = 'path' in address;
   server.on('error', (error) => log.error({ err: error }, 'cannot accept a connection'));

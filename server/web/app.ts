@@ -10,12 +10,15 @@ import { batched } from '../pace.ts';
 import { parsePath } from '../path.ts';
 import type { PublicUrl } from '../public-url.ts';
 import { jsonReply, NOT_FOUND, Refusal, replyOf, send } from '../reply.ts';
-import { locate } from '../resources.ts';
+import { type Located, locate } from '../resources.ts';
 import { type Scope, showsEverything } from '../scope.ts';
 import type { Tokens } from '../tokens.ts';
+import { cataloguePage } from './catalogue.ts';
 import { policyFacts, setFacts } from './facts.ts';
 import { PAGE_HEADERS, type Page, renderPage } from './layout.ts';
-import { folderPage, homePage, setPage, skillPage, type Visit } from './pages.ts';
+import { folderPage } from './pages/plain.ts';
+import type { Provenance } from './provenance.ts';
+import type { Visit } from './visit.ts';
 
 export type App = (request: IncomingMessage, response: ServerResponse, scope: Scope) => Promise<void>;
 
@@ -24,27 +27,30 @@ export interface AppOptions {
   audit: Audit;
   publicUrl: PublicUrl | undefined;
   tokens: Tokens | undefined;
+  provenance: Provenance;
 }
 
 /** Every read of what is not a file of the share: pages, tars, the metrics, and the facts that replicas ask for. */
-export function createApp({ contents, audit, publicUrl, tokens }: AppOptions, { registry }: Metrics): App {
+export function createApp(options: AppOptions, { registry }: Metrics): App {
+  const { contents, audit, publicUrl, tokens, provenance } = options;
   const base = publicUrl?.base ?? '';
   const scopeOf = (response: Response): Scope => response.locals.scope;
   const visit = (response: Response): Visit => {
-    const { protocol, host = 'localhost' } = response.req;
-    return { contents, scope: scopeOf(response), base, origin: publicUrl?.url ?? `${protocol}://${host}` };
+    const { protocol, host = 'localhost', url } = response.req;
+    const origin = publicUrl?.url ?? `${protocol}://${host}`;
+    const query = new URLSearchParams(/\?(.*)/s.exec(url)?.[1]);
+    return { contents, provenance, scope: scopeOf(response), auth: tokens !== undefined, base, origin, query };
   };
   const setIn = ({ set }: { set: string }, response: Response): Digest => {
     if (isDigest(set) && contents.shows(scopeOf(response), 'sets', set)) return set;
     throw NOT_FOUND;
   };
   const sendPage = async (response: Response, page: Page) => {
-    response.writeHead(200, PAGE_HEADERS);
+    response.writeHead(page.status ?? 200, PAGE_HEADERS);
     await pipeline(response.req.method === 'HEAD' ? [] : batched(renderPage(page, base)), response);
   };
 
   const app = express().disable('x-powered-by').enable('case sensitive routing');
-  app.get(['/', '/-/'], (_, response) => sendPage(response, homePage(visit(response))));
   app.get('/-/sets/:set.tar', ({ params, method, socket }, response) => {
     const set = setIn(params, response);
     if (method === 'GET') audit.handedOut(scopeOf(response), set, socket.remoteAddress);
@@ -53,12 +59,6 @@ export function createApp({ contents, audit, publicUrl, tokens }: AppOptions, { 
   });
   app.get('/-/sets/:set.json', ({ params }, response) =>
     send(response, jsonReply(200, setFacts(contents, scopeOf(response), setIn(params, response)))),
-  );
-  app.get('/-/sets/:set', ({ params }, response) =>
-    sendPage(response, setPage(visit(response), setIn(params, response))),
-  );
-  app.get('/-/sets/:set/:name', ({ params }, response) =>
-    sendPage(response, skillPage(visit(response), setIn(params, response), params.name)),
   );
   app.all('/-/bulk', (request, response) => sendBulk(contents, scopeOf(response), request, response));
   app.get('/-/policy', (_, response) =>
@@ -69,10 +69,14 @@ export function createApp({ contents, audit, publicUrl, tokens }: AppOptions, { 
     const headers = { 'Content-Type': registry.contentType, 'Cache-Control': 'no-store' };
     send(response, replyOf(200, Buffer.from(await registry.metrics()), headers));
   });
-  app.use((request, response) => {
-    const { names, resource } = locate(contents, scopeOf(response), request.url);
-    if (resource.kind !== 'folder') throw NOT_FOUND;
-    return sendPage(response, folderPage(base, names, resource));
+  app.use(async (request, response) => {
+    const names = parsePath(request.url);
+    const [first = '-', ...rest] = names;
+    if (first === '-') return sendPage(response, await cataloguePage(visit(response), rest));
+    const resource = locateFor(request, contents, scopeOf(response))?.resource;
+    if (resource?.kind === 'folder') return sendPage(response, folderPage(base, names, resource));
+    // A browser asked for a WebDAV path that is not there. The catalogue says why, or knows the short digest.
+    return sendPage(response, { ...(await cataloguePage(visit(response), names)), status: 404 });
   });
 
   return (request, response, scope) =>
@@ -82,4 +86,18 @@ export function createApp({ contents, audit, publicUrl, tokens }: AppOptions, { 
       const scoped = Object.assign(response.once('finish', resolve) as Response, { locals: { scope } });
       app(request as Request, scoped, (error) => reject(error ?? NOT_FOUND));
     });
+}
+
+/** As {@link locate}, but gives nothing where a browser would be refused, so that it can be given a page. */
+export function locateFor(
+  { url = '', headers }: IncomingMessage,
+  contents: Contents,
+  scope: Scope,
+): Located | undefined {
+  try {
+    return locate(contents, scope, url);
+  } catch (error) {
+    if (error === NOT_FOUND && /^text\/html,application\/xhtml/.test(headers.accept ?? '')) return undefined;
+    throw error;
+  }
 }
