@@ -2,7 +2,7 @@
 // repository needs the same answers. So such results are kept in the home, under a hash of their key and of this build.
 
 import { hash, randomUUID } from 'node:crypto';
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { ignoring, MISSING, UNWRITABLE } from './error.ts';
 import { readIfExists, removeTree } from './files.ts';
@@ -51,6 +51,8 @@ export function memoOf<T>(home: string, key: readonly unknown[]): Memo<T> {
     write(value) {
       const json = JSON.stringify(value);
       ignoring([...MISSING, ...UNWRITABLE, 'ENOSPC', 'EDQUOT'], () => {
+        // Under sudo, root would leave files in the user's home that the user could not replace.
+        if (process.getuid?.() === 0 && statSync(home).uid !== 0) return;
         ignoring(['EEXIST'], () => mkdirSync(dirname(file)));
         replaceFile(file, `${hash('sha256', json)}\n${json}`);
       });

@@ -79,21 +79,24 @@ function openRepository(context: Context, root: string, limit: ReturnType<typeof
   };
 
   let batch: { names: string[]; ignored: Promise<Set<string> | undefined> } | undefined;
+  let running: Promise<unknown> | undefined;
+  const askNext = async () => {
+    await running;
+    await setImmediate();
+    const input = batch?.names.join('\0');
+    batch = undefined;
+    const ignored = list(['check-ignore', '-z', '--stdin'], input);
+    running = ignored;
+    return ignored;
+  };
   let tracked: Promise<Set<string> | undefined> | undefined;
   return {
     root,
-    // All that is asked in one round of the event loop goes to one git, so a walk starts about one for each depth.
+    // All that is asked while one git runs goes to the next, so a walk starts about one for each depth.
     ignores: memoize(async (path) => {
       // Without the dot, git would read a leading colon as an option.
       const name = `./${nameOf(path)}`;
-      batch ??= {
-        names: [],
-        ignored: setImmediate().then(() => {
-          const input = batch?.names.join('\0');
-          batch = undefined;
-          return list(['check-ignore', '-z', '--stdin'], input);
-        }),
-      };
+      batch ??= { names: [], ignored: askNext() };
       batch.names.push(name);
       return (await batch.ignored)?.has(name);
     }),

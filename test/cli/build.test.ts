@@ -41,6 +41,24 @@ test('compiled code is saved beside the code by the first run, is accepted by V8
   assert.doesNotMatch(stdout, /\.v8/);
 });
 
+test('what was kept of the settings and of the base gives way to an edit and to a new commit', async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  const placed = async () => (await world.json(project, 'place')).links.map(({ path }) => path);
+  const asksGit = async () => /git cat-file/.test((await world.ok(project, 'place --verbose')).stderr);
+  write(world.user, { '.config/skillmount/config.yaml': 'agents: [claude-code]\n' });
+  assert.deepEqual(await placed(), ['.claude/skills']);
+  assert.equal(await asksGit(), false);
+
+  write(world.user, { '.config/skillmount/config.yaml': 'agents: [pi]\n' });
+  assert.deepEqual(await placed(), ['.pi/skills']);
+
+  await world.ok(project, 'remove pdf --no-place');
+  world.commit(project);
+  assert.equal(await asksGit(), true);
+  assert.deepEqual(readdirSync(join(project, '.pi/skills')), ['docx']);
+});
+
 test('a link in the place of a parsed lock is replaced, and never written through', async (t) => {
   const world = createWorld(t);
   const { project } = await world.project();
