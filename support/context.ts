@@ -113,5 +113,7 @@ async function openContext(options: Options): Promise<Context> {
 
 function loadSettings(home: string, bytes: Buffer, file: string, env: Env): Promise<Settings> {
   const key = ['settings', file, userHome(env), bytes.toString('latin1')];
-  return memoize(home, key, async () => (await import('./settings.ts')).parseSettings(bytes, file, env));
+  const parse = async () => (await import('./settings.ts')).parseSettings(bytes, file, env);
+  // A token must stay in the user's own file, since the home is often saved as a CI cache.
+  return memoize(home, key, parse, ({ site_tokens }) => !site_tokens);
 }

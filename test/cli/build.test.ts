@@ -51,12 +51,23 @@ test('what was kept of the settings and of the base gives way to an edit and to 
   assert.equal(await asksGit(), false);
 
   write(world.user, { '.config/skillmount/config.yaml': 'agents: [pi]\n' });
-  assert.deepEqual(await placed(), ['.pi/skills']);
+  assert.deepEqual(await placed(), ['.claude/skills', '.pi/skills']);
 
   await world.ok(project, 'remove pdf --no-place');
   world.commit(project);
   assert.equal(await asksGit(), true);
   assert.deepEqual(readdirSync(join(project, '.pi/skills')), ['docx']);
+});
+
+test('a token in the settings is never copied into the home', async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  write(world.user, { '.config/skillmount/config.yaml': 'site_tokens:\n  skills.example.test: hunter2\n' });
+
+  await world.ok(project, 'list');
+
+  const parsed = join(world.home, 'parsed');
+  for (const name of readdirSync(parsed)) assert.doesNotMatch(read(parsed, name), /hunter2/);
 });
 
 test('a link in the place of a parsed lock is replaced, and never written through', async (t) => {
