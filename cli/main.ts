@@ -1,3 +1,5 @@
+#!/usr/bin/env node
+import { subscribe } from 'node:diagnostics_channel';
 import { Command, CommanderError } from 'commander';
 import { SkillmountError } from '../library/index.ts';
 import { hasCode } from '../library/plumbing.ts';
@@ -50,9 +52,10 @@ const program = new Command('skillmount')
   .addHelpText(
     'after',
     examples(
-      'skillmount add anthropics/skills --skill pdf docx   pin two skills',
-      'git add -A && git commit -m "Pin skills"            the pins count once they are on the base branch',
-      'skillmount place                                    link them into this worktree',
+      'skillmount add anthropics/skills --skill pdf   pin a skill and use it here; commit the two files that it writes',
+      'skillmount place                               get the pinned skills in any clone or worktree',
+      'skillmount hook install                        have git do that for each new worktree, checkout and pull',
+      'skillmount update --dry-run                    read what has changed upstream',
     ),
   );
 
@@ -86,6 +89,11 @@ program.parseAsync().catch((error: unknown) => {
     throw error;
   }
 });
+
+// V8 would spend 60 ms optimising undici's WebAssembly parser, and the process would wait for that before it exits.
+subscribe('undici:client:beforeConnect', () =>
+  process.getBuiltinModule('node:v8').setFlagsFromString('--wasm-tiering-budget=2000000000'),
+);
 
 // When nothing is left to do, there is no need to wait for Node to take its heap apart.
 process.once('beforeExit', () => process.exit());

@@ -17,16 +17,13 @@ const buildId = id.digest('hex');
 
 rmSync('dist', { recursive: true, force: true });
 for (const { fileName, code } of chunks) write(fileName, code.replace(PLACEHOLDER, buildId));
-write('cli/main.cjs', await launcher());
-// The launcher saves compiled code beside the chunks, and that must never be published.
-write('.npmignore', '*.v8\n');
 write('lib/library/index.js', libraryEntry());
 write('LICENSES.txt', licences());
 
 /** Splits at each dynamic import, so that a command loads only what it uses. */
 async function bundle(): Promise<OutputChunk[]> {
   const build = await rolldown({
-    input: { 'chunks/command': 'cli/main.ts', 'chunks/library': 'library/index.ts' },
+    input: { 'cli/main': 'cli/main.ts', 'chunks/library': 'library/index.ts' },
     platform: 'node',
     resolve: { mainFields: ['module', 'main'] },
     transform: { target: 'node20.19', define: { SKILLMOUNT_BUILD: JSON.stringify(PLACEHOLDER) } },
@@ -53,13 +50,6 @@ async function bundle(): Promise<OutputChunk[]> {
 /** The chunk also takes in whatever these modules import statically. */
 function warmChunk(file: string): string | null {
   return [...LIBRARY, ...WARM].some((each) => resolve(each) === file) ? 'warm' : null;
-}
-
-/** The file that `bin` names. */
-async function launcher(): Promise<string> {
-  const define = { SKILLMOUNT_BUILD: JSON.stringify(buildId) };
-  const build = await rolldown({ input: 'cli/launch.ts', platform: 'node', transform: { define } });
-  return (await build.generate({ format: 'cjs', strict: true, comments: false })).output[0].code;
 }
 
 /** The ES module that programs import. */

@@ -4,14 +4,13 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { createWorld, ROOT, read, write } from '../helpers/world.ts';
 
-test('a warm place, status or hook loads three chunks, and no parser or server', async (t) => {
+test('a warm place, status or hook loads three files, and no parser or server', async (t) => {
   const world = createWorld(t);
   const { project } = await world.project();
   write(world.user, { '.config/skillmount/config.yaml': 'agents: [claude-code]\n' });
   await world.ok(project, 'place');
   write(world.dir, {
-    'trace.cjs': `const vm = require('vm');
-      vm.Script = class extends vm.Script { constructor(...args) { super(...args); console.error(args[1].filename); } };`,
+    'trace.cjs': `process.on('exit', () => console.error(Object.keys(require.cache).slice(1).join('\\n')));`,
   });
 
   for (const command of ['place', 'status', 'hook run']) {
@@ -21,24 +20,6 @@ test('a warm place, status or hook loads three chunks, and no parser or server',
     const packages = files.flatMap((file) => read(file).match(/(?<=^\/\/ .*node_modules\/)[^/]+/gm) ?? []);
     assert.deepEqual([...new Set(packages)].sort(), ['commander', 'fastest-levenshtein']);
   }
-});
-
-test('compiled code is saved beside the code by the first run, is accepted by V8, and is never packed', async (t) => {
-  const world = createWorld(t);
-  const copy = world.path('package');
-  cpSync(join(ROOT, 'dist'), join(copy, 'dist'), { recursive: true, filter: (path) => !path.endsWith('.v8') });
-  write(copy, {
-    'package.json': JSON.stringify({ name: 'copy', version: '1.0.0', files: ['dist'] }),
-    'trace.cjs': `const vm = require('vm');
-      vm.Script = class extends vm.Script { constructor(...args) { super(...args); console.error(this.cachedDataRejected); } };`,
-  });
-  const run = () => world.start(process.execPath, ['-r', './trace.cjs', 'dist/cli/main.cjs', '-V'], { cwd: copy }).done;
-
-  assert.equal((await run()).stderr, 'undefined\n'.repeat(3));
-  assert.equal((await run()).stderr, 'false\n'.repeat(3));
-  const { stdout } = await world.start('npm', ['pack', '--dry-run', '--json', '--offline'], { cwd: copy }).done;
-  assert.match(stdout, /warm\.cjs/);
-  assert.doesNotMatch(stdout, /\.v8/);
 });
 
 test('what was kept of the settings and of the base gives way to an edit and to a new commit', async (t) => {
