@@ -17,6 +17,7 @@ export interface ArchiveEntry {
 }
 
 export const TAR_BLOCK = 512;
+export const TAR_END = Buffer.alloc(2 * TAR_BLOCK);
 /** Room for the longest path in an extended header, and for the zeros at an archive's end. */
 const MOST_OVERHEAD = 32 * TAR_BLOCK;
 const EPOCH = new Date(0);
@@ -25,7 +26,7 @@ const EPOCH = new Date(0);
  * A tar stream that depends on the entries alone: no times, no owners. It fails, unfinished, if an entry's content does.
  * An exported image's digest covers these bytes, which is why the library's version is pinned.
  */
-export function packTar(entries: Iterable<ArchiveEntry>): Readable {
+export function packTar(entries: Iterable<ArchiveEntry>, end = TAR_END): Readable {
   async function* pieces(): AsyncGenerator<Buffer> {
     for (const { name: path, mode, size = 0, content } of entries) {
       await pause();
@@ -48,16 +49,16 @@ export function packTar(entries: Iterable<ArchiveEntry>): Readable {
       }
       yield Buffer.alloc(paddingAfter(size));
     }
-    yield Buffer.alloc(2 * TAR_BLOCK);
+    yield end;
   }
   return Readable.from(pieces(), { objectMode: false, highWaterMark: 64 * 1024 });
 }
 
 /**
  * The bulk download: for each skill, `index/<digest>` and then `skills/<digest>/<path>` in the index's order. A skill
- * that the cache lacks is left out.
+ * that the cache lacks is left out. With an empty `end`, more entries can follow.
  */
-export function packSkills(view: CacheView, digests: Iterable<Digest>): Readable {
+export function packSkills(view: CacheView, digests: Iterable<Digest>, end = TAR_END): Readable {
   function* entries(): Generator<ArchiveEntry> {
     for (const digest of digests) {
       const files = has(view, 'skills', digest) && readSkillIndex(view, digest);
@@ -70,7 +71,7 @@ export function packSkills(view: CacheView, digests: Iterable<Digest>): Readable
       }
     }
   }
-  return packTar(entries());
+  return packTar(entries(), end);
 }
 
 /**

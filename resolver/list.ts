@@ -1,6 +1,6 @@
 import { cacheOf, has } from '../cache/layout.ts';
-import { memoize } from '../cache/memo.ts';
 import type { Context } from '../support/context.ts';
+import { memoize } from '../support/memo.ts';
 import { mapInSteps, paced } from '../support/pause.ts';
 import { readWorkingProject } from './project/edit.ts';
 import { disagreements, type Pin, type PinnedSkill, showPin } from './project/project.ts';

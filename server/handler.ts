@@ -1,5 +1,5 @@
 // Routes a request: first its host and token are checked, then memory is tried. On a miss a PROPFIND goes to dav/, a file
-// to get/, and the rest to express. Express alone costs four times as much as a memory hit, so agents' reads avoid it.
+// or download to get/, and the rest to express, which alone costs four times as much as a memory hit.
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
 import { explain, hasCode } from '../support/error.ts';
@@ -9,6 +9,8 @@ import { UNAUTHORIZED } from './access.ts';
 import { noteArrival } from './changes.ts';
 import { isConditional } from './conditions.ts';
 import { createPropertySender } from './dav/propfind.ts';
+import { sendBulk } from './get/bulk.ts';
+import { createCompressor } from './get/compressed.ts';
 import { createFileSender } from './get/files.ts';
 import { createMemory } from './memory.ts';
 import { createMetrics, READ_METHODS } from './metrics.ts';
@@ -53,6 +55,7 @@ export function createHandler(options: HandlerOptions): RequestListener {
   const metrics = createMetrics(contents, memory, connections);
   const report = createReporter(log, metrics);
   const app = createApp(options, metrics);
+  const compress = createCompressor(contents, memory);
   const sendFile = createFileSender(memory);
   const sendProperties = createPropertySender(contents, memory, publicUrl?.base ?? '');
 
@@ -101,7 +104,7 @@ export function createHandler(options: HandlerOptions): RequestListener {
     const request = response.req;
     const { reply, set } = await desk.post(response, scope, await readBody(request, LOCK_BYTES));
     if (pathPart(request.url ?? '') === '/-/bulk' && (set || reply.status === 404))
-      return app(request, response, scope);
+      return sendBulk(contents, compress, scope, response);
     if (set) audit.handedOut(scope, set, request.socket.remoteAddress);
     if (set) contents.markServed(scope, set);
     send(response, reply);
@@ -110,6 +113,7 @@ export function createHandler(options: HandlerOptions): RequestListener {
   async function get(response: ServerResponse, scope: Scope): Promise<void> {
     const request = response.req;
     const { url = '' } = request;
+    if (pathPart(url) === '/-/bulk') return sendBulk(contents, compress, scope, response);
     const { resource, owner } =
       (pathPart(url).startsWith('/-') ? undefined : locateFor(request, contents, scope)) ?? {};
     return resource?.kind === 'file'

@@ -116,12 +116,13 @@ export function locateProject(read: (path: string) => Buffer | undefined): Proje
   return all.find(({ manifest }) => manifest) ?? all.find(({ lock }) => lock);
 }
 
+const OPTIONAL = ['type', 'tag', 'submodules', 'url', 'integrity', 'plugin', 'omit', 'renamedFrom', 'patch'] as const;
+
 export function showPin(pin: Pin): PinnedSkill {
-  const { name, source, ref = null, commit = null, path, plugin, omit, renamedFrom, patch } = pin;
-  const optional = Object.entries({ ...resolutionOf(pin), plugin, omit, renamedFrom, patch }).filter(
-    ([, value]) => value,
-  );
-  return { name, source, ref, commit, path, ...Object.fromEntries(optional), digest: prefixed(pin.digest) };
+  const { name, source, ref = null, commit = null, path } = pin;
+  const shown = { name, source, ref, commit, path };
+  for (const key of OPTIONAL) if (pin[key]) Object.assign(shown, { [key]: pin[key] });
+  return Object.assign(shown, { digest: prefixed(pin.digest) });
 }
 
 /** The keys of a resolution alone, in the lock's order. */

@@ -1,25 +1,40 @@
-import type { Readable } from 'node:stream';
+import type { ServerResponse } from 'node:http';
+import { type ParsedUrlQuery, parse } from 'node:querystring';
+import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import type { Request, Response } from 'express';
 import { packSkills, packTar } from '../../cache/archive.ts';
 import { type Digest, isDigest } from '../../cache/digest.ts';
 import { entriesOfSet } from '../../cache/export/tree.ts';
 import type { Contents } from '../contents.ts';
 import { batched, paced } from '../pace.ts';
+import { pathPart } from '../path.ts';
 import { NOT_FOUND, Refusal } from '../reply.ts';
 import type { Scope } from '../scope.ts';
+import type { Compressor } from './compressed.ts';
 
 /** More digests would not fit in the head of a request. */
 const MAX_NAMED = 200;
+
+const TAR = 'application/x-tar';
+const GZIP = 'application/gzip';
 
 const USAGE = new Refusal(
   400,
   `ask for ?set=<digest>[&want=<bitmap>], or for ?skills= with up to ${MAX_NAMED} digests`,
 );
 
-/** Many skills as one tar stream. It breaks off, unfinished, at a file that does not match its index. */
-export async function sendBulk(contents: Contents, scope: Scope, request: Request, response: Response): Promise<void> {
-  const digests = new Set(requestedSkills(contents, scope, request.query));
+/**
+ * Many skills as one tar stream. It breaks off, unfinished, at a file that does not match its index. Compression is a
+ * type and not a content encoding, since proxies undo an encoding and some stop after the first gzip member.
+ */
+export async function sendBulk(
+  contents: Contents,
+  compress: Compressor,
+  scope: Scope,
+  response: ServerResponse,
+): Promise<void> {
+  const { url = '', headers } = response.req;
+  const digests = new Set(requestedSkills(contents, scope, parse(url.slice(pathPart(url).length + 1))));
   function* shown(): Generator<Digest> {
     for (const digest of digests) {
       if (!contents.shows(scope, 'skills', digest)) continue;
@@ -27,24 +42,25 @@ export async function sendBulk(contents: Contents, scope: Scope, request: Reques
       yield digest;
     }
   }
-  await sendTar(response, packSkills(contents.cache, shown()));
+  if (headers.accept?.includes(GZIP)) await sendArchive(response, GZIP, compress(scope, shown()));
+  else await sendArchive(response, TAR, packSkills(contents.cache, shown()));
 }
 
 /** A set as `export --format tar` writes it: a folder for each skill, by name. */
-export function sendSetTar({ cache, set: indexOf }: Contents, set: Digest, response: Response): Promise<void> {
-  return sendTar(response, packTar(entriesOfSet(cache, set, indexOf(set).skills)));
+export function sendSetTar({ cache, set: indexOf }: Contents, set: Digest, response: ServerResponse): Promise<void> {
+  return sendArchive(response, TAR, packTar(entriesOfSet(cache, set, indexOf(set).skills)));
 }
 
-async function sendTar(response: Response, tar: Readable): Promise<void> {
-  response.writeHead(200, { 'Content-Type': 'application/x-tar', 'Cache-Control': 'no-store' });
+async function sendArchive(response: ServerResponse, type: string, pieces: AsyncIterable<Buffer>): Promise<void> {
+  response.writeHead(200, { 'Content-Type': type, 'Cache-Control': 'no-store' });
   try {
-    await pipeline(response.req.method === 'HEAD' ? [] : batched(paced<Buffer>(tar)), response);
+    await pipeline(response.req.method === 'HEAD' ? [] : batched(paced(pieces)), response);
   } finally {
-    tar.destroy();
+    if (pieces instanceof Readable) pieces.destroy();
   }
 }
 
-function requestedSkills(contents: Contents, scope: Scope, { set, want, skills }: Request['query']): Digest[] {
+function requestedSkills(contents: Contents, scope: Scope, { set, want, skills }: ParsedUrlQuery): Digest[] {
   if (typeof skills === 'string' && set === undefined && want === undefined) {
     const digests = skills.split(',').filter(Boolean);
     if (digests.length <= MAX_NAMED && digests.every(isDigest)) return digests;

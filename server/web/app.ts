@@ -4,7 +4,7 @@ import express, { type Request, type Response } from 'express';
 import { type Digest, isDigest } from '../../cache/digest.ts';
 import type { Audit } from '../audit.ts';
 import type { Contents } from '../contents.ts';
-import { sendBulk, sendSetTar } from '../get/bulk.ts';
+import { sendSetTar } from '../get/bulk.ts';
 import type { Metrics } from '../metrics.ts';
 import { batched } from '../pace.ts';
 import { parsePath } from '../path.ts';
@@ -60,7 +60,6 @@ export function createApp(options: AppOptions, { registry }: Metrics): App {
   app.get('/-/sets/:set.json', ({ params }, response) =>
     send(response, jsonReply(200, setFacts(contents, scopeOf(response), setIn(params, response)))),
   );
-  app.all('/-/bulk', (request, response) => sendBulk(contents, scopeOf(response), request, response));
   app.get('/-/policy', (_, response) =>
     send(response, jsonReply(200, policyFacts(contents, scopeOf(response), tokens?.revoked() ?? new Set()))),
   );

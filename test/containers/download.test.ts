@@ -7,6 +7,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { test } from 'node:test';
+import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { pack } from 'tar-stream';
 import { packSkills, packTar } from '../../cache/archive.ts';
@@ -129,6 +130,27 @@ test('a stream without end is refused: padding, headers, a file or an index', as
       request.url.includes(endless) ? forever(response, Buffer.alloc(65_536)) : share.serveFile(request, response);
     await share.refuses({ code: 'integrity', message: /too many bytes/ });
   }
+});
+
+test('a compressed answer is taken, taken up after a cut, and refused if it is a bomb, endless or broken', async (t) => {
+  const share = await setUp(t);
+  const compressed = (response) => response.writeHead(200, { 'content-type': 'application/gzip' });
+  const whole = gzipSync(share.tar);
+  for (const [filler, message] of [
+    [gzipSync(Buffer.alloc(1 << 24)), /more than its indexes promise/],
+    [Buffer.concat(Array(3000).fill(gzipSync(''))), /compressed data that holds nothing/],
+    [Buffer.alloc(65_536, 'not gzip'), /a broken archive/],
+  ]) {
+    share.answer = (_, response) => {
+      compressed(response).write(whole);
+      forever(response, filler);
+    };
+    await share.refuses({ code: 'integrity', message });
+  }
+  const answers = [whole.subarray(0, 50), whole];
+  share.answer = ({ headers }, response) =>
+    compressed(response).end(headers.accept.includes('application/gzip') ? answers.shift() : '');
+  await share.succeeds();
 });
 
 test('a change to any byte of a stream is either harmless or refused', async (t) => {

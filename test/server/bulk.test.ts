@@ -3,12 +3,15 @@ import { spawnSync } from 'node:child_process';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { gunzipSync } from 'node:zlib';
+import { cacheSet } from '../helpers/store.ts';
 import { read, write } from '../helpers/world.ts';
-import { overwrite, PDF, sha256, startShare } from './share.ts';
+import { noise, overwrite, PDF, sha256, startShare } from './share.ts';
 
 const numbered = Array.from({ length: 10 }, (_, at) => [`s${at}`, { 'SKILL.md': `skill ${at}` }]);
 const skills = { ...Object.fromEntries(numbered), twin: { 'SKILL.md': 'skill 0' }, zip: PDF };
 const { get, world, set, digests } = await startShare(undefined, { skills });
+const GZIP = { headers: { accept: 'application/gzip' } };
 const ABSENT = '0'.repeat(64);
 
 async function skillsIn(query) {
@@ -59,5 +62,32 @@ test('the stream breaks off at a damaged file', async (t) => {
   const { get, world, set, digests } = await startShare(t);
   overwrite(join(world.store, 'skills', digests.pdf, 'scripts/run.sh'), '#!/bin/sh\necho bad\n');
   await assert.rejects(get(`/-/bulk?set=${set}`), { code: 'ECONNRESET' });
+  await assert.rejects(get(`/-/bulk?set=${set}`, GZIP), { code: 'ECONNRESET' });
   assert.equal((await get('/-/health')).status, 200);
+});
+
+test('a client that accepts gzip gets the same tar compressed, even with a skill that is too large to keep', async (t) => {
+  const skills = { text: { 'SKILL.md': 'prose '.repeat(200_000) }, huge: { 'SKILL.md': noise(13 << 20) }, pdf: PDF };
+  const { get, set } = await startShare(t, { skills });
+  const plain = (await get(`/-/bulk?set=${set}`)).body;
+  for (const round of ['first', 'from memory']) {
+    const { headers, body } = await get(`/-/bulk?set=${set}`, GZIP);
+    assert.equal(headers['content-type'], 'application/gzip');
+    assert.ok(gunzipSync(body).equals(plain), round);
+    assert.ok(body.length < plain.length - 1_000_000, round);
+  }
+});
+
+test('a skill is compressed once, and that copy is sent neither outside a token nor after a block', async (t) => {
+  const { get, world, digests } = await startShare(t, { skills: { secret: { 'SKILL.md': 'the secret' } } });
+  const holdsSecret = async (token) =>
+    gunzipSync((await get(`/-/bulk?skills=${digests.secret}`, { ...GZIP, token })).body).includes('the secret');
+  assert.ok(await holdsSecret());
+  overwrite(join(world.store, 'skills', digests.secret, 'SKILL.md'), 'not reread');
+  assert.ok(await holdsSecret());
+
+  const other = await cacheSet(world.home, { open: { 'SKILL.md': 'open' } });
+  assert.ok(!(await holdsSecret((await world.ok(world.dir, `token --set ${other.set}`)).stdout.trim())));
+  write(world.env.XDG_CONFIG_HOME, { 'skillmount/config.yaml': `blocked: [sha256:${digests.secret}]` });
+  assert.ok(!(await holdsSecret()));
 });

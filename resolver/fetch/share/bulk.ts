@@ -3,11 +3,13 @@ import { isDigest, type SetEntry, setDigest } from '../../../cache/digest.ts';
 import { hasCode } from '../../../support/error.ts';
 import { byName } from '../../../support/text.ts';
 import { get } from './get.ts';
+import { gunzipped } from './gunzip.ts';
 import { type Arrival, type Download, finishSkill, receiveFile, receiveIndex, startSkill, untrue } from './receive.ts';
 import { brokeOff } from './request.ts';
 
 /** As many digests as fit in the 8 KiB that proxies allow a request line. */
 const BATCH = 100;
+const GZIP = 'application/gzip';
 
 /** Takes the pending skills that the share has: in one request where it has their set. False from a static server. */
 export async function downloadInBulk(download: Download, skills: readonly SetEntry[]): Promise<boolean> {
@@ -27,7 +29,9 @@ async function ask(download: Download, query: () => string): Promise<boolean | u
     return await get(
       download,
       () => `/-/bulk?${query()}`,
-      async (body, { headers }) => !headers['content-type']?.startsWith('text/') && unpack(download, body),
+      async (body, { headers: { 'content-type': type } }) =>
+        !type?.startsWith('text/') && unpack(download, type === GZIP ? gunzipped(download, body) : body),
+      { accept: `${GZIP}, application/x-tar` },
     );
   } catch (error) {
     // Some static hosts answer an unknown path with a page, as above, some with a redirect, some with a refusal.

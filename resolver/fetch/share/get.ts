@@ -18,8 +18,9 @@ export function get<T>(
   { context, share }: Client,
   path: () => string,
   read: (body: AsyncIterable<Buffer>, response: HttpResponse) => Promise<T>,
+  headers?: Record<string, string>,
 ): Promise<T | undefined> {
-  return request(context, shareRequest(share, path), (response) =>
+  return request(context, shareRequest(share, path, headers), (response) =>
     isShown(share, response) ? read(response.body, response) : undefined,
   );
 }

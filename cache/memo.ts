@@ -1,1 +1,0 @@
-export { clearMemos, memoize } from '../support/memo.ts';
