@@ -8,7 +8,7 @@ import { DEFAULT_AGENTS } from '../agents.ts';
 import type { Pin, Project } from '../project/project.ts';
 import { joinPath } from '../source/tree.ts';
 
-/** Measured with the versions in docs/agents.md. Claude Code loads all of these. */
+/** Measured with the versions in docs/testing.md. Claude Code loads all of these. */
 const DROPPED: Record<Flaw, { cause: string; by: string[] }> = {
   longDescription: { cause: 'a description of over 1,024 characters', by: ['github-copilot'] },
   longName: { cause: 'a name of over 64 characters', by: ['github-copilot', 'codex'] },
