@@ -3,7 +3,6 @@ import { setDigest } from '../../../cache/digest.ts';
 import type { Context } from '../../../support/context.ts';
 import { type ErrorCode, hasCode, SkillmountError } from '../../../support/error.ts';
 import { BUSY, type HttpResponse, request } from '../../../support/http.ts';
-import { formatLock } from '../../project/format.ts';
 import type { Pin } from '../../project/project.ts';
 import { digestsOf, rememberBlocks } from '../blocks.ts';
 import { unconfirmedAmong } from '../policy.ts';
@@ -39,7 +38,7 @@ export async function askForSet(
   pins: readonly Pin[],
   isWarm: boolean,
 ): Promise<Answer | undefined> {
-  const lock = formatLock(undefined, pins);
+  const lock = (await import('../../project/format.ts')).formatLock(undefined, pins);
   const remote = pins.filter((pin) => addressesOf(pin).length > 0);
   let answer: { status: number; body: Body } | undefined;
   try {
