@@ -88,6 +88,6 @@ test('a skill is compressed once, and that copy is sent neither outside a token 
 
   const other = await cacheSet(world.home, { open: { 'SKILL.md': 'open' } });
   assert.ok(!(await holdsSecret((await world.ok(world.dir, `token --set ${other.set}`)).stdout.trim())));
-  write(world.env.XDG_CONFIG_HOME, { 'skillmount/config.yaml': `blocked: [sha256:${digests.secret}]` });
+  write(world.user, { '.config/skillmount/config.yaml': `blocked: [sha256:${digests.secret}]` });
   assert.ok(!(await holdsSecret()));
 });
