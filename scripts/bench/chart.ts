@@ -6,14 +6,14 @@ import { medianOf } from './targets.ts';
 
 const PANELS: [work: string, title: string][] = [
   ['warm place, small', 'Skills into a new worktree'],
-  ['disk for 10 worktrees', 'Disk for 10 worktrees'],
+  ['disk for 10 worktrees, small', 'Disk for 10 worktrees'],
   ['cold add of everything, small', 'First add of a whole repository'],
   ['cold add of one skill, bulky', 'First add of one skill from a big repository'],
   ['repeated PROPFIND, 20 entries', 'Listing a folder of 20'],
   ['repeated GET, 4 KB', 'Reading a file of 4 KB'],
 ];
-/** These are floors, and do not do the job. */
-const LEFT_OUT = ['node -e 0', 'git clone + node'];
+/** These are floors or an earlier build, and no peers. */
+const LEFT_OUT = ['node -e 0', 'git clone + node', 'baseline'];
 
 const [OURS, THEIRS, TEXT] = ['#2f81f7', '#8b949e', '#737c87'];
 const PANEL = { width: 440, height: 150 };

@@ -9,7 +9,6 @@ import type { Running } from './servers.ts';
 export interface Kind {
   method: 'GET' | 'PROPFIND';
   depth?: '0' | '1';
-  body?: string;
 }
 
 export interface Answer {
@@ -28,7 +27,7 @@ export function onCore(core: 0 | 1, command: Command): Command {
 }
 
 /** Node's default agent keeps the connection. */
-export function ask({ url, token }: Running, { method, depth, body }: Kind, path: string): Promise<Answer> {
+export function ask({ url, token }: Running, { method, depth }: Kind, path: string): Promise<Answer> {
   const headers = { authorization: `Bearer ${token}`, ...(depth && { depth }) };
   return new Promise((resolve, reject) => {
     const collect = (response: IncomingMessage) => {
@@ -38,7 +37,7 @@ export function ask({ url, token }: Running, { method, depth, body }: Kind, path
     };
     request(url + encodePath(path), { method, headers }, collect)
       .on('error', reject)
-      .end(body);
+      .end();
   });
 }
 
@@ -62,13 +61,10 @@ export function checkAnswers(store: string, { method, depth }: Kind, answers: An
 }
 
 /** Requests a second over the paths of `answers`, which say how many bytes to expect. */
-export async function load(server: Running, { method, depth, body }: Kind, answers: Answer[]): Promise<number> {
+export async function load(server: Running, { method, depth }: Kind, answers: Answer[]): Promise<number> {
   const paths = writeFile(join(newFolder(), 'paths'), answers.map(({ path }) => `${encodePath(path)}\n`).join(''));
   const wrk: Command = ['wrk', '-t1', '-c16', '-d1s', '-s', join(ROOT, 'scripts/bench/cycle.lua'), server.url];
-  const { stdout } = await exec(
-    newUser(),
-    onCore(1, [...wrk, '--', paths, server.token, method, depth ?? '', body ?? '']),
-  );
+  const { stdout } = await exec(newUser(), onCore(1, [...wrk, '--', paths, server.token, method, depth ?? '']));
   const { requests, bytes, microseconds, errors } = JSON.parse(stdout.slice(stdout.lastIndexOf('{')));
   assert.ok(requests > 0 && errors === 0, `${errors} of ${requests} requests failed`);
   assert.ok(bytes / requests >= Math.min(...answers.map(({ body }) => body.length)), 'the answers were too short');

@@ -1,7 +1,7 @@
 // The sources that every side installs from, served by git on loopback.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { listIfExists } from '../../support/files.ts';
@@ -30,11 +30,15 @@ export interface Source {
 }
 
 export interface Corpus extends Record<Role, Source> {
+  /** The repositories of --corpus. */
+  real: Source[];
+  /** The user who serves the sources. Each is `<name>.git` in that user's folder. */
+  host: Shell;
   /** Serves one more seeded source. */
   generate(name: string, shape: (random: Random) => Files): Promise<Source>;
 }
 
-export async function openCorpus({ seed, corpus: folder }: Options): Promise<Corpus> {
+export async function openCorpus({ seed, corpus: clones = [] }: Options): Promise<Corpus> {
   const host = newUser();
   // As GitHub does, it allows partial clones and fetches by commit.
   await git(host, 'config', '--global', 'uploadpack.allowFilter', 'true');
@@ -47,11 +51,12 @@ export async function openCorpus({ seed, corpus: folder }: Options): Promise<Cor
     await commitFiles(host, `seeded/${name}`, shape(createRandom(`${seed} ${name}`)));
     return (await describe(host, origin, `seeded/${name}`)) as Source;
   };
-  if (folder) return { ...castRoles(await copyRepositories(host, origin, folder)), generate };
   return {
     small: await generate('small', SHAPES.small),
     large: await generate('large', SHAPES.large),
     bulky: await generate('bulky', SHAPES.bulky),
+    real: await copyRepositories(host, origin, clones),
+    host,
     generate,
   };
 }
@@ -90,35 +95,16 @@ async function commitFiles(host: Shell, name: string, files: Files): Promise<voi
   execFileSync('git', ['-C', `${name}.git`, 'fast-import', '--quiet', '--depth=0'], { ...host, input });
 }
 
-async function copyRepositories(host: Shell, origin: string, folder: string): Promise<Source[]> {
+async function copyRepositories(host: Shell, origin: string, paths: string[]): Promise<Source[]> {
   const sources: Source[] = [];
-  for (const path of findRepositories(folder)) {
-    const name = `${basename(dirname(path))}/${basename(path, '.git')}`;
+  for (const path of paths) {
+    const name = `real/${basename(path, '.git')}`;
     await git(host, 'clone', '--bare', '--depth=1', pathToFileURL(path).href, `${name}.git`);
     const source = await describe(host, origin, name);
-    if (source) sources.push(source);
+    if (!source) throw new Error(`${path} has no skills/<name>/SKILL.md`);
+    sources.push(source);
   }
   return sources;
-}
-
-function findRepositories(folder: string): string[] {
-  if (['.git', 'HEAD'].some((name) => existsSync(join(folder, name)))) return [folder];
-  return readdirSync(folder, { withFileTypes: true })
-    .filter((entry) => entry.isDirectory())
-    .flatMap((entry) => findRepositories(join(folder, entry.name)));
-}
-
-function castRoles(sources: Source[]): Record<Role, Source> {
-  const best = (score: (source: Source) => number) => {
-    const [source] = sources.toSorted((a, b) => score(b) - score(a));
-    if (!source) throw new Error('--corpus holds no git repository with a skills/<name>/SKILL.md');
-    return source;
-  };
-  return {
-    small: best(({ skills }) => -Math.abs(skills.length - 20)),
-    large: best(({ skills }) => skills.length),
-    bulky: best(({ bytes }) => bytes),
-  };
 }
 
 /** Counts only the skills at `skills/<name>`, the one layout that every installer finds. */
@@ -141,6 +127,6 @@ async function describe(host: Shell, origin: string, name: string): Promise<Sour
       blobs: files.filter((file) => file.path.startsWith(`${path}/`)).map(({ blob }) => blob),
     }));
   const bytes = files.reduce((sum, { size }) => sum + size, 0);
-  const summary = `${name}: ${count(1 + rest.length, 'skill')}, ${count(files.length, 'file')}, ${formatBytes(bytes)}`;
+  const summary = `${basename(name)} (${count(1 + rest.length, 'skill')}, ${count(files.length, 'file')}, ${formatBytes(bytes)})`;
   return first && { name, origin, url: `${origin}${name}.git`, skills: [first, ...rest], bytes, summary };
 }

@@ -1,12 +1,12 @@
--- Has wrk cycle through a file of paths. Arguments: the file, the token, the method, the depth and the body.
+-- Has wrk cycle through a file of paths. Arguments: the file, the token, the method and the depth.
 -- There is no response(): with one, wrk copies every answer into Lua and becomes the slowest part.
 local requests, at = {}, 0
 
 function init(args)
-  local file, token, method, depth, body = unpack(args)
+  local file, token, method, depth = unpack(args)
   local headers = { Authorization = 'Bearer ' .. token, Depth = depth ~= '' and depth or nil }
   for path in io.lines(file) do
-    table.insert(requests, wrk.format(method, path, headers, body ~= '' and body or nil))
+    table.insert(requests, wrk.format(method, path, headers))
   end
 end
 

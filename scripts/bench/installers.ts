@@ -2,29 +2,37 @@
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Source } from './corpus.ts';
-import { type Command, exec, git, IS_OLD_NODE, newFolder, newUser, type Shell, SKILLMOUNT, writeFile } from './lab.ts';
+import {
+  BARE_NODE,
+  type Command,
+  exec,
+  git,
+  newFolder,
+  newUser,
+  type Outcome,
+  type Shell,
+  SKILLMOUNT,
+  writeFile,
+} from './lab.ts';
 import type { Plan } from './options.ts';
 
 export interface Installer {
   name: string;
-  /** Adds the skills named, or else all of them. */
+  /** Adds the skills named, or else all of them, and leaves them in .claude/skills. */
   add(source: Source, names?: string[]): Command;
-  /** Where `add` leaves the skills. */
-  added(shell: Shell): string;
   /** What a project commits. */
   tracked: string[];
   /** Gives a new worktree the project's skills, and where it leaves them. */
   place(source: Source): Command;
   placed: string;
   prepare?(shell: Shell): void;
-  /** Why it cannot run here, if it cannot. */
-  skip?: string;
+  /** The oldest major version of Node that it runs on, if that is newer than ours. */
+  node?: number;
 }
 
 export const OURS: Installer = {
   name: 'skillmount',
   add: ({ url }, names) => [...SKILLMOUNT, 'add', url, ...(names ? ['--skill', ...names] : ['--all'])],
-  added: (shell) => join(cacheOf(shell), 'skills'),
   tracked: ['.skillmount.yaml', '.skillmount.lock.yaml'],
   place: () => [...SKILLMOUNT, 'place'],
   placed: '.claude/skills',
@@ -33,10 +41,9 @@ export const OURS: Installer = {
 export const PEERS: (Installer & { package: string })[] = [
   {
     name: 'skills',
-    package: 'skills@1.7.4',
-    skip: IS_OLD_NODE ? 'needs Node 22' : undefined,
+    package: 'skills@1.8.1',
+    node: 22,
     add: ({ url }, names = ['*']) => peer('skills', 'add', url, '-s', ...names, '-a', 'claude-code', '-y'),
-    added: ({ cwd }) => join(cwd, '.claude/skills'),
     tracked: ['skills-lock.json'],
     place: () => peer('skills', 'experimental_install'),
     placed: '.agents/skills',
@@ -45,7 +52,6 @@ export const PEERS: (Installer & { package: string })[] = [
     name: 'dotagents',
     package: '@sentry/dotagents@1.19.0',
     add: ({ url }, names = ['--all']) => peer('dotagents', 'add', `git:${url}`, ...names),
-    added: ({ cwd }) => join(cwd, '.claude/skills'),
     tracked: ['agents.toml', 'agents.lock'],
     place: () => peer('dotagents', 'install'),
     placed: '.claude/skills',
@@ -61,7 +67,6 @@ export const PEERS: (Installer & { package: string })[] = [
     package: 'openskills@1.5.0',
     // It takes all or one, and one only as `owner/repo/path`.
     add: ({ url, name }, names) => peer('openskills', 'install', names ? `${name}/skills/${names[0]}` : url, '-y'),
-    added: ({ cwd }) => join(cwd, '.claude/skills'),
     // It has no lock, so each worktree installs again.
     tracked: [],
     place: ({ url }) => peer('openskills', 'install', url, '-y'),
@@ -69,8 +74,23 @@ export const PEERS: (Installer & { package: string })[] = [
   },
 ];
 
-export function whySkipped(installer: Installer, { noIsolation }: Plan): string | undefined {
-  return installer === OURS ? undefined : (noIsolation ?? installer.skip);
+export function whySkipped(installer: Installer, { noIsolation, newerNode }: Plan): string | undefined {
+  if (installer === OURS) return undefined;
+  return noIsolation ?? (needsNewerNode(installer) && !newerNode ? 'needs --newer-node' : undefined);
+}
+
+export function needsNewerNode({ node = 0 }: Installer): boolean {
+  return Number.parseInt(process.versions.node, 10) < node;
+}
+
+/** An installer that runs on the newer Node is not charged for the time by which that Node starts more slowly. */
+export async function runInstaller(plan: Plan, installer: Installer, shell: Shell, command: Command): Promise<Outcome> {
+  const { newerNode } = plan;
+  if (!newerNode || !needsNewerNode(installer)) return exec(shell, command);
+  const onNewer = (words: Command) => words.map((word) => (word === process.execPath ? newerNode : word)) as [string];
+  const outcome = await exec(shell, onNewer(command));
+  const handicap = (await exec(shell, onNewer(BARE_NODE))).ms - (await exec(shell, BARE_NODE)).ms;
+  return { ...outcome, ms: outcome.ms - Math.max(0, handicap) };
 }
 
 function peer(bin: string, ...args: string[]): Command {
@@ -91,9 +111,9 @@ export async function newProject(installer: Installer, source: Source): Promise<
 }
 
 /** A project that has added skills and committed its lock. Its user's cache is warm. */
-export async function pinnedProject(installer: Installer, source: Source, names?: string[]): Promise<Shell> {
+export async function pinnedProject(plan: Plan, installer: Installer, source: Source): Promise<Shell> {
   const shell = await newProject(installer, source);
-  await exec(shell, installer.add(source, names));
+  await runInstaller(plan, installer, shell, installer.add(source));
   await git(shell, 'add', '--', ...installer.tracked);
   await git(shell, 'commit', '--allow-empty', '--message=Pin skills');
   return shell;

@@ -15,12 +15,15 @@ import { shellCommand } from '../../support/text.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const PATH = [process.env.PATH, '/usr/sbin', '/sbin'].join(delimiter);
-/** Too old for one of the peers. */
-export const IS_OLD_NODE = Number.parseInt(process.versions.node, 10) < 22;
 
 export type Command = readonly [string, ...string[]];
 export const SKILLMOUNT: Command = [process.execPath, join(ROOT, 'dist/cli/main.cjs')];
 export const BARE_NODE: Command = [process.execPath, '-e', '0'];
+
+/** Runs one of the benchmark's own scripts. It finds tsx only from `ROOT`. */
+export function script(name: string, ...args: string[]): Command {
+  return [process.execPath, '--import', 'tsx', join(ROOT, 'scripts/bench', name), ...args];
+}
 
 /** Where a program runs, and all the environment that it gets. */
 export interface Shell {
@@ -35,6 +38,7 @@ export interface Outcome {
 
 export interface Daemon {
   port: number;
+  pid: number;
   stop(): Promise<void>;
 }
 
@@ -96,7 +100,7 @@ export async function startDaemon(shell: Shell, commandFor: (port: number) => Co
     kill();
     await exited;
   };
-  return { port, stop };
+  return { port, pid: Number(child.pid), stop };
 }
 
 /** Listens on a free port of loopback, and gives the port. */

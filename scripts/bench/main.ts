@@ -1,8 +1,8 @@
 // Installs the peers, then starts run.ts where there is no network but loopback.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { chmodSync, mkdtempSync, realpathSync } from 'node:fs';
+import { chmodSync, mkdtempSync, realpathSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { removeTree } from '../../support/files.ts';
 import { PEERS } from './installers.ts';
 import { PATH, ROOT } from './lab.ts';
@@ -21,10 +21,9 @@ process.on('exit', () => removeTree(scratch));
 process.on('SIGINT', () => {});
 
 const noIsolation = whyNoIsolation();
-if (!noIsolation && (options.only?.some((name) => name === 'place' || name === 'add') ?? true)) installPeers();
-// npm runs scripts in the package's folder.
-const corpus = options.corpus && resolve(process.env.INIT_CWD ?? '.', options.corpus);
-process.exitCode = startRun({ ...options, corpus, scratch, noIsolation });
+const needsPeers = options.only?.some((name) => ['place', 'add', 'real'].includes(name)) ?? true;
+if (!noIsolation && needsPeers) installPeers(options.peers ?? join(scratch, 'packages'));
+process.exitCode = startRun({ ...options, scratch, noIsolation });
 
 function whyNoIsolation(): string | undefined {
   if (process.platform !== 'linux' || process.getuid?.() !== 0) return 'needs root on Linux';
@@ -33,12 +32,13 @@ function whyNoIsolation(): string | undefined {
 }
 
 /** None of the peers' code runs out here. */
-function installPeers(): void {
+function installPeers(folder: string): void {
   const packages = PEERS.map((peer) => peer.package);
-  const flags = ['--ignore-scripts', '--no-fund', '--no-audit', '--loglevel=error'];
-  execFileSync('npm', ['install', '--prefix', join(scratch, 'peers'), ...flags, ...packages], {
+  const flags = ['--ignore-scripts', '--prefer-offline', '--no-fund', '--no-audit', '--loglevel=error'];
+  execFileSync('npm', ['install', '--prefix', folder, ...flags, ...packages], {
     stdio: ['ignore', 'ignore', 'inherit'],
   });
+  symlinkSync(folder, join(scratch, 'peers'));
 }
 
 function startRun(plan: Plan): number {

@@ -2,7 +2,11 @@ import type { Corpus } from './corpus.ts';
 import { BARE_NODE, exec, newUser } from './lab.ts';
 import type { Plan } from './options.ts';
 
-export type Unit = 'ms' | 'MiB' | 'req/s' | 'calls';
+export type Unit = 'ms' | 'MiB' | 'req/s' | 'calls' | 'fetches';
+
+/** The two seeded sources that most work is timed on. */
+export const SIZES = ['small', 'large'] as const;
+export type Size = (typeof SIZES)[number];
 
 /** One way to do a piece of work. */
 export interface Side {
@@ -26,7 +30,7 @@ export interface Race {
   sides: Side[];
   /** Default: ms. */
   unit?: Unit;
-  /** The least number of rounds. Default: 3. */
+  /** The least number of rounds. Default: 3. Work that is measured only once has 1, whatever `--rounds` says. */
   rounds?: number;
   /** More rounds follow, up to `MOST_ROUNDS`, until the race has taken this long. */
   seconds?: number;
@@ -47,7 +51,9 @@ export async function runRace(plan: Plan, { work, sides, unit = 'ms', rounds = 3
   const lanes = sides.map((side) => ({ ...side, samples: [] as number[], failure: '' }));
   const deadline = performance.now() + 1000 * seconds;
   const isDue = (round: number) =>
-    plan.rounds ? round < plan.rounds : round < rounds || (round < MOST_ROUNDS && performance.now() < deadline);
+    plan.rounds && rounds > 1
+      ? round < plan.rounds
+      : round < rounds || (round < MOST_ROUNDS && performance.now() < deadline);
   for (let round = 0; isDue(round); round++) {
     const first = round % lanes.length;
     for (const lane of [...lanes.slice(first), ...lanes.slice(0, first)]) {

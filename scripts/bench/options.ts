@@ -1,23 +1,28 @@
+import { resolve } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { IS_OLD_NODE } from './lab.ts';
 
 export const SECTIONS = [
   'place',
   'add',
+  'real',
   'commands',
-  'library',
-  'stalls',
+  'sources',
   'worktrees',
   'share',
   'mounts',
   'transfer',
+  'team',
+  'stalls',
 ] as const;
 export type SectionName = (typeof SECTIONS)[number];
 
 export interface Options {
   only?: SectionName[];
   seed: string;
-  corpus?: string;
+  corpus?: string[];
+  peers?: string;
+  newerNode?: string;
+  baseline?: string;
   rounds?: number;
   write?: boolean;
 }
@@ -34,11 +39,22 @@ export function parseOptions(): Options {
     .description('Time skillmount beside its peers. docs/benchmarks.md gives the method.')
     .addOption(new Option('--only <section...>', 'run these sections alone').choices(SECTIONS))
     .option('--seed <text>', 'what the corpus is generated from', '1')
-    .option('--corpus <dir>', 'use the git repositories in this folder instead')
+    .option('--corpus <repository...>', 'also place and add from these clones', (path, paths: string[] = []) => [
+      ...paths,
+      parsePath(path),
+    ])
+    .option('--peers <dir>', 'keep the peers in this folder, so that only the first run installs them', parsePath)
+    .option('--newer-node <program>', 'the Node for a peer that does not run on this one', parsePath)
+    .option('--baseline <main.cjs>', "judge repeated requests against an earlier build's share", parsePath)
     .option('--rounds <n>', 'take exactly this many samples of each figure', parseRounds)
-    .addOption(new Option('--write', 'put the results in docs/benchmarks.md').conflicts(IS_OLD_NODE ? [] : 'only'))
+    .addOption(new Option('--write', 'put the results in docs/benchmarks.md').conflicts('only'))
     .parse()
     .opts<Options>();
+}
+
+/** npm runs scripts in the package's folder, and not where the path was typed. */
+function parsePath(path: string): string {
+  return resolve(process.env.INIT_CWD ?? '.', path);
 }
 
 function parseRounds(text: string): number {

@@ -1,117 +1,120 @@
-// Every other command, in a project whose skills are cached and placed, beside Node's own start.
+// The other commands, in a project whose skills are cached and placed, beside Node's own start.
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { appendFileSync, readFileSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { removeTree } from '../../../support/files.ts';
-import type { Source } from '../corpus.ts';
+import { shellQuote } from '../../../support/text.ts';
+import { checkInstalled, type Source } from '../corpus.ts';
 import { OURS, pinnedProject } from '../installers.ts';
-import { git, lacking, listen, newFolder, type Shell, SKILLMOUNT, skillmount, startDaemon, writeFile } from '../lab.ts';
-import { type Bench, NODE, type Race } from '../measure.ts';
+import { type Command, exec, git, lacking, newFolder, type Shell, SKILLMOUNT, skillmount, writeFile } from '../lab.ts';
+import { type Bench, lazy, NODE, SIZES } from '../measure.ts';
 
 interface Case {
-  /** The row's name, which is also the command unless `args` are given. */
-  name: string;
-  args?: string[];
+  command: Command;
   /** What it must print, besides exiting with 0. */
   prints: RegExp;
-  /** Untimed, around each sample. */
+  /** These run around each sample, and are not timed. */
   before?(): unknown;
   after?(): unknown;
   skip?: string;
 }
 
-export async function commands({ corpus, race }: Bench): Promise<void> {
-  const directory = createServer((_, response) => response.end('{"skills":[{"name":"pdf","source":"acme/skills"}]}'));
-  const SKILLS_API_URL = `http://127.0.0.1:${await listen(directory)}`;
-
-  for (const role of ['small', 'large'] as const) {
-    const project = await pinnedProject(OURS, corpus[role]);
-    Object.assign(project.env, { SKILLS_API_URL });
+export async function commands({ plan, corpus, race }: Bench): Promise<void> {
+  const lanes = [];
+  for (const name of SIZES) {
+    const project = await pinnedProject(plan, OURS, corpus[name]);
     await skillmount(project, 'place');
-    if (role === 'small') {
-      for (const each of constantCases(project)) await race(raceOf(project, each, each.name));
-      await race({
-        work: 'serve, until it listens',
-        sides: [{ name: OURS.name, sample: () => timeServe(project) }, NODE],
-      });
-    }
-    for (const each of growingCases(project, corpus[role])) await race(raceOf(project, each, `${each.name}, ${role}`));
+    lanes.push({
+      name,
+      project,
+      cases: { ...(await hookCases(project, corpus[name])), ...cases(project, corpus[name]) },
+    });
   }
-  await once(directory.close(), 'close');
+  for (const work of Object.keys(lanes[0]?.cases ?? {})) {
+    const sides = lanes.map(({ name, project, cases }) => {
+      const each = cases[work] as Case;
+      return { name, skip: each.skip, sample: () => sample(project, each) };
+    });
+    // These have little to do, so they need more samples to stand out from the noise.
+    await race({ work, sides: [...sides, NODE], seconds: work.endsWith('nothing to do') ? 3 : 0.5 });
+  }
 }
 
-/** Commands that do the same work whatever the project holds. */
-function constantCases(project: Shell): Case[] {
-  return [
-    { name: '--version', prints: /^\d+\.\d+/ },
-    { name: '--help', prints: /^Usage/ },
-    { name: 'token', prints: /^\w{32}/ },
-    { name: 'find', args: ['find', 'pdf'], prints: /acme\/skills/ },
-    { name: 'hook install', prints: /post-checkout/, after: () => skillmount(project, 'hook', 'uninstall') },
-    { name: 'hook uninstall', prints: /no longer/, before: () => skillmount(project, 'hook', 'install') },
-  ];
+async function sample(project: Shell, { command, prints, before, after }: Case): Promise<number> {
+  await before?.();
+  const { ms, stdout } = await exec(project, command).finally(after);
+  assert.match(stdout, prints);
+  return ms;
 }
 
-function growingCases(project: Shell, { url, skills }: Source): Case[] {
+/** The hooks are run as Claude Code and git run them, with their shells. */
+async function hookCases(project: Shell, { skills }: Source): Promise<Record<string, Case>> {
+  await skillmount(project, 'hook', 'install');
+  const settings = JSON.parse(readFileSync(join(project.cwd, '.claude/settings.local.json'), 'utf8'));
+  const head = (await git(project, 'rev-parse', 'HEAD')).stdout.trim();
+  const link = join(project.cwd, OURS.placed);
+  // A hook that never started would be as silent as one with nothing to do, so each must first put the link back.
+  const proven = (prints: RegExp, command: Command): Case => ({
+    command,
+    prints,
+    before: lazy(async () => {
+      unlinkSync(link);
+      await exec(project, command);
+      checkInstalled(link, skills);
+    }),
+  });
+  const session: string = settings.hooks.SessionStart[0].hooks[0].command;
+  const event = shellQuote(writeFile(join(newFolder(), 'event'), '{"source":"startup"}'));
+  return {
+    'session hook, nothing to do': proven(/^\{"hookSpecificOutput"/, [
+      'sh',
+      '-c',
+      `export CLAUDECODE=1; exec <${event}; ${session}`,
+    ]),
+    'git hook, nothing to do': proven(/^$/, [join(project.cwd, '.git/hooks/post-checkout'), head, head, '1']),
+  };
+}
+
+function cases(project: Shell, { url, skills }: Source): Record<string, Case> {
   const { name } = skills[0];
   const naming = new RegExp(name);
   const digest = /sha256:\w{12}/;
   const output = join(newFolder(), 'export');
-  const restore = () => git(project, 'checkout', '--', '.');
   const entries = skills.map(({ name, path }) => [
     name,
     { source: url, sourceType: 'git', skillPath: `${path}/SKILL.md` },
   ]);
   const foreignLock = JSON.stringify({ version: 1, skills: Object.fromEntries(entries) });
-  return [
-    { name: 'list', prints: naming },
-    { name: 'status', prints: digest },
-    { name: 'place again', args: ['place', '--json'], prints: digest },
-    { name: 'unplace', prints: /\.claude/, after: () => skillmount(project, 'place') },
-    { name: 'exec', args: ['exec', '--', 'ls', '.claude/skills/'], prints: naming, skip: lacking('bwrap') },
-    { name: 'container-args', prints: /sets/ },
-    { name: 'warm fetch', args: ['fetch'], prints: / 0 of them fetched/ },
-    { name: 'add --list', args: ['add', url, '--list'], prints: naming },
-    { name: 'update with nothing new', args: ['update'], prints: /No pin moves/ },
-    { name: 'remove', args: ['remove', name], prints: naming, after: restore },
-    {
-      name: 'import',
-      args: ['import', writeFile(join(newFolder(), 'skills-lock.json'), foreignLock)],
-      prints: naming,
+  const call = (prints: RegExp, ...args: string[]): Case => ({ command: [...SKILLMOUNT, ...args], prints });
+
+  async function edit(): Promise<void> {
+    const { path } = JSON.parse((await skillmount(project, 'patch', name, '--json')).stdout);
+    appendFileSync(join(path, 'SKILL.md'), '\nAn edit.\n');
+  }
+  async function restore(): Promise<void> {
+    await git(project, 'reset', '--hard');
+    await git(project, 'clean', '--force', '-d');
+    await skillmount(project, 'place');
+  }
+  const savePatch = lazy(() => edit().then(() => skillmount(project, 'patch', name, '--save')));
+
+  return {
+    'status, nothing to do': call(digest, 'status'),
+    'place, nothing to do': call(digest, 'place', '--json'),
+    list: call(naming, 'list'),
+    exec: { ...call(naming, 'exec', '--', 'ls', '.claude/skills/'), skip: lacking('bwrap') },
+    'update with nothing new': call(/No pin moves/, 'update'),
+    remove: { ...call(naming, 'remove', name), after: restore },
+    'patch --save': { ...call(naming, 'patch', name, '--save'), before: edit, after: restore },
+    import: {
+      ...call(naming, 'import', writeFile(join(newFolder(), 'skills-lock.json'), foreignLock)),
       before: () => OURS.tracked.map((file) => removeTree(join(project.cwd, file))),
       after: restore,
     },
-    ...['dir', 'tar', 'oci'].map((format) => ({
-      name: `export --format ${format}`,
-      args: ['export', '--format', format, output],
-      prints: digest,
-      after: () => removeTree(output),
-    })),
-    { name: 'verify', prints: /skills/ },
-    { name: 'gc', prints: /removed|nothing/i },
-    { name: 'doctor', prints: /git/ },
-  ];
-}
-
-function raceOf(
-  project: Shell,
-  { name, args = name.split(' '), prints, before, after, skip }: Case,
-  work: string,
-): Race {
-  async function sample(): Promise<number> {
-    await before?.();
-    const { ms, stdout } = await skillmount(project, ...args).finally(after);
-    assert.match(stdout, prints);
-    return ms;
-  }
-  return { work, sides: [{ name: OURS.name, skip, sample }, NODE], seconds: 1 };
-}
-
-async function timeServe(project: Shell): Promise<number> {
-  const start = performance.now();
-  const server = await startDaemon(project, (port) => [...SKILLMOUNT, 'serve', '--listen', `127.0.0.1:${port}`]);
-  const ms = performance.now() - start;
-  await server.stop();
-  return ms;
+    'export --format tar': { ...call(digest, 'export', '--format', 'tar', output), after: () => removeTree(output) },
+    verify: call(/skills/, 'verify'),
+    gc: call(/removed|nothing/i, 'gc'),
+    // This comes last, because it leaves its patch in the working copy.
+    'diff of one changed skill': { ...call(/\+An edit\./, 'diff'), before: savePatch },
+  };
 }

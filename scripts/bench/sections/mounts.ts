@@ -47,7 +47,7 @@ export async function mounts({ plan, corpus, race }: Bench): Promise<void> {
       rounds: 5,
     });
     const again = sides(async (route) => read(opened.get(route) ?? (await open(route))));
-    await race({ work: `an agent's next start, ${title}`, sides: again, rounds: 5, seconds: 3 });
+    await race({ work: `an agent's next start, ${title}`, sides: again, rounds: 5, seconds: 1 });
     for (const { close } of opened.values()) await close();
   }
 
@@ -58,22 +58,17 @@ export async function mounts({ plan, corpus, race }: Bench): Promise<void> {
     davfs2: plan.noIsolation ?? lacking('/dev/fuse', 'mount.davfs'),
     rclone: plan.noIsolation ?? lacking('/dev/fuse', 'fusermount3') ?? RCLONE.skip,
   };
-  await compare('without FUSE', [
-    { name: 'bind', skip: skips.bind, open: () => bind(host) },
+  await compare('bind mount', [
+    { name: SHARE.name, skip: skips.bind, open: () => bind(host) },
     { name: 'local disk', open: async () => ({ root: host.store, close: async () => {} }) },
   ]);
   for (const method of ['davfs2', 'rclone'] as const) {
-    await compare(method, [
+    await compare(`${method} mount`, [
       { name: SHARE.name, skip: skips[method], open: () => webdav(method, share) },
       { name: NGINX.name, skip: skips[method] ?? NGINX.skip, open: () => webdav(method, nginx as Running) },
     ]);
   }
 
-  for (const [method, skip] of Object.entries(skips)) {
-    const open = () => (method === 'bind' ? bind(host) : webdav(method, share));
-    const sample = async () => (await time(async () => (await open()).close())).ms;
-    await race({ work: `mount and unmount, ${method}`, sides: [{ name: SHARE.name, skip, sample }] });
-  }
   await Promise.all([share.stop(), nginx?.stop()]);
 }
 

@@ -1,41 +1,51 @@
 // Giving a new worktree the skills that its project has pinned, with a warm cache.
 import { join } from 'node:path';
 import { checkInstalled, type Source } from '../corpus.ts';
-import { type Installer, newWorktree, OURS, PEERS, pinnedProject, whySkipped } from '../installers.ts';
+import { type Installer, newWorktree, OURS, PEERS, pinnedProject, runInstaller, whySkipped } from '../installers.ts';
 import { exec } from '../lab.ts';
 import { type Bench, lazy, NODE, type Side } from '../measure.ts';
+import type { Plan } from '../options.ts';
 
 const WORKTREES = 10;
 
 /** One project's growing number of worktrees: how long the next takes, and how much room the first ten do. */
 type Fleet = Record<'time' | 'disk', Side>;
 
-export async function place({ plan, corpus: { small, large }, race }: Bench): Promise<void> {
-  const fleets = (source: Source, without = '', names?: string[]) =>
-    [OURS, ...PEERS]
-      .filter(({ name }) => name !== without)
-      .map((installer) => fleet(installer, source, names, whySkipped(installer, plan)));
-  const raceTimes = (work: string, all: Fleet[], rounds: number) =>
-    race({ work, sides: [...all.map(({ time }) => time), NODE], rounds });
-
-  const whole = fleets(small);
-  await raceTimes('warm place, small', whole, WORKTREES);
-  await race({ work: `disk for ${WORKTREES} worktrees`, sides: whole.map(({ disk }) => disk), unit: 'MiB', rounds: 1 });
-  // dotagents fetches once for a wildcard, but once for each skill that is named. openskills cannot name several.
-  const names = small.skills.map(({ name }) => name);
-  await raceTimes('warm place, small, chosen by name', fleets(small, 'openskills', names), 5);
-  // `skills` clones the source once for each skill, which would take many minutes.
-  await raceTimes('warm place, large', fleets(large, 'skills'), 5);
+export async function place(bench: Bench): Promise<void> {
+  const { corpus, race } = bench;
+  const fleets = await racePlace(bench, 'small', corpus.small, WORKTREES);
+  await race({
+    work: `disk for ${WORKTREES} worktrees, small`,
+    sides: fleets.map(({ disk }) => disk),
+    unit: 'MiB',
+    rounds: 1,
+  });
+  await racePlace(bench, 'large', corpus.large, 5);
 }
 
-function fleet(installer: Installer, source: Source, names?: string[], skip?: string): Fleet {
+export async function racePlace(
+  { plan, race }: Bench,
+  input: string,
+  source: Source,
+  rounds: number,
+): Promise<Fleet[]> {
+  const fleets = [OURS, ...PEERS]
+    // `skills` clones the source once for each skill, which for hundreds would take many minutes.
+    .filter(({ name }) => name !== 'skills' || source.skills.length < 100)
+    .map((installer) => fleet(plan, installer, source));
+  await race({ work: `warm place, ${input}`, sides: [...fleets.map(({ time }) => time), NODE], rounds });
+  return fleets;
+}
+
+function fleet(plan: Plan, installer: Installer, source: Source): Fleet {
+  const skip = whySkipped(installer, plan);
   const { name } = installer;
-  const project = lazy(() => pinnedProject(installer, source, names));
+  const project = lazy(() => pinnedProject(plan, installer, source));
   const worktrees: string[] = [];
 
   async function placeNext(): Promise<number> {
     const worktree = await newWorktree(await project());
-    const { ms } = await exec(worktree, installer.place(source));
+    const { ms } = await runInstaller(plan, installer, worktree, installer.place(source));
     checkInstalled(join(worktree.cwd, installer.placed), source.skills);
     worktrees.push(worktree.cwd);
     return ms;

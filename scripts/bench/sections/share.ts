@@ -10,17 +10,11 @@ import { type Host, NGINX, newHost, publish, RCLONE, type Running, type Server, 
 const SERVERS = [SHARE, NGINX, RCLONE];
 const NO_PINNING = lacking('taskset') ?? (availableParallelism() < 2 ? 'needs two cores' : undefined);
 
-/** What davfs2 asks for. rclone sends no body. */
-const NAMED_PROPERTIES = `<?xml version="1.0" encoding="utf-8"?><propfind xmlns="DAV:"><prop>\
-<getetag/><getcontentlength/><creationdate/><getlastmodified/><resourcetype/>\
-<executable xmlns="http://apache.org/dav/props/"/></prop></propfind>`;
-
 const LOADS: [work: string, kind: Kind, paths: RegExp][] = [
   ['GET, 4 KB', GET, /\/pages\/.+/],
   ['GET, 1 MB', GET, /\.ttf$/],
   ['PROPFIND, Depth 0', STAT, /\/pages\/.+/],
   ['PROPFIND, 20 entries', LIST, /\/pages\/$/],
-  ['PROPFIND, 20 entries, with a body', { ...LIST, body: NAMED_PROPERTIES }, /\/pages\/$/],
   ['PROPFIND, 250 entries', LIST, /\/icons\/$/],
 ];
 
@@ -71,9 +65,14 @@ export async function share(bench: Bench): Promise<void> {
   await race({ work: 'longest stall behind a first listing', sides });
 }
 
-async function repeats({ race }: Bench, host: Host, matching: (pattern: RegExp) => string[]): Promise<void> {
+async function repeats({ plan, race }: Bench, host: Host, matching: (pattern: RegExp) => string[]): Promise<void> {
   const started: Running[] = [];
-  const lanes = SERVERS.map((server) => ({
+  const baseline: Server = {
+    name: 'baseline',
+    skip: plan.baseline ? undefined : 'needs --baseline',
+    command: (_, address) => [process.execPath, String(plan.baseline), 'serve', '--listen', address],
+  };
+  const lanes = [...SERVERS, baseline].map((server) => ({
     name: server.name,
     skip: server.skip ?? NO_PINNING ?? lacking('wrk'),
     server: lazy(async () => {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { checkInstalled, type Source } from '../corpus.ts';
 import { type Files, folder, KB, MB, type Random, skill, times } from '../generate.ts';
 import { OURS } from '../installers.ts';
-import { exec, git, lacking, newFolder, newUser, ROOT } from '../lab.ts';
+import { exec, git, lacking, newFolder, newUser, ROOT, script } from '../lab.ts';
 import { type Bench, lazy } from '../measure.ts';
 
 const small = (random: Random, at: number, files: number): Files =>
@@ -31,7 +31,7 @@ export async function stalls({ corpus, race }: Bench): Promise<void> {
     const measured = lazy(async () => measureSteps(await corpus.generate(`stalls-${index}`, shape)));
     const skip = lacking('/proc/thread-self/schedstat');
     const sides = STEPS.map((name) => ({ name, skip, sample: async () => (await measured())[name] }));
-    await race({ work: `longest hold, ${input}`, sides, rounds: 1 });
+    await race({ work: input, sides, rounds: 1 });
   }
 }
 
@@ -40,8 +40,8 @@ async function measureSteps(source: Source): Promise<Record<(typeof STEPS)[numbe
   const user = newUser();
   await git(user, 'init');
   const hold = async (call: string, options = {}) => {
-    const args = ['scripts/bench/stall-call.ts', call, JSON.stringify({ cwd: user.cwd, ...options })];
-    return Number((await exec({ ...user, cwd: ROOT }, [process.execPath, '--import', 'tsx', ...args])).stdout);
+    const command = script('stall-call.ts', call, JSON.stringify({ cwd: user.cwd, ...options }));
+    return Number((await exec({ ...user, cwd: ROOT }, command)).stdout);
   };
   const add = await hold('add', { source: source.url, all: true });
   await git(user, 'add', '--all');
