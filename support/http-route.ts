@@ -1,11 +1,11 @@
 // The way that a request takes: directly, through a proxy, or to a Unix socket. Only http.ts uses this file.
 
-import { Agent, type IncomingMessage, request } from 'node:http';
 import { BlockList, isIP } from 'node:net';
 import { unescape as decode } from 'node:querystring';
-import { pipeline } from 'node:stream/promises';
-import type { ConnectionOptions } from 'node:tls';
-import { urlToHttpOptions } from 'node:url';
+import type { Dispatcher } from 'undici';
+import request from 'undici/lib/api/api-request.js';
+import Agent from 'undici/lib/dispatcher/agent.js';
+import Client from 'undici/lib/dispatcher/client.js';
 import type { Env } from './env.ts';
 import { ignoring, SkillmountError } from './error.ts';
 
@@ -17,15 +17,9 @@ export interface Route {
   trust?: string;
 }
 
-interface Message {
-  method: string;
-  headers: Record<string, string>;
-  body?: string | Buffer | AsyncIterable<Buffer>;
-}
-
 /** Carries one request at a time, so that closing it ends that request, even while it connects, and no other. */
 interface Connection {
-  send(url: URL, message: Message): Promise<IncomingMessage>;
+  send(url: URL, options: { method: string; headers: object; body: unknown }): Promise<Dispatcher.ResponseData>;
   /** Leaves it open for the next request. It does not keep the process alive. */
   keep(): void;
   close(reason?: unknown): void;
@@ -67,77 +61,51 @@ function covers(entry: string, url: URL): boolean {
   return range.check(host, family(host));
 }
 
-export async function connectionFor(route: Route, url: URL, reuse: boolean): Promise<Connection> {
-  const key = JSON.stringify([route, url.protocol]);
+export async function connectionFor(route: Route, reuse: boolean): Promise<Connection> {
+  const key = JSON.stringify(route);
   const idle = reuse ? (kept.get(key) ?? []) : [];
   if (reuse) kept.set(key, idle);
   const open = idle.pop();
   if (open) return open;
   const closer = new AbortController();
   const { signal } = closer;
-  const agent = await agentFor(route, url, signal);
+  const agent = await agentFor(route, signal);
   const connection: Connection = {
-    send: (target, message) => send(agent, route, target, message),
+    send: (url, options) =>
+      request.call(agent, {
+        ...options,
+        origin: url.origin,
+        path: url.pathname + url.search,
+        headersTimeout: 0,
+        bodyTimeout: 0,
+      }),
     keep: () => (reuse && !signal.aborted ? idle.push(connection) : connection.close()),
     close(reason) {
       closer.abort(reason);
-      agent.destroy();
+      agent.destroy(() => {});
     },
     signal,
   };
   return connection;
 }
 
-/** An https URL takes a tunnel through the proxy. An http URL is sent to it whole, as most tunnel to port 443 alone. */
-async function agentFor({ proxy, trust }: Route, url: URL, signal: AbortSignal): Promise<Agent> {
-  if (url.protocol === 'http:' && proxy?.protocol !== 'https:') return new Agent({ keepAlive: true });
-  const [https, tls] = await Promise.all([import('node:https'), import('node:tls')]);
-  const ca = trust && [...tls.rootCertificates, trust];
-  const agent = new https.Agent({ keepAlive: true, ca });
-  if (!proxy || url.protocol === 'http:') return agent;
-  const toProxy = await agentFor({ trust }, proxy, signal);
-  agent.createConnection = (options, done) => {
-    const { host, port } = options;
-    const path = `${isIP(host ?? '') === 6 ? `[${host}]` : host}:${port}`;
-    const headers = { host: path, ...loginOf(proxy) };
-    request({ ...addressOf(proxy), agent: toProxy, method: 'CONNECT', path, headers, signal })
-      .on('error', (error) => done?.(error, undefined as never))
-      .on('connect', ({ statusCode }, socket) => {
-        if (statusCode === 200) return done?.(null, tls.connect({ ...(options as ConnectionOptions), socket }));
-        socket.destroy();
-        done?.(new Error(`the proxy answered ${statusCode}`), socket);
-      })
-      .end();
-    return undefined;
-  };
-  return agent;
-}
-
-function send(agent: Agent, { proxy, socketPath }: Route, url: URL, message: Message): Promise<IncomingMessage> {
-  const { method, body } = message;
-  const relay = url.protocol === 'http:' ? proxy : undefined;
-  const path = (relay ? url.origin : '') + url.pathname + url.search;
-  const headers = { host: url.host, ...(relay && loginOf(relay)), ...message.headers };
-  return new Promise((resolve, reject) => {
-    const outgoing = request({ ...addressOf(relay ?? url), agent, socketPath, method, path, headers });
-    // After an answer that switches protocols, Node closes the request with no other event.
-    outgoing.on('close', () => reject(new Error('the connection closed without an answer')));
-    outgoing.on('error', reject).on('response', (answer) => {
-      if (relay && answer.statusCode === 407) reject(new Error('the proxy answered 407'));
-      else resolve(answer);
-    });
-    if (body === undefined || typeof body === 'string' || Buffer.isBuffer(body)) outgoing.end(body);
-    else pipeline(body, outgoing).catch(reject);
+async function agentFor({ proxy, socketPath, trust }: Route, signal: AbortSignal): Promise<Dispatcher> {
+  const ca = trust && [...(await import('node:tls')).rootCertificates, trust];
+  // undici's own timeouts are off, as http.ts has one for every stage.
+  const connect = { ca, signal, timeout: 0 };
+  if (!proxy) return new Agent({ connections: 1, connect: { ...connect, socketPath } });
+  const [{ default: ProxyAgent }, { default: tunnel }] = await Promise.all([
+    import('undici/lib/dispatcher/proxy-agent.js'),
+    import('undici/lib/api/api-connect.js'),
+  ]);
+  const login = `${decode(proxy.username)}:${decode(proxy.password)}`;
+  return new ProxyAgent({
+    uri: proxy.origin,
+    token: proxy.username ? `Basic ${Buffer.from(login).toString('base64')}` : undefined,
+    // Most proxies tunnel to port 443 alone.
+    proxyTunnel: false,
+    proxyTls: connect,
+    requestTls: connect,
+    clientFactory: (origin, options) => Object.assign(new Client(origin, options), { connect: tunnel }),
   });
-}
-
-/** Node would take the certificate's name from the Host header, which in a request to a proxy names another machine. */
-function addressOf(url: URL) {
-  const { protocol, hostname, port } = urlToHttpOptions(url);
-  return { protocol, hostname, port, servername: isIP(hostname ?? '') ? '' : hostname };
-}
-
-function loginOf({ username, password }: URL): Record<string, string> {
-  const login = Buffer.from(`${decode(username)}:${decode(password)}`).toString('base64');
-  return username ? { 'proxy-authorization': `Basic ${login}` } : {};
 }

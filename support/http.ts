@@ -35,7 +35,7 @@ type Read<T> = (response: HttpResponse) => T | Promise<T>;
 const PAUSES = [100, 300, 1000, 2000];
 export const BUSY = [408, 429, 500, 502, 503, 504];
 /** What a server that is starting, restarting or behind a bad link looks like. A wrong name or certificate is not. */
-const PASSING = /^(ECONN(REFUSED|RESET)|E(HOST|NET)UNREACH|EPIPE|ETIMEDOUT|EAI_AGAIN|EAGAIN|ENOENT)$/;
+const PASSING = /^(ECONN(REFUSED|RESET)|E(HOST|NET)UNREACH|EPIPE|ETIMEDOUT|EAI_AGAIN|EAGAIN|ENOENT|UND_ERR_SOCKET)$/;
 const REDIRECTS = [301, 302, 303, 307, 308];
 const MOST_REDIRECTS = 10;
 
@@ -107,7 +107,7 @@ async function exchange<T>(context: Context, url: URL, options: HttpRequest, rea
   const subject = `${method} ${socketPath ? `unix:${socketPath}:` : url.origin}${url.pathname}`;
   context.trace(subject + (proxy ? ` through ${proxy.host}` : ''));
   // The server may have closed a kept connection, so a request that gets one attempt makes its own.
-  const connection = await connectionFor({ proxy, socketPath, trust }, url, retry !== 'never');
+  const connection = await connectionFor({ proxy, socketPath, trust }, retry !== 'never');
   signal?.throwIfAborted();
   const abort = () => connection.close(signal?.reason);
   const silence = () =>
@@ -125,8 +125,6 @@ async function exchange<T>(context: Context, url: URL, options: HttpRequest, rea
   async function* received(stream: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
     try {
       yield* stream;
-      // A body without a length ends when its connection does, even if it was we who closed that.
-      connection.signal.throwIfAborted();
       ended = true;
     } catch (error) {
       throw failed(error, true);
@@ -147,7 +145,7 @@ async function exchange<T>(context: Context, url: URL, options: HttpRequest, rea
     );
     context.trace(`${subject} answered ${answer.statusCode}`);
     progress(method === 'HEAD' ? 0 : Number(headers['content-length']));
-    return await read({ status: answer.statusCode ?? 0, headers, body: measured(received(answer), progress) });
+    return await read({ status: answer.statusCode, headers, body: measured(received(answer.body), progress) });
   } finally {
     clearTimeout(timer);
     signal?.removeEventListener('abort', abort);

@@ -86,7 +86,10 @@ function unreachable(share: ShareAddress, cause: Error): SkillmountError {
   }
   const reason = cause.message || ('code' in cause ? cause.code : cause.name);
   // This is how a share that speaks TLS takes a plain request.
-  const orTls = share.url.startsWith('http:') && hasCode(cause, 'ECONNRESET') ? '; if it has TLS, write https://' : '';
+  const orTls =
+    share.url.startsWith('http:') && hasCode(cause, 'ECONNRESET', 'UND_ERR_SOCKET')
+      ? '; if it has TLS, write https://'
+      : '';
   return because(reason, `check the address, and that skillmount serve is running there${orTls}`);
 }
 
