@@ -2,6 +2,7 @@
 // for each round of the event loop: Node accepts one new connection a round, and hits should not wait.
 
 const SLICE_MS = 3;
+const BATCH_BYTES = 64 * 1024;
 
 const waiting: (() => void)[] = [];
 /** When this round's work began, if any has. */
@@ -47,9 +48,14 @@ export async function* batched(pieces: AsyncIterable<Buffer>): AsyncGenerator<Bu
   let batch: Buffer[] = [];
   let size = 0;
   for await (const piece of pieces) {
+    // A large piece goes by itself, since joining would copy it.
+    if (size > 0 && piece.length >= BATCH_BYTES) {
+      yield Buffer.concat(batch);
+      [batch, size] = [[], 0];
+    }
     batch.push(piece);
     size += piece.length;
-    if (size < 64 * 1024) continue;
+    if (size < BATCH_BYTES) continue;
     yield batch.length === 1 ? piece : Buffer.concat(batch);
     [batch, size] = [[], 0];
   }
