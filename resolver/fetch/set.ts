@@ -20,7 +20,7 @@ export interface WantedSet {
   suppliers: readonly Supplier[];
 }
 
-/** Leaves the set in the cache with every byte checked. Gives the skills that it fetched. The caller holds a claim on it. */
+/** Leaves the set in the cache intact. Gives the skills that it fetched. The caller holds a claim on it. */
 export async function fetchSet(context: Context, wanted: WantedSet): Promise<SetEntry[]> {
   const { entries, suppliers } = wanted;
   const cache = cacheOf(context.home);
