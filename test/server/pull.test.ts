@@ -38,7 +38,9 @@ describe('a share that pulls', { concurrency: 2 }, () => {
     const pdf = digestIn(lock, 'pdf');
     await share.ask(`/skills/${pdf}/SKILL.md`, await share.mint('--name reader'));
 
-    const [, query] = /jq -r --arg skill \S+ \\\n\s*'([^']+)'/.exec(read(import.meta.dirname, '../../docs/team.md'));
+    const [, query] = /jq -r --arg skill \S+ \\\n\s*'([^']+)'/.exec(
+      read(import.meta.dirname, '../../docs/guides/team.md'),
+    );
     const jq = world.start('jq', ['-r', '--arg', 'skill', `sha256:${pdf}`, query]);
     jq.child.stdin.end((await share.stop()).stderr);
     const names = (await jq.done).stdout.match(/(?<=\t)\S+(?=\t)/g);

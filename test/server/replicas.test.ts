@@ -20,7 +20,7 @@ async function freePort(world) {
 
 /** nginx with the manual's own configuration, in front of these shares. */
 async function startProxy(world, port, shares) {
-  const [, manual] = /```nginx\n([^`]*)```/.exec(read(ROOT, 'docs/team.md'));
+  const [, manual] = /```nginx\n([^`]*)```/.exec(read(ROOT, 'docs/guides/team.md'));
   const hosts = shares.map(({ url }) => new URL(url).host);
   const site = manual.replace(/10\.0\.0\.\d+:4918/g, () => hosts.shift()).replace('443', `127.0.0.1:${port}`);
   const folders = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((name) => `${name}_temp_path temp;`);
