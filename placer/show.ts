@@ -1,5 +1,6 @@
 import { type SetEntry, setDigest } from '../cache/digest.ts';
 import { cacheOf, has } from '../cache/layout.ts';
+import { verifyIfChanged } from '../cache/stamps.ts';
 import { type Damage, describeDamage, verifySet } from '../cache/verify.ts';
 import { leaseSet } from '../machine/mount/leases.ts';
 import { hideMountPoint, prepareMountPoint, setPath } from '../machine/mount/mount-point.ts';
@@ -75,15 +76,20 @@ async function askOwner(context: Context, mount: MountState, { entries, supplier
   await confirmSources(context, all);
 }
 
-/** Re-hashes the set that links lead to: in our own cache directly, and in anybody else's through the mount point. */
-export function verifyShown(context: Context, mount: MountState, entries: readonly SetEntry[]): Promise<Damage[]> {
-  const own = mount.local;
-  const view = own ? cacheOf(context.home) : { root: context.mountPoint };
-  return verifySet(view, entries, {
+/** Verifies the set that links lead to: in our own cache directly, and in anybody else's through the mount point. */
+export async function verifyShown(
+  context: Context,
+  mount: MountState,
+  entries: readonly SetEntry[],
+): Promise<Damage[]> {
+  if (mount.local) {
+    // The next placement clears Python's bytecode.
+    return (await verifyIfChanged(context, cacheOf(context.home), entries)).filter(({ bytecode }) => !bytecode);
+  }
+  return verifySet({ root: context.mountPoint }, entries, {
     signal: context.signal,
-    ignoreBytecode: own,
     // Inside `exec`, what looks like a bind may be a part of a WebDAV mount.
-    ...(!own && (isWebdav(mount) || isHidden(context.home)) && { ignoreModes: true }),
+    ...((isWebdav(mount) || isHidden(context.home)) && { ignoreModes: true }),
   });
 }
 

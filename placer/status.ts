@@ -1,6 +1,4 @@
 import { parseDigest } from '../cache/digest.ts';
-import { cacheOf } from '../cache/layout.ts';
-import { verifyIfChanged } from '../cache/stamps.ts';
 import { describeDamage } from '../cache/verify.ts';
 import { type MountState, readMountState } from '../machine/mount/state.ts';
 import { blockedAmong } from '../resolver/fetch/blocks.ts';
@@ -151,13 +149,7 @@ async function checkContent(
   { set, skills }: PlacementRecord,
   attachment: MountState,
 ): Promise<Problem[]> {
-  if (!set) return [];
-  const entries = entriesOf(skills);
-  const found = await (attachment.local
-    ? verifyIfChanged({ ...context, trustsStamps: true }, cacheOf(context.home), entries)
-    : verifyShown(context, attachment, entries));
-  // The next placement clears Python's bytecode from our own cache.
-  const damage = found.filter(({ bytecode }) => !(bytecode && attachment.local));
+  const damage = set ? await verifyShown({ ...context, trustsStamps: true }, attachment, entriesOf(skills)) : [];
   return damage.length > 0
     ? [{ check: 'content', message: `the set is damaged: ${describeDamage(damage)}`, hint: PLACE }]
     : [];
