@@ -53,7 +53,7 @@ function checkContents(installed) {
   assert.ok(bytes <= 10_000_000, `${bytes} bytes`);
   assert.deepEqual(
     readdirSync(installed).filter((name) => !name.endsWith('.md')),
-    ['LICENSE', 'dist', 'docs', 'examples', 'package.json', 'schemas'],
+    ['.dockerignore', 'Containerfile', 'LICENSE', 'dist', 'docs', 'examples', 'package.json', 'schemas'],
   );
   const code = files.filter((file) => /^dist.*js$/.test(file)).map((file) => read(installed, file));
   const notices = read(installed, 'dist/LICENSES.txt').split(/^-{80}\n/m);
