@@ -13,6 +13,7 @@ import { needsUpgrade } from '../placer/hiding/upgrade.ts';
 import { inspectHooks } from '../placer/hooks/inspect.ts';
 import { isUnplaced, listRecordFiles, listRecords, readRecord } from '../placer/records/files.ts';
 import { inspectWorktree, OLD_HIDING } from '../placer/status.ts';
+import { listStrayCopies } from '../placer/writable/folder.ts';
 import { isUntrusted } from '../resolver/fetch/share/request.ts';
 import { findBase } from '../resolver/project/base.ts';
 import { findMissingRules } from '../resolver/project/packers.ts';
@@ -77,6 +78,7 @@ export async function doctor(context: Context): Promise<Diagnosis> {
       return verdicts;
     });
   }
+  await examine('store', async () => checkStrayCopies(context, worktrees));
   for (const worktree of worktrees) await examine('ignore', () => checkIgnoreRules(context, worktree));
   const here = await findWorktree(context).catch(() => undefined);
   const unrecorded = here && !worktrees.some(({ root }) => root === here.root) ? [here] : [];
@@ -150,6 +152,15 @@ async function checkCache(context: Context): Promise<Verdict[]> {
   return verdicts;
 }
 
+function checkStrayCopies({ home }: Context, worktrees: Worktree[]): Verdict[] {
+  return listStrayCopies(home, worktrees).map((folder) =>
+    warning(
+      `${folder} holds the writable skills of a checkout that is no longer placed`,
+      'if it has moved, run skillmount place there; if not, take what you need and delete the folder',
+    ),
+  );
+}
+
 async function checkServer(context: Context): Promise<Verdict | Verdict[]> {
   const { home } = context;
   if (existsSync(inHome(secretsOf(context), 'token')) && !ignoring(['EACCES'], () => [readToken(secretsOf(context))])) {
@@ -195,20 +206,19 @@ async function checkMount(context: Context): Promise<Verdict> {
 /** A dead mount is reported once, not for each worktree. */
 async function checkWorktree(context: Context, worktree: Worktree): Promise<Verdict[]> {
   const { root } = worktree;
-  const { problems, preview, baseMoved } = await inspectWorktree(context, worktree);
+  const { problems, preview, baseMoved, layersChanged } = await inspectWorktree(context, worktree);
+  const place = `skillmount -C ${shellQuote(root)} place`;
   const failures = problems
     .filter(({ check }) => check !== 'mount')
     .map(({ message, hint }) =>
       failure(
         `${root}: ${message}`,
-        hint.replaceAll('skillmount place', () => `skillmount -C ${shellQuote(root)} place`),
+        hint.replaceAll('skillmount place', () => place),
       ),
     );
-  const trial = warning(
-    `${root} has a trial, not the base's pins`,
-    `to end it, run: skillmount -C ${shellQuote(root)} place`,
-  );
-  return preview && !baseMoved && failures.length === 0 ? [trial] : failures;
+  if (failures.length > 0) return failures;
+  if (preview && !baseMoved) return [warning(`${root} has a trial, not the base's pins`, `to end it, run: ${place}`)];
+  return layersChanged ? [warning(`${root}: the layers have changed since they were placed`, `run: ${place}`)] : [];
 }
 
 /** The current worktree should have skills if its base pins any, unless they were taken out on purpose. */

@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
-import { removeTree } from '../support/files.ts';
+import { lstatIfExists, removeTree } from '../support/files.ts';
+import { inHome } from '../support/paths.ts';
 import { isSameAccess, removeGrant, writeGrant } from './claude/grant.ts';
 import { exposureError, findExposed } from './hiding/exposure.ts';
 import { hide, unhide } from './hiding/hide.ts';
@@ -11,7 +12,7 @@ import { deleteRecord, recordFile, stateFolder, writeRecord } from './records/fi
 import type { Link, PlacementRecord } from './records/format.ts';
 import type { Owned } from './records/owned.ts';
 import { writeExtension } from './session/hooks.ts';
-import { listCopiesFolders } from './writable/folder.ts';
+import { listCopiesFolders, listLeftCopies } from './writable/folder.ts';
 
 const copies = () => import('./writable/copies.ts');
 
@@ -21,6 +22,7 @@ const NOTHING_OWNED: Owned = { sets: [], links: [], folders: [], grants: [] };
 export async function applyPlan(context: Context, plan: Plan): Promise<PlacementRecord> {
   const { worktree, guest, previous, next, paths } = plan;
   const before = previous?.owned ?? NOTHING_OWNED;
+  await settleCopies(context, worktree, !previous);
   // Our link to a whole folder stands in the way of links inside it.
   const inTheWay = before.links.filter((link) => next.links.some(({ path }) => path.startsWith(`${link}/`)));
   await removeLinks(worktree, inTheWay);
@@ -57,11 +59,19 @@ export async function applyPlan(context: Context, plan: Plan): Promise<Placement
 
 /** Takes out all that we own in a worktree, and both its records. Gives the links that it removed. */
 export async function removePlacement(context: Context, worktree: Worktree, owned = NOTHING_OWNED): Promise<string[]> {
+  await settleCopies(context, worktree, false);
   const removed = await release(context, worktree, owned, NOTHING_OWNED);
   await removeCopies(context, context.home, worktree);
   removeTree(stateFolder(worktree));
   deleteRecord(recordFile(context, worktree));
   return removed;
+}
+
+/** Catches up with worktrees that were moved or removed. It must come before the record is written anew. */
+async function settleCopies(context: Context, worktree: Worktree, isNew: boolean): Promise<void> {
+  if (worktree.gitDir === worktree.commonDir && lstatIfExists(inHome(context.home, 'writable')))
+    await (await copies()).followMove(context, worktree);
+  if (listLeftCopies(worktree, isNew).length > 0) await (await copies()).clearLeftCopies(context, worktree, isNew);
 }
 
 async function removeCopies(context: Context, home: string, worktree: Worktree, kept?: string): Promise<void> {

@@ -163,7 +163,7 @@ export function isInside({ root }: Worktree, path: string): boolean {
 
 /** Only skillmount links into a set, under any mount point, or into its own folders in a git folder. */
 export function isOurLink(path: string): boolean {
-  return /\/(sets\/[0-9a-f]{64}|skillmount-writable|skillmount\/pi-extension)(\/|$)/.test(
+  return /\/(sets\/[0-9a-f]{64}|skillmount-writable(-[^/]+)?|skillmount\/pi-extension)(\/|$)/.test(
     slashed(readLink(path) ?? ''),
   );
 }

@@ -37,7 +37,7 @@ export function findOurs(text: string, known: readonly Access[]): Set<string> {
   return new Set([...(granted.flatMap(Object.values).flat() as string[]), ...copied, ...hooks]);
 }
 
-const COPIED = /^Read\(\/\/.*\/\.claude\/skills\/\*\*\)$|[/\\]skillmount-writable(\/\*\*\))?$/;
+const COPIED = /^Read\(\/\/.*\/\.claude\/skills\/\*\*\)$|[/\\]skillmount-writable(-[^/\\]+)?(\/\*\*\))?$/;
 
 /** JSON's grammar has no raw control characters, but the lenient parser of the settings may let one pass. */
 function unquote(quoted: string): string {

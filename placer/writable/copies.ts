@@ -1,4 +1,4 @@
-// Making and removing a worktree's writable copies. A copy is deleted only if it is still exactly its pin.
+// Making and removing a worktree's writable copies. A copy is deleted only if it holds nobody's work.
 
 import { mkdtempSync, readFileSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -8,7 +8,9 @@ import { isLitter } from '../../cache/litter.ts';
 import { scanInSteps } from '../../cache/scan.ts';
 import { filesMatching } from '../../cache/verify.ts';
 import { setPath } from '../../machine/mount/mount-point.ts';
+import type { Worktree } from '../../resolver/repository.ts';
 import type { Context } from '../../support/context.ts';
+import { ignoring } from '../../support/error.ts';
 import {
   listIfExists,
   lstatIfExists,
@@ -18,16 +20,18 @@ import {
   unlinkIfExists,
 } from '../../support/files.ts';
 import { makeFolder } from '../../support/home.ts';
+import { withMutex } from '../../support/mutex.ts';
 import { paced, pause } from '../../support/pause.ts';
 import { createFile, makeRealFolder, modeWithin, replaceFile, replaceLink } from '../../support/write.ts';
 import { isOurLink } from '../links.ts';
 import { shownCache } from '../placed-set.ts';
-import { readLink } from '../records/files.ts';
-import type { PlacedSkill } from '../records/format.ts';
-import type { CopiesFolder, Writable } from './folder.ts';
+import { copyFile, readLink } from '../records/files.ts';
+import { type PlacedSkill, parseRecord } from '../records/format.ts';
+import { type CopiesFolder, listLeftCopies, type Writable, withinHome } from './folder.ts';
 
 /** Holds, for each copy, a file with the digest that it was made from. No skill's name starts with a dot. */
 const ORIGINS = '.origins';
+const INSTALLED = /(^|\/)(node_modules|\.venv)\//;
 
 /** Leaves a copy of each writable skill, and a link to each other. A copy stays as it is while its pin does. */
 export async function updateCopies(
@@ -61,6 +65,26 @@ export async function clearCopies(context: Context, copies: CopiesFolder): Promi
   removeIfEmpty(folder);
 }
 
+/** Several worktrees may come upon the same copies at once, so they take turns. */
+export function clearLeftCopies(context: Context, worktree: Worktree, isNew: boolean): Promise<void> {
+  return withMutex(context, join(worktree.commonDir, 'skillmount-copies.mutex'), async () => {
+    for (const copies of listLeftCopies(worktree, isNew)) await clearCopies(context, copies);
+  });
+}
+
+/** Copies in the home are filed under the checkout's path, so they must follow it when it moves. */
+export async function followMove(context: Context, worktree: Worktree): Promise<void> {
+  const old = ignoring(['invalid-file', 'EACCES'], () => parseRecord(copyFile(worktree)))?.worktree;
+  // Where the old path is still a repository, this checkout is a copy of it, and starts afresh.
+  if (!old || lstatIfExists(old.gitDir)) return;
+  const [from, to] = [withinHome(context.home, old), withinHome(context.home, worktree)];
+  if (!lstatIfExists(from.path)?.isDirectory()) return;
+  if (lstatIfExists(to.path)?.isDirectory()) await clearCopies(context, to);
+  makeFolder(to.saves, 0o755);
+  renameSync(from.path, to.path);
+  removeIfEmpty(from.saves);
+}
+
 async function makeCopy(
   context: Context,
   copies: CopiesFolder,
@@ -89,20 +113,26 @@ async function makeCopy(
 async function retire({ warn }: Context, copies: CopiesFolder, name: string): Promise<void> {
   const folder = copies.path;
   const path = join(folder, name);
-  if (isOurLink(path) || (await isUnchanged(path, originOf(folder, name)))) await paced(removeInSteps(path));
+  if (isOurLink(path) || (await isUnchanged(copies, name))) await paced(removeInSteps(path));
   else if (lstatIfExists(path) && isLitter(path)) unlinkIfExists(path);
   else if (lstatIfExists(path)) {
     const saved = join(mkdtempSync(join(copies.saves, 'skillmount-saved-')), name);
     renameSync(path, saved);
-    warn('skipped', `this worktree's writable ${name} had changes, so it is saved as ${saved}`);
+    const owner = copies.removed ? `the removed worktree ${copies.removed}` : 'this worktree';
+    warn('skipped', `${owner}'s writable ${name} had changes, so it is saved as ${saved}`);
   }
   if (originOf(folder, name)) unlinkIfExists(join(folder, ORIGINS, name));
 }
 
-async function isUnchanged(path: string, origin: string | undefined): Promise<boolean> {
+async function isUnchanged({ path: folder, removed }: CopiesFolder, name: string): Promise<boolean> {
+  const [path, origin] = [join(folder, name), originOf(folder, name)];
   if (!origin || !isDigest(origin) || !lstatIfExists(path)?.isDirectory()) return false;
   const found = await paced(scanInSteps(path));
-  return found.others.length === 0 && filesMatching(found, origin) !== undefined;
+  // What was installed goes with a removed worktree, or each one would leave its packages behind for good.
+  const counts = (file: string) => !removed || !INSTALLED.test(file);
+  const files = found.files.filter((file) => counts(file.path));
+  const isPin = filesMatching({ ...found, files }, origin) ?? filesMatching(found, origin);
+  return !found.others.some(counts) && isPin !== undefined;
 }
 
 function originOf(folder: string, name: string): string | undefined {

@@ -1,11 +1,11 @@
 // A writable skill is a copy outside the work tree, where no tool takes it for the project's own. Beside the copies lie
 // links to the set's other skills, so that `../` still leads to a sibling.
 
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { sha256 } from '../../cache/digest.ts';
 import { agentFolder } from '../../resolver/agents.ts';
 import type { Worktree } from '../../resolver/repository.ts';
-import { isWithin, lstatIfExists, realPath } from '../../support/files.ts';
+import { isWithin, listIfExists, lstatIfExists, realPath } from '../../support/files.ts';
 import { inHome } from '../../support/paths.ts';
 
 const NAME = 'skillmount-writable';
@@ -14,6 +14,8 @@ export interface CopiesFolder {
   path: string;
   /** Where a changed copy is saved. It outlasts the worktree, and is on the same disk. */
   saves: string;
+  /** git's name for the worktree that had these copies, if that worktree is gone. */
+  removed?: string;
 }
 
 /** The skills that a worktree gets its own copy of, and where. */
@@ -23,7 +25,7 @@ export interface Writable {
 }
 
 /**
- * The git folder is best, because it goes wherever the worktree goes. But Gemini CLI reads nothing under a `.git` within
+ * The git folder is best, because it goes wherever the repository goes. But Gemini CLI reads nothing under a `.git` within
  * its workspace, so for the agents of its folder a main checkout's copies are in the home.
  */
 export function chooseCopiesFolder(home: string, worktree: Worktree, agents: readonly string[]): CopiesFolder {
@@ -42,11 +44,33 @@ export function writableInHome(home: string, worktree: Worktree): string[] {
   return lstatIfExists(path) ? [saves] : [];
 }
 
-function withinGit({ gitDir, commonDir }: Worktree): CopiesFolder {
-  return { path: join(gitDir, NAME), saves: commonDir };
+/** The copies of linked worktrees that git has removed. A new worktree may have the name of such a one. */
+export function listLeftCopies(worktree: Worktree, isNew: boolean): CopiesFolder[] {
+  const { commonDir } = worktree;
+  return listIfExists(commonDir).flatMap((entry) => {
+    if (!entry.startsWith(`${NAME}-`)) return [];
+    const [path, removed] = [join(commonDir, entry), entry.slice(NAME.length + 1)];
+    const gitDir = join(commonDir, 'worktrees', removed);
+    const isLeft = gitDir === worktree.gitDir ? isNew : !lstatIfExists(gitDir);
+    return isLeft && lstatIfExists(path)?.isDirectory() ? { path, saves: commonDir, removed } : [];
+  });
 }
 
-function withinHome(home: string, { gitDir }: Worktree): CopiesFolder {
+/** The folders in the home that hold something, and belong to none of these worktrees. */
+export function listStrayCopies(home: string, worktrees: readonly Worktree[]): string[] {
+  const all = inHome(realPath(home), 'writable');
+  const used = new Set(worktrees.map((worktree) => withinHome(home, worktree).saves));
+  return listIfExists(all)
+    .map((key) => join(all, key))
+    .filter((folder) => !used.has(folder) && listIfExists(folder).length > 0);
+}
+
+/** A linked worktree's copies are not in its own git folder, which `git worktree remove` deletes without asking. */
+function withinGit({ gitDir, commonDir }: Worktree): CopiesFolder {
+  return { path: join(commonDir, gitDir === commonDir ? NAME : `${NAME}-${basename(gitDir)}`), saves: commonDir };
+}
+
+export function withinHome(home: string, { gitDir }: Worktree): CopiesFolder {
   const saves = inHome(realPath(home), 'writable', sha256(gitDir).slice(0, 32));
   return { path: join(saves, NAME), saves };
 }

@@ -32,6 +32,14 @@ describe('doctor', { concurrency: 2 }, () => {
     assert.ok(!existsSync(world.home));
   });
 
+  test('warns of a layer that has changed since it was placed', async (t) => {
+    const world = createWorld(t);
+    const [project, layer] = [world.repo('project'), write(world.path('layer'), skills('mine'))];
+    await world.ok(project, ['place', '--skills-from', join(layer, 'skills')]);
+    write(layer, skills('more'));
+    assert.match(await complaints(world), /^worktree warning: .* the layers have changed .* place$/);
+  });
+
   test('gives a line for each check on a machine in use', async (t) => {
     const world = createWorld(t);
     write(world.user, { '.config/git/ignore': '\ufeff.env\r\n*.log' });

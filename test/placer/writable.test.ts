@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { appendFileSync, existsSync, readdirSync, realpathSync, renameSync, statSync } from 'node:fs';
+import { appendFileSync, cpSync, existsSync, readdirSync, realpathSync, renameSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { createWorld, read, skills, skillText, write } from '../helpers/world.ts';
@@ -123,4 +123,64 @@ test("with Gemini CLI a main checkout's copy lies outside it, and a later clone 
 
   assert.equal(read(/saved as (.*)/.exec(stderr)[1], 'notes.md'), 'mine');
   assert.ok(!existsSync(join(copy, 'notes.md')));
+});
+
+test('status fails when the base changes only the list of writable skills', async (t) => {
+  const { world, project, plain } = await writableProject(t);
+  world.commit(project, { '.skillmount.yaml': plain });
+
+  const { status, stdout } = await world.run(project, 'status');
+
+  assert.equal(status, 1);
+  assert.match(stdout, /differs from the base main in the writable skills/);
+  await world.ok(project, 'place');
+  await world.ok(project, 'status');
+});
+
+for (const next of ['main checkout', 'new worktree of its name']) {
+  test(`an edit outlasts git worktree remove, and is saved when the ${next} is placed`, async (t) => {
+    const { world, project } = await writableProject(t);
+    const job = world.worktree(project, 'job');
+    await world.ok(job, 'place');
+    appendFileSync(join(job, DOCX, 'SKILL.md'), 'mine');
+    assert.equal((await world.ok(project, 'place')).stderr, '');
+    world.git(project, 'worktree', 'remove', job);
+
+    const here = next === 'main checkout' ? project : world.worktree(project, 'job');
+    const { stderr } = await world.ok(here, 'place');
+
+    const [, saved] = /removed worktree job's writable docx .* saved as (.*)/.exec(stderr) ?? assert.fail(stderr);
+    assert.equal(read(saved, 'SKILL.md'), `${skillText('docx')}mine`);
+    assert.equal(read(here, DOCX, 'SKILL.md'), skillText('docx'));
+  });
+}
+
+test('nothing stays of a removed worktree whose copy only had packages installed', async (t) => {
+  const { world, project } = await writableProject(t);
+  const job = world.worktree(project, 'job');
+  await world.ok(job, 'place');
+  write(join(job, DOCX), { 'node_modules/x/index.js': '', 'node_modules/.bin/x': { link: '../x/index.js' } });
+  world.git(project, 'worktree', 'remove', job);
+
+  assert.equal((await world.ok(project, 'unplace')).stderr, '');
+
+  assert.deepEqual(savedIn(project), []);
+});
+
+test('a copy in the home follows a checkout that moves but not one that is copied, and doctor names a stray one', async (t) => {
+  const { world, project } = await writableProject(t);
+  const [moved, twin, notes] = [world.path('moved'), world.path('twin'), '.agents/skills/docx/notes.md'];
+  await world.ok(project, 'place --agent gemini-cli');
+  write(project, { [notes]: 'mine' });
+
+  renameSync(project, moved);
+  await world.ok(moved, 'place');
+  cpSync(moved, twin, { recursive: true, verbatimSymlinks: true });
+  await world.ok(twin, 'place');
+
+  assert.deepEqual([read(moved, notes), existsSync(join(twin, notes))], ['mine', false]);
+  assert.doesNotMatch((await world.ok(twin, 'doctor')).stdout, /warning/);
+  rmSync(moved, { recursive: true });
+  const [, stray] = /warning +(\S+) holds the writable skills/.exec((await world.ok(twin, 'doctor')).stdout);
+  assert.equal(read(stray, 'skillmount-writable/docx/notes.md'), 'mine');
 });
