@@ -8,6 +8,7 @@ import { type Placement, type PlaceOptions, placeOrFail, showPlacement, warnOf }
 import { readOwnRecord, shownCache } from '../placer/placed-set.ts';
 import { readLink, recordFile } from '../placer/records/files.ts';
 import type { Link } from '../placer/records/format.ts';
+import { noteSession } from '../placer/session/running.ts';
 import { findShadows } from '../placer/shadows.ts';
 import { openView } from '../placer/view.ts';
 import { entriesOf } from '../placer/wanted.ts';
@@ -16,9 +17,10 @@ import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import { announcedShares } from '../support/address.ts';
 import type { Context } from '../support/context.ts';
 import { ignoring, MISSING, SkillmountError, UNWRITABLE } from '../support/error.ts';
-import { isWithin, realPath } from '../support/files.ts';
+import { hasRealParent, isWithin, realPath, unlinkIfExists } from '../support/files.ts';
 import { makeFolder } from '../support/home.ts';
 import { inHome } from '../support/paths.ts';
+import { commandOf } from '../support/programs.ts';
 import type { Sandbox } from './arguments.ts';
 import { findBubblewrap, runSandboxed } from './bubblewrap.ts';
 import { guardedPaths } from './guarded.ts';
@@ -46,6 +48,8 @@ interface Subject {
   view: CacheView;
   /** The global skills that would be loaded in place of placed ones. */
   shadows: string[];
+  /** How the hooks start skillmount. */
+  self: readonly string[];
 }
 
 export async function exec(context: Context, options: ExecOptions): Promise<Executed> {
@@ -67,16 +71,26 @@ export async function exec(context: Context, options: ExecOptions): Promise<Exec
   warnOf(context, problems);
   const placement = showPlacement({ ...placed, problems });
   const set = placement.set && parseDigest(placement.set);
-  const subject = { worktree, set, shadows, view: await shownCache(context) };
+  // A program that has bundled the library has no command of ours to guard.
+  const self = ignoring(['MODULE_NOT_FOUND'], () => commandOf({ command: options.selfCommand })) ?? [];
+  const subject = {
+    worktree,
+    set,
+    shadows,
+    self,
+    view: await shownCache(context),
+  };
   const findChanges = noteLinks(context, worktree, placement.links);
   // The address of a share can hold a token too.
   const { SKILLMOUNT_TOKEN: _token, SKILLMOUNT_FROM: _from, ...inherited } = context.env;
   const env = { ...inherited, SKILLMOUNT_HOME: context.home, PWD: context.cwd };
 
+  // An agent's own hook cannot reach the home from the sandbox, so its session is noted here.
+  const session = noteSession(worktree, process.pid);
   const exitCode = await withClaim(context, set ? [set] : [], async () => {
     const sets = await openView(context, worktree, entriesOf(placement.skills));
     return runSandboxed(context, sandboxFor(context, subject, sets), { command, env, onStart });
-  });
+  }).finally(() => ignoring(UNWRITABLE, () => hasRealParent(session) && unlinkIfExists(session)));
   return { exitCode, placement, changedLinks: findChanges() };
 }
 
@@ -91,7 +105,7 @@ function checkApart({ home, mountPoint }: Context, { root, commonDir }: Worktree
   }
 }
 
-function sandboxFor(context: Context, { worktree, set, view, shadows }: Subject, sets: string): Sandbox {
+function sandboxFor(context: Context, { worktree, set, view, shadows, self }: Subject, sets: string): Sandbox {
   const { cwd, home, mountPoint, settingsFile } = context;
   const cache = cacheOf(home);
   // Links within the home are hidden with it.
@@ -106,7 +120,7 @@ function sandboxFor(context: Context, { worktree, set, view, shadows }: Subject,
     cwd,
     hidden: [home, mountPoint, dirname(cache.root), view.root, ...sockets, ...shadows],
     mark: inHome(realPath(home), 'hiddenMark'),
-    ...guardedPaths(context, worktree),
+    ...guardedPaths(context, worktree, self),
     writable: [worktree.root, worktree.commonDir, worktree.gitDir],
     shown: [
       ...shown,

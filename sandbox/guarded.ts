@@ -1,13 +1,13 @@
 // What a command under `exec` must leave as it is, because a later placement, in any worktree, would obey the change.
 
 import { existsSync, readdirSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, isAbsolute, join } from 'node:path';
 import { scriptFile, sourcedFile } from '../placer/hooks/script.ts';
 import { readableRecords, stateFolder } from '../placer/records/files.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { ignoring, MISSING } from '../support/error.ts';
-import { realPath } from '../support/files.ts';
+import { isWithin, realPath } from '../support/files.ts';
 import type { Sandbox } from './arguments.ts';
 
 const UNREADABLE = [...MISSING, 'EACCES', 'ELOOP'];
@@ -17,7 +17,11 @@ const UNREADABLE = [...MISSING, 'EACCES', 'ELOOP'];
  */
 const MOST_GUARDED = 50;
 
-export function guardedPaths(context: Context, own: Worktree): Pick<Sandbox, 'readOnly' | 'fixed'> {
+export function guardedPaths(
+  context: Context,
+  own: Worktree,
+  self: readonly string[],
+): Pick<Sandbox, 'readOnly' | 'fixed'> {
   const { settings, settingsFile } = context;
   const records = readableRecords(context);
   const layers = [
@@ -34,6 +38,7 @@ export function guardedPaths(context: Context, own: Worktree): Pick<Sandbox, 're
     readOnly: [
       dirname(settingsFile),
       settingsFile,
+      ...commandPaths(self).filter((path) => !isWithin(own.root, path)),
       ...[...new Set(layers)].flatMap(layerPaths),
       ...worktrees.flatMap(pointerFiles),
       ...crowd.map(({ gitDir }) => dirname(gitDir)),
@@ -42,6 +47,11 @@ export function guardedPaths(context: Context, own: Worktree): Pick<Sandbox, 're
     // The record in the home counts for as long as this folder is there.
     fixed: worktrees.map(stateFolder),
   };
+}
+
+/** Hooks run skillmount's own files outside the sandbox. A copy in the worktree is the command's to rebuild or install. */
+function commandPaths(self: readonly string[]): string[] {
+  return self.filter(isAbsolute).map((path) => realPath(path).replace(/(\/dist)\/cli\/main\.cjs$/, '$1'));
 }
 
 /** A layer, its skills, and every link in them, since a link may lead out of the layer. */

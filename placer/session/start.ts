@@ -1,20 +1,17 @@
 // What happens when an agent starts in a worktree.
 
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findWorktree, mainCheckout, type Worktree } from '../../resolver/repository.ts';
 import type { Context, Options } from '../../support/context.ts';
-import { listIfExists, removeTree } from '../../support/files.ts';
-import { isAbandoned, ownedName } from '../../support/owner.ts';
 import { inHome } from '../../support/paths.ts';
 import type { CommandOptions } from '../../support/programs.ts';
-import { createFile, makeRealFolder } from '../../support/write.ts';
 import { FOR_COPILOT, PLACE } from '../checks.ts';
 import { isGranted } from '../claude/grant.ts';
 import { refreshWorktree } from '../place.ts';
-import { readRecord, stateFolder } from '../records/files.ts';
+import { readRecord } from '../records/files.ts';
 import type { PlacementRecord } from '../records/format.ts';
+import { hasOtherSession, noteSession } from './running.ts';
 
 export interface SessionOptions extends Options, CommandOptions {
   /** The agent's process. While it lives, no other agent's start changes this worktree's skills. */
@@ -71,19 +68,5 @@ async function grantedFolders(record: PlacementRecord | undefined): Promise<stri
 /** Says why the worktree's skills must stay as they are, if they must. */
 function reasonToHold(worktree: Worktree, { pid, resumed }: SessionOptions): string | undefined {
   if (resumed) return 'this conversation began with them';
-  const others = listIfExists(sessionsFolder(worktree)).filter((name) => name.split('-')[1] !== String(pid));
-  const isRunning = others.some((name) => !isAbandoned(join(sessionsFolder(worktree), name)));
-  return isRunning ? 'another agent is running in this worktree' : undefined;
-}
-
-/** Leaves an empty file that is named after the agent's process, and removes those of agents that have ended. */
-function noteSession(worktree: Worktree, pid: number): void {
-  const folder = sessionsFolder(worktree);
-  for (const each of [stateFolder(worktree), folder]) makeRealFolder(each);
-  for (const name of listIfExists(folder)) if (isAbandoned(join(folder, name))) removeTree(join(folder, name));
-  createFile(join(folder, ownedName(pid)), '');
-}
-
-function sessionsFolder(worktree: Worktree): string {
-  return join(stateFolder(worktree), 'sessions');
+  return hasOtherSession(worktree, pid) ? 'another agent is running in this worktree' : undefined;
 }

@@ -64,6 +64,11 @@ describe('exec', needs('bwrap', 'namespaces'), () => {
     assert.deepEqual(seen.sort(), ['docx', 'docx', 'pdf', 'pdf']);
   });
 
+  test("the command cannot change skillmount's own files, which hooks run outside the sandbox", async (t) => {
+    const { sh } = await setUp(t);
+    await sh(`test -r ${BIN}; cannot "test -w ${BIN}"; cannot "test -w ${dirname(dirname(BIN))}"`);
+  });
+
   test('commands that need the home say that it is hidden', async (t) => {
     const { world, project } = await setUp(t);
     for (const command of ['verify', 'doctor', 'token']) {

@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readlinkSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { BIN, createWorld, read, skillText, write } from '../helpers/world.ts';
+import { needs } from '../helpers/needs.ts';
+import { BIN, createWorld, eventually, read, skillText, write } from '../helpers/world.ts';
 
 const FILE = '.claude/settings.local.json';
 const skillsIn = (worktree) => readdirSync(join(worktree, '.claude/skills'));
@@ -79,6 +80,21 @@ test('skills do not change under an agent that is still running in the worktree'
   assert.deepEqual(skillsIn(project), ['docx', 'pdf']);
 
   await agent.stop();
+  await start(world, project, hook);
+  assert.deepEqual(skillsIn(project), ['pdf']);
+});
+
+test('an agent under exec counts as running', needs('bwrap', 'namespaces'), async (t) => {
+  const { world, project, hook } = await placedProject(t);
+  const agent = world.launch(project, ['exec', '--', 'sh', '-c', 'echo ready; cat']);
+  await eventually(() => agent.stdout.includes('ready'));
+  await pull(world, project);
+
+  assert.match((await start(world, project, hook)).said, /another agent is running/);
+  assert.deepEqual(skillsIn(project), ['docx', 'pdf']);
+
+  agent.child.stdin.end();
+  await agent.done;
   await start(world, project, hook);
   assert.deepEqual(skillsIn(project), ['pdf']);
 });
