@@ -2,10 +2,12 @@
 
 import { prefixed, setDigest } from '../cache/digest.ts';
 import type { Base } from '../resolver/project/base.ts';
-import type { Project } from '../resolver/project/project.ts';
+import { FOLDERS, LOCK, MANIFEST, type Project } from '../resolver/project/project.ts';
 import { loadProject, readCommits } from '../resolver/project/read.ts';
+import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { recoverable } from '../support/error.ts';
+import { git } from '../support/git.ts';
 import { PLACE, type Problem } from './checks.ts';
 import { agentsOf, readPins } from './pins.ts';
 import type { Previous } from './records/files.ts';
@@ -32,6 +34,7 @@ export async function compareWithBase(context: Context, { record, guest }: Previ
       occasion: 'again',
       last,
     });
+    if (base && !trial) await warnOfUpstream(context, worktree, base);
     const agents = record.agents ?? (await agentsOfOldRecord(context, record));
     const differences = [
       ...changedPins(record, project),
@@ -67,6 +70,16 @@ export async function compareLayers(
     changed: problems.length > 0 || setDigest(entriesOf(fitting)) !== setDigest(entriesOf(from('layer'))),
     problems: [...problems, ...standing.map(showClash)],
   };
+}
+
+/** A base with commits of its own does not follow its upstream, so the team's newer pins wait for a pull. */
+async function warnOfUpstream(context: Context, { root }: Worktree, { ref, commit, upstream }: Base): Promise<void> {
+  if (upstream || ref === commit) return;
+  const files = FOLDERS.flatMap((folder) => [`${folder}/${MANIFEST}`, `${folder}/${LOCK}`]);
+  const args = ['rev-list', '-1', `${commit}..${ref}@{upstream}`, '--', ...files];
+  const { stdout } = await git(context, args, { cwd: root, accept: [128] });
+  if (stdout.length > 0)
+    context.warn('base', `the upstream of ${ref} has newer pins, which count once you pull them into ${ref}`);
 }
 
 /** A pin that moves to another commit with the same content changes nothing for the agent. */

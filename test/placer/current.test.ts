@@ -67,6 +67,10 @@ test('a branch that is merely behind means its upstream, and one with a commit o
   world.commit(clone, { own: '' });
   await world.ok(job, 'place');
   assert.equal(placed(job), 'docx pdf');
+  assert.match((await world.ok(job, 'status')).stderr, /upstream of main has newer pins/);
+  world.git(clone, 'pull', '-q', '--rebase');
+  await world.ok(job, 'place');
+  assert.equal((await world.ok(job, 'status')).stderr, '');
 });
 
 test("base: in the default branch's manifest counts for all, below --base, and for no longer than it is there", async (t) => {
