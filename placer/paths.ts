@@ -1,6 +1,6 @@
 // What a placement puts in the worktree: links, ignore rules, and the agents' grant and hooks. Planning only reads.
 
-import { join, posix } from 'node:path';
+import { join, posix, sep } from 'node:path';
 import type { Digest } from '../cache/digest.ts';
 import { setPath } from '../machine/mount/mount-point.ts';
 import { agentFolder } from '../resolver/agents.ts';
@@ -60,16 +60,17 @@ export async function planPaths(context: Context, request: PathsRequest, options
   const tracked = await listTracked(context, worktree, [...paths, ...ignoreFiles]);
 
   const writable = chooseWritable(context, request);
+  const setFolder = setPath(context, set);
   const links: Link[] = [];
   for (const [folder, group] of readers) {
     const linkable = listLinkable(
       skills,
       group.map(({ id }) => id),
-      (name) => join(writable?.names.includes(name) ? writable.copies.path : setPath(context, set), name),
+      (name) => `${writable?.names.includes(name) ? writable.copies.path : setFolder}${sep}${name}`,
     );
     const showsSet = linkable.length === skills.length && !linkable.some(({ isPart }) => isPart);
     const isPlain = showsSet && !request.each && !writable;
-    links.push(...(await planLinks(worktree, folder, tracked, linkable, isPlain ? setPath(context, set) : undefined)));
+    links.push(...(await planLinks(worktree, folder, tracked, linkable, isPlain ? setFolder : undefined)));
   }
 
   const free = new Set(ignoreFiles.filter((file) => isFree(worktree, file, tracked)));
