@@ -10,9 +10,9 @@ import { refuseHidden } from '../support/hidden.ts';
 import { withMutex } from '../support/mutex.ts';
 import { type ListedToken, newTokenId, readTokenList, signToken, writeTokenList } from '../support/named-tokens.ts';
 import { inHome } from '../support/paths.ts';
-import { parsePrefix } from '../support/prefix.ts';
 import { didYouMean } from '../support/text.ts';
 import { deriveSetToken, ensureToken, rotateToken, secretsOf } from '../support/token.ts';
+import { readPrefixes } from './share/prefixes.ts';
 
 export interface TokenOptions extends Options {
   /** Make a named token, which has a lifetime and can be listed and revoked. */
@@ -45,7 +45,7 @@ export async function token(context: Context, options: TokenOptions): Promise<{ 
   const { home, warn } = context;
   refuseHidden(home);
   const set = options.set === undefined ? undefined : parseDigest(options.set);
-  const named = describeNew(options, set);
+  const named = describeNew(context, options, set);
   if (options.rotate) await rotate(context, Boolean(set || named));
   const secret = ensureToken(secretsOf(context));
   if (set && !named && !has(cacheOf(home), 'sets', set))
@@ -77,7 +77,11 @@ export async function revokeToken(context: Context, { name }: RevokeTokenOptions
   return found;
 }
 
-function describeNew({ name, sources, ttl }: TokenOptions, set: Digest | undefined): ListedToken | undefined {
+function describeNew(
+  context: Context,
+  { name, sources, ttl }: TokenOptions,
+  set: Digest | undefined,
+): ListedToken | undefined {
   const usage = (message: string, hint: string) => new SkillmountError('usage', message, hint);
   if (name === undefined) {
     if (sources || ttl) throw usage('--source and --ttl are for a named token', 'add --name <name>');
@@ -89,7 +93,7 @@ function describeNew({ name, sources, ttl }: TokenOptions, set: Digest | undefin
   const lifetime = parseDuration(ttl ?? '90d');
   if (lifetime < 1000 || lifetime > LONGEST_MS) throw usage(`a token cannot last ${ttl}`, 'give from 1s to 3650d');
   const expires = new Date(Math.ceil((Date.now() + lifetime) / 1000) * 1000).toISOString();
-  return { id: newTokenId(), name, sources: sources?.map(parsePrefix), set, expires };
+  return { id: newTokenId(), name, sources: sources && readPrefixes(context, sources), set, expires };
 }
 
 async function rotate(context: Context, isNarrow: boolean): Promise<void> {

@@ -7,6 +7,16 @@ import { createWorld, eventually, skillText, write } from '../helpers/world.ts';
 import { clientOf } from './share.ts';
 
 describe('named tokens', { concurrency: 2 }, () => {
+  test('take prefixes as --pull does, with commas, and warn of one that lacks its host', async (t) => {
+    const world = createWorld(t);
+    const { sources } = await world.json(world.dir, 'token --name two --source github.com/a,github.com/b');
+    assert.deepEqual(sources, ['github.com/a', 'github.com/b']);
+    const warnings = async (name, source) =>
+      (await world.ok(world.dir, `token --name ${name} --source ${source}`)).stderr;
+    assert.match(await warnings('short', 'acme/skills'), /write github.com\/acme\/skills/);
+    assert.equal(await warnings('whole', 'localhost/a,git:3000/a,https://git/a,npm:@a'), '');
+  });
+
   test('are listed, expire, and are revoked one by one on every share with the same secret', async (t) => {
     const { world, ...team } = await createTeam(t, { sources: {} });
     const machine = () => team.machine(undefined, { SKILLMOUNT_SECRETS: world.path('secrets') });
