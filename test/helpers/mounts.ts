@@ -45,7 +45,7 @@ export const METHOD_NEEDS = {
 
 /**
  * A world with mounts, a loopback and processes of its own. So the default port is free, mount tools leave nothing in
- * the machine's /run and /var/cache, and whatever was started in the background ends with the test.
+ * the machine's /run and /var, and whatever was started in the background ends with the test.
  */
 export async function createMachine(t) {
   const world = createWorld(t);
@@ -53,6 +53,7 @@ export async function createMachine(t) {
   world.env.SKILLMOUNT_HOME = home;
   Object.assign(world, { home, store: join(home, 'store/v1') });
   const init = `set -e; ip link set lo up; mount -t tmpfs -o mode=755 run /run; mount -t tmpfs -o mode=755 cache /var/cache
+    mount -t tmpfs -o mode=1777 leases /var/tmp
     echo ready; sleep 3600 & wait`;
   const holder = world.start('unshare', ['-m', '-n', '-p', '--kill-child', '--mount-proc', 'sh', '-c', init], {
     env: { PATH: `${world.env.PATH}:/usr/sbin:/sbin` },

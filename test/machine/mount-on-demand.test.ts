@@ -33,7 +33,6 @@ describe('a mount that lacks the set', { concurrency: 2 }, () => {
   test("has its owner's share make it, and the owner's gc keeps it", needs(...METHOD_NEEDS.bind, 'sudo'), async (t) => {
     const machine = await createMachine(t);
     const { world } = machine;
-    await machine.out('mount -t tmpfs -o mode=1777 leases /var/tmp');
     const settings = { '.config/skillmount/config.yaml': `mount_point: ${world.path('common/mnt')}\n` };
     const { project } = await world.project(skills('pdf'));
     await world.ok(project, 'unplace');
