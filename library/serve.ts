@@ -8,6 +8,7 @@ import { parseSize } from './gc.ts';
 import { createProvenance } from './provenance.ts';
 import { followPolicy } from './share/follow-policy.ts';
 import { createSetMaker } from './share/make-set.ts';
+import { readPrefixes } from './share/prefixes.ts';
 import { createPuller } from './share/pull.ts';
 import { keepWithin } from './share/trim.ts';
 import { openUpstream, parseUpstream } from './share/upstream.ts';
@@ -40,11 +41,11 @@ export async function serve(given: Context, options: ShareOptions): Promise<Runn
     warn: (code, message) => log.warn({ code }, message),
   };
   const policy = followPolicy(context, log, from !== undefined);
-  const trim = maxSize === undefined ? undefined : keepWithin(context, log, maxSize);
   const puller = createPuller(context, log, prefixes);
+  const trim = maxSize === undefined ? undefined : keepWithin(context, log, maxSize, puller);
   try {
     const upstream = from === undefined ? undefined : await openUpstream(context, log, from, trim);
-    const makeSet = createSetMaker({ context, policy, puller, upstream, onGrowth: trim });
+    const makeSet = createSetMaker({ context, log, policy, puller, upstream, onGrowth: trim });
     const supply = { makeSet, copySet: upstream?.copySet };
     const share = await startServer(given, options, { log, policy, supply, provenance: createProvenance(context) });
     const closed = share.closed.then(() => stop.abort()).then(puller.close);
@@ -62,5 +63,5 @@ export function checkShareOptions(context: Context, { pull = [], from, maxSize }
   if (from === '') throw new SkillmountError('usage', '--from is empty', 'give the address of a share or a registry');
   if (from) parseUpstream(context, from);
   context.settings.allow_sources?.forEach(parsePrefix);
-  return pull.flatMap((prefixes) => prefixes.split(',')).map(parsePrefix);
+  return readPrefixes(context, pull);
 }

@@ -2,6 +2,7 @@
 // whether or not the cache holds a skill that the client's token does not cover.
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
+import type { Logger } from 'pino';
 import { withClaim } from '../../cache/claims.ts';
 import { prefixed, setDigest, sha256 } from '../../cache/digest.ts';
 import { cacheOf, has } from '../../cache/layout.ts';
@@ -31,6 +32,7 @@ import type { Upstream } from './upstream.ts';
 
 export interface SetMaker {
   context: Context;
+  log: Logger;
   policy: SharePolicy;
   puller: Puller;
   upstream: Upstream | undefined;
@@ -48,13 +50,20 @@ export function createSetMaker(maker: SetMaker): Supply['makeSet'] {
     parsed.set(key, pins);
     return pins;
   };
-  return async (lock, scope, contents) => {
+  const answer: Supply['makeSet'] = async (lock, scope, contents) => {
     const key = sha256(lock);
     const pins = parsed.get(key) ?? (await parsers(parse, lock, key).catch(recoverable));
     if (pins instanceof Error) return refusal(400, pins);
     const digests = [setDigest(pins), ...pins.flatMap(digestsOf)];
     const make = () => gather(maker, pins, scope, contents);
     return refuse(maker, pins, scope) ?? withClaim(maker.context, digests, make);
+  };
+  return async (lock, scope, contents) => {
+    const outcome = await answer(lock, scope, contents);
+    // The server's own line for a refusal has the client's address, but neither the token nor the cause.
+    if (outcome.status === 403)
+      maker.log.warn({ token: scope.name, code: outcome.error.code, cause: outcome.error.message }, 'refused a lock');
+    return outcome;
   };
 }
 
@@ -100,7 +109,7 @@ async function gather(maker: SetMaker, pins: Pin[], scope: Scope, contents: Cont
   const wanted = new Set(pins.filter((pin) => !members.has(pin)).map(({ name }) => name));
   const lacking = remote.filter((pin) => wanted.has(pin.name) && !isUsable(pin));
   if (lacking.length > 0 || members.size === 0) {
-    const error = lacks(lacking.length > 0 ? lacking : pins, failures, maker.puller.mayPull);
+    const error = lacks(lacking.length > 0 ? lacking : pins, failures, maker.puller.mayPull, maker.upstream);
     return { ...refusal(404, error), lacking: [...wanted], unconfirmed };
   }
   await pause();
@@ -135,8 +144,9 @@ async function fetchPins(
     return group.filter((pin) => isAbsent(pin) || damaged.has(pin.digest) || !confirms(pin));
   };
   await pause();
-  const pulled = await puller.pull(stillWanted(remote).filter(puller.mayPull), stillWanted, scope.sources);
-  if (missing.length > 0) maker.onGrowth?.();
+  const toPull = stillWanted(remote).filter(puller.mayPull);
+  const pulled = await puller.pull(toPull, stillWanted, scope.sources);
+  if (missing.length > 0 || toPull.length > 0) maker.onGrowth?.();
   return pulled;
 }
 

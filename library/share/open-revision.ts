@@ -1,17 +1,21 @@
 // Many locks take different skills from one commit. So the share downloads a source whole, once, keeps it open for a
 // while, and builds each lock's pins from that copy.
+import { measure } from '../../cache/collect.ts';
 import { cacheOf, withScratch } from '../../cache/layout.ts';
 import { publishPins, withRevision } from '../../resolver/fetch/sources.ts';
 import type { Pin } from '../../resolver/project/project.ts';
 import type { OpenSource } from '../../resolver/source/open.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
+import { paced } from '../../support/pause.ts';
 
 export interface OpenRevision {
   /** Builds pins of this revision, and puts them in the cache if they are as pinned. */
   publish(pins: Pin[]): Promise<void>;
   /** False once it has run out of time, after which it builds nothing. */
   isUsable(): boolean;
+  /** The bytes that the download takes on disk. */
+  size(): Promise<number>;
   close(): Promise<void>;
 }
 
@@ -42,6 +46,7 @@ export async function openRevision(outer: Context, pin: Pin, allowed: string[]):
         inTime(timer, publishPins(context, location, { ...opened, scratch }, pins)),
       ),
     isUsable: () => !signal.aborted,
+    size: () => paced(measure([opened.scratch]), outer.signal),
     close() {
       release();
       return closed;

@@ -25,6 +25,8 @@ export interface Puller {
     stillWanted: (pins: Pin[]) => Pin[],
     scope?: readonly string[],
   ): Promise<Map<string, SkillmountError>>;
+  /** Closes the open sources that do not fit in `bytes` beside those used more recently. Gives the size of the rest. */
+  keepWithin(bytes: number): Promise<number>;
   close(): Promise<void>;
 }
 
@@ -62,6 +64,15 @@ export function createPuller(context: Context, log: Logger, prefixes: readonly s
         }),
       );
       return failed;
+    },
+    async keepWithin(bytes) {
+      let kept = 0;
+      for (const [key, { revision }] of [...slots.entries()]) {
+        const size = (await revision?.size()) ?? 0;
+        if (kept + size > bytes) slots.delete(key);
+        else kept += size;
+      }
+      return kept;
     },
     async close() {
       await Promise.all([...slots.values()].map(closeSlot));

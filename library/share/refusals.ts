@@ -3,10 +3,11 @@
 import { type Digest, prefixed } from '../../cache/digest.ts';
 import type { Pin } from '../../resolver/project/project.ts';
 import { type ErrorCode, SkillmountError } from '../../support/error.ts';
+import type { Upstream } from './upstream.ts';
 
 const REASONS: Partial<Record<ErrorCode, string>> = {
   denied: "its source refused the share's credentials",
-  unreachable: 'its source did not answer',
+  unreachable: 'its source did not answer, or shows the share no such repository',
   'not-found': 'its source has no such repository or commit',
   limit: 'it is past a limit on size or time',
 };
@@ -48,12 +49,21 @@ export function lacks(
   pins: readonly Pin[],
   failures: ReadonlyMap<string, SkillmountError>,
   mayPull: (pin: Pin) => boolean,
+  upstream: Upstream | undefined,
 ): SkillmountError {
   const names = pins.slice(0, 10).map(({ name }) => name);
   const failure = pins.map((pin) => mayPull(pin) && failures.get(pin.name)).find(Boolean);
   if (failure) {
     const reason = REASONS[failure.code] ?? 'it could not be fetched';
     return new SkillmountError('not-found', `the share lacks ${names.join(', ')}: ${reason}`, "see the share's log");
+  }
+  if (upstream) {
+    // The share behind answered the replica's token, so its own words could tell of skills outside the client's.
+    const [behind, hint] = upstream.isShare
+      ? ['share', 'see the log of the share behind it, which needs --pull for these sources']
+      : ['registry or folder', "put this project's set there with skillmount export"];
+    const message = `the share lacks ${names.join(', ')}, and so does the ${behind} behind it`;
+    return new SkillmountError('not-found', message, hint);
   }
   const hint =
     "on the share's machine, run skillmount fetch in this project, or start the share with --pull for its sources";

@@ -17,6 +17,8 @@ import { hasCode } from '../../support/error.ts';
 
 export interface Upstream {
   url: string;
+  /** Whether it is a share, and not a registry or a folder. */
+  isShare: boolean;
   copySet(set: Digest): Promise<void>;
 }
 
@@ -53,7 +55,7 @@ export async function openUpstream(context: Context, log: Logger, url: string, o
     });
     tried.set(set, true);
   };
-  return { url, copySet } satisfies Upstream;
+  return { url, isShare: share !== undefined, copySet } satisfies Upstream;
 }
 
 /** A source token works on a replica only for the skills whose sources the replica has been told. */

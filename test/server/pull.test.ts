@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { parse } from 'yaml';
 import { needs } from '../helpers/needs.ts';
@@ -167,5 +169,26 @@ describe('a share that pulls', { concurrency: 2 }, () => {
     await eventually(() => logOf(share).some(({ msg }) => msg === 'collected'));
     const statuses = sets.map(async ({ set }) => (await share.ask(`/index/${set.slice(7)}`)).status);
     assert.deepEqual(await Promise.all(statuses), [404, 200]);
+  });
+
+  test('counts the sources that it keeps open towards --max-size', async (t) => {
+    const source = (name) => ({ ...skills(name), unrelated: noise(400_000, name) });
+    const sources = Object.fromEntries(['a', 'b', 'c'].map((name) => [`${name}/skills`, source(name)]));
+    const { git, ...team } = await createTeam(t, { sources });
+    const project = await team.project('one', ...Object.keys(sources).map((name) => `${name} --all`));
+    const share = await team.share(['--pull', git.host, '--max-size', '1M']);
+    const { set } = await share.post(team.lockOf(project));
+    await eventually(() => readdirSync(join(share.env.SKILLMOUNT_HOME, 'store/tmp')).length === 1);
+    assert.equal((await share.ask(`/-/sets/${set.slice(7)}.tar`)).status, 200);
+  });
+
+  test('logs whose lock it refused, and why', async (t) => {
+    const { git, ...team } = await createTeam(t);
+    const lock = team.lockOf(await team.project('one', 'blue/skills --all'));
+    const share = await team.share();
+    assert.equal((await share.post(lock, await share.mint(`--name red --source ${git.host}/red`))).status, 403);
+    const { token, cause } = await eventually(() => logOf(share).find(({ msg }) => msg === 'refused a lock'));
+    assert.equal(token, 'red');
+    assert.match(cause, /secret comes from .*blue/);
   });
 });

@@ -80,6 +80,9 @@ describe('replicas', { concurrency: 2 }, () => {
     await world.ok(red, 'place --share-only', (await replica()).job());
     const { url, token } = await replica();
     assert.deepEqual(await clientOf(url, token).list(`/sets/${set.slice(7)}/`), ['docx', 'pdf']);
+    const blue = await team.project('b', 'blue/skills --all');
+    const advice = /lacks secret, and so does the registry .*\nhint: .*skillmount export/;
+    await world.fails(blue, 'place --share-only', advice, (await replica()).job());
   });
 
   test(
