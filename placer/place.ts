@@ -94,6 +94,16 @@ export async function placeWorktree(
 ): Promise<Placed | undefined> {
   await upgradeRepository(context, worktree);
   return withWorktreeMutex(context, worktree, async () => {
+    let placed: Placed | undefined;
+    try {
+      placed = await placeInTurn();
+      return placed;
+    } finally {
+      if (!placed) await (await import('./withdraw.ts')).withdrawBlocked(context, worktree, options);
+    }
+  });
+
+  async function placeInTurn(): Promise<Placed | undefined> {
     if (occasion === 'hook' && isUnplaced(worktree)) return undefined;
     const plan = await planPlacement(context, worktree, options, occasion);
     if (!plan || !accept(plan)) return undefined;
@@ -111,7 +121,7 @@ export async function placeWorktree(
       adviseAddDir(context, plan.agents, record);
       return { ...record, problems: [...plan.wanted.problems, ...checkShadows(context, record)] };
     });
-  });
+  }
 }
 
 export function showPlacement({ worktree, set, base, preview, links, skills, problems }: Placed): Placement {

@@ -19,7 +19,9 @@ export function readOwnRecord(context: Context, worktree: Worktree): PlacementRe
 export async function openPlacedSet(context: Context, worktree: Worktree): Promise<PlacedSkill[] | undefined> {
   const previous = readRecord(context, worktree);
   if (!previous) return undefined;
-  const { skills } = (!previous.guest && readOwnRecord(context, worktree)) || previous.record;
+  const record = (!previous.guest && readOwnRecord(context, worktree)) || previous.record;
+  // With the withdrawn skills the set is refused while they are blocked, so a part of it never passes for the whole.
+  const skills = [...record.skills, ...(record.withdrawn ?? [])];
   const entries = entriesOf(skills);
   if (entries.length > 0) await showSet(context, { entries, suppliers: [] });
   return skills;

@@ -135,8 +135,8 @@ function checkRecord({ mountPoint }: Context, { record, unrecorded }: Previous):
   return unrecorded ? [{ check: 'placement', message, hint: PLACE }] : [];
 }
 
-function checkBlocks(context: Context, { skills }: PlacementRecord): Problem[] {
-  const placed = skills.map((skill) => ({ ...skill, digest: parseDigest(skill.digest) }));
+function checkBlocks(context: Context, { skills, withdrawn = [] }: PlacementRecord): Problem[] {
+  const placed = [...skills, ...withdrawn].map((skill) => ({ ...skill, digest: parseDigest(skill.digest) }));
   return blockedAmong(context, placed).map(({ name }) => ({
     check: 'content',
     message: `${name} is blocked`,

@@ -59,6 +59,8 @@ export interface PlacementRecord {
   /** Null when there are no skills. */
   set: Digest | null;
   skills: PlacedSkill[];
+  /** The skills that were taken out of this placement because of a block. */
+  withdrawn?: PlacedSkill[];
   clashes?: Clash[];
   links: Link[];
   /** While a placement is under way, it covers both the old and the new. */
@@ -67,6 +69,9 @@ export interface PlacementRecord {
 
 const SKILL: Shape = { name: 'string', digest: matching(/^sha256:[0-9a-f]{64}$/), path: 'string' };
 const ORIGINS: Record<string, Shape> = { lock: { source: 'string' }, layer: { layer: 'string', shadows: ['string'] } };
+const SKILLS: Shape = [
+  (skill) => hasShape(skill, SKILL) && hasShape(skill, ORIGINS[(skill as PlacedSkill).origin] ?? ''),
+];
 const PIN: Shape = { name: 'string', source: 'string', path: 'string', digest: matching(DIGEST) };
 const NAMES = { agents: optional(['string']), writable: optional(['string']) };
 const RECORD: Shape = {
@@ -88,7 +93,8 @@ const RECORD: Shape = {
   clashes: optional([{ path: 'string', message: 'string', hint: 'string' }]),
   lockHash: 'string',
   set: (set) => set === null || hasShape(set, matching(DIGEST)),
-  skills: [(skill) => hasShape(skill, SKILL) && hasShape(skill, ORIGINS[(skill as PlacedSkill).origin] ?? '')],
+  skills: SKILLS,
+  withdrawn: optional(SKILLS),
   links: [{ path: 'string', target: 'string' }],
   follow: optional('boolean'),
   owned: OWNED,
