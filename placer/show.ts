@@ -1,5 +1,5 @@
 import { type SetEntry, setDigest } from '../cache/digest.ts';
-import { cacheOf, has } from '../cache/layout.ts';
+import { cacheOf, has, pathOf } from '../cache/layout.ts';
 import { verifyIfChanged } from '../cache/stamps.ts';
 import { type Damage, describeDamage, verifySet } from '../cache/verify.ts';
 import { leaseSet } from '../machine/mount/leases.ts';
@@ -39,7 +39,12 @@ export async function showSet(context: Context, wanted: WantedSet): Promise<void
     );
   }
   if (own) return;
-  const damage = await verifyShown(context, mount, entries);
+  let damage = await verifyShown(context, mount, entries);
+  if (isWebdav(mount) && damage.some(({ kind }) => kind === 'changed')) {
+    // A WebDAV client may show a set before the indexes that it is verified against.
+    const indexes = entries.map(({ digest }) => pathOf({ root: context.mountPoint }, 'index', digest));
+    if (await becomesReadable(context, ...indexes)) damage = await verifyShown(context, mount, entries);
+  }
   if (damage.length === 0) return;
   throw damage[0]?.path === '' && damage[0].kind === 'missing'
     ? new SkillmountError(
@@ -97,10 +102,10 @@ function isWebdav({ method }: MountState): boolean {
   return method !== 'none' && method !== 'bind';
 }
 
-async function becomesReadable({ signal }: Context, path: string): Promise<boolean> {
+async function becomesReadable({ signal }: Context, ...paths: string[]): Promise<boolean> {
   const { access } = await import('node:fs/promises');
   const exists = () =>
-    access(path).then(
+    Promise.all(paths.map((path) => access(path))).then(
       () => true,
       () => false,
     );
