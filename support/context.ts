@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { existsSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { type Env, expandTilde, userHome, xdgFolder } from './env.ts';
@@ -76,6 +77,8 @@ export async function withContext<T>(options: Options, action: (context: Context
 
 async function openContext(options: Options): Promise<Context> {
   const { env = process.env, signal, interactive = false, blocking, onProgress: report = () => {} } = options;
+  // Every running git call and request listens to the signal, and Node takes more than ten listeners for a leak.
+  if (signal) setMaxListeners(0, signal);
   const cwd = resolve(options.cwd ?? '.');
   if (!ignoring(MISSING, () => statSync(cwd))?.isDirectory()) {
     throw new SkillmountError('usage', `${cwd} is not a folder`, 'check the path given to -C');
