@@ -60,7 +60,8 @@ if ! said=$("$@" hook run $added 2>&1); then
   case $said in *'error: '*) said=\${said#*error: } ;; *) said='it did not run' ;; esac
   newline='
 '
-  said="skillmount: not placed: \${said%%"$newline"*}; run: skillmount place"
+  case $said in *"\${newline}hint: "*) hint=\${said#*"\${newline}hint: "} ;; *) hint= ;; esac
+  said="skillmount: not placed: \${said%%"$newline"*}; \${hint:+\${hint%%"$newline"*}; then }run: skillmount place"
 fi
 [ -z "$said" ] || printf '%s\\n' "$said" >&2
 `;

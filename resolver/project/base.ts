@@ -132,7 +132,7 @@ export function checkLockIsOnBase(worktree: Worktree, { base, files }: FoundBase
     ? new SkillmountError(
         'not-found',
         `${LOCK} is in the working copy but not on ${base.ref}`,
-        `commit it to ${base.ref} (git add --force, if it is ignored), or try it first with --preview`,
+        `commit it to ${base.ref} (git add --force, if it is ignored), or try it first with --preview; if ${base.ref} has dropped it, run: skillmount unplace`,
       )
     : new SkillmountError(
         'not-found',

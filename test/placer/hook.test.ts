@@ -49,7 +49,10 @@ test('a failing place never fails the checkout, and a repository with no skills 
   const env = { SKILLMOUNT_HOME: world.path('empty-home') };
   const failed = await world.start('git', ['worktree', 'add', '-q', '../job'], { cwd: project, env }).done;
   assert.equal(failed.status, 0);
-  assert.match(failed.stderr, /^skillmount: not placed: cannot fetch acme\/skills.*\n$/);
+  assert.match(
+    failed.stderr,
+    /^skillmount: not placed: cannot fetch acme\/skills.*; .+; then run: skillmount place\n$/,
+  );
 
   const plain = world.repo('plain');
   await world.ok(plain, 'hook install');
