@@ -9,7 +9,7 @@ import { UNAUTHORIZED } from './access.ts';
 import { noteArrival } from './changes.ts';
 import { isConditional } from './conditions.ts';
 import { createPropertySender } from './dav/propfind.ts';
-import { sendBulk } from './get/bulk.ts';
+import { namesShownSet, sendBulk } from './get/bulk.ts';
 import { createCompressor } from './get/compressed.ts';
 import { createFileSender } from './get/files.ts';
 import { createMemory } from './memory.ts';
@@ -102,9 +102,12 @@ export function createHandler(options: HandlerOptions): RequestListener {
   /** A download may carry the lock too, since behind a load balancer it can reach a replica that has not seen it. */
   async function post(response: ServerResponse, scope: Scope): Promise<void> {
     const request = response.req;
-    const { reply, set } = await desk.post(response, scope, await readBody(request, LOCK_BYTES));
-    if (pathPart(request.url ?? '') === '/-/bulk' && (set || reply.status === 404))
-      return sendBulk(contents, compress, scope, response);
+    const { url = '' } = request;
+    const lock = await readBody(request, LOCK_BYTES);
+    const isDownload = pathPart(url) === '/-/bulk';
+    if (isDownload && namesShownSet(contents, scope, url)) return sendBulk(contents, compress, scope, response);
+    const { reply, set } = await desk.post(response, scope, lock);
+    if (isDownload && (set || reply.status === 404)) return sendBulk(contents, compress, scope, response);
     if (set) audit.handedOut(scope, set, request.socket.remoteAddress);
     if (set) contents.markServed(scope, set);
     send(response, reply);

@@ -7,7 +7,6 @@ import { type Digest, isDigest } from '../../cache/digest.ts';
 import { entriesOfSet } from '../../cache/export/tree.ts';
 import type { Contents } from '../contents.ts';
 import { batched, paced } from '../pace.ts';
-import { pathPart } from '../path.ts';
 import { NOT_FOUND, Refusal } from '../reply.ts';
 import type { Scope } from '../scope.ts';
 import type { Compressor } from './compressed.ts';
@@ -34,7 +33,7 @@ export async function sendBulk(
   response: ServerResponse,
 ): Promise<void> {
   const { url = '', headers } = response.req;
-  const digests = new Set(requestedSkills(contents, scope, parse(url.slice(pathPart(url).length + 1))));
+  const digests = new Set(requestedSkills(contents, scope, queryOf(url)));
   function* shown(): Generator<Digest> {
     for (const digest of digests) {
       if (!contents.shows(scope, 'skills', digest)) continue;
@@ -44,6 +43,12 @@ export async function sendBulk(
   }
   if (headers.accept?.includes(GZIP)) await sendArchive(response, GZIP, compress(scope, shown()));
   else await sendArchive(response, TAR, packSkills(contents.cache, shown()));
+}
+
+/** Whether a download names a set that the scope can be sent as things are. */
+export function namesShownSet(contents: Contents, scope: Scope, url: string): boolean {
+  const { set } = queryOf(url);
+  return typeof set === 'string' && isDigest(set) && contents.shows(scope, 'sets', set);
 }
 
 /** A set as `export --format tar` writes it: a folder for each skill, by name. */
@@ -73,4 +78,8 @@ function requestedSkills(contents: Contents, scope: Scope, { set, want, skills }
   const bitmap = want === undefined ? undefined : Buffer.from(want, 'base64url');
   const isWanted = (line: number) => !bitmap || (bitmap[line >> 3] ?? 0) & (1 << (line & 7));
   return contents.set(set).skills.flatMap(({ digest }, line) => (isWanted(line) ? digest : []));
+}
+
+function queryOf(url: string): ParsedUrlQuery {
+  return parse(/\?([^#]*)/.exec(url)?.[1] ?? '');
 }
