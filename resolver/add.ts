@@ -5,7 +5,7 @@ import type { Context } from '../support/context.ts';
 import { expandTilde } from '../support/env.ts';
 import { SkillmountError } from '../support/error.ts';
 import { loadAhead } from '../support/load-ahead.ts';
-import { checkAgent } from './agents.ts';
+import { checkAgent, DEFAULT_AGENTS } from './agents.ts';
 import { readWorkingProject } from './project/edit.ts';
 import { pinToRename } from './repin.ts';
 import { findWorktree, locationOf, type Worktree } from './repository.ts';
@@ -68,7 +68,9 @@ async function readRequest(context: Context, options: AddOptions, worktree: Work
   if (options.as !== undefined) checkName(options.as);
 
   const project = await readWorkingProject(context, worktree);
-  project.agents = agents ?? project.agents;
+  // A project that has pins keeps its agents, or naming one more would take the skills away from the others.
+  const kept = project.pins.length > 0 ? (project.agents ?? DEFAULT_AGENTS) : [];
+  if (agents) project.agents = [...new Set([...kept, ...agents])];
   if (isLocal(spec)) {
     const typed = resolve(context.cwd, expandTilde(spec.source, context.env), spec.path ?? '.');
     checkNotPlacedInto(context, worktree, project.agents, [typed]);

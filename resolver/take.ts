@@ -49,7 +49,7 @@ export interface AddOptions extends SourceOptions, ChooseOptions, PluginOptions,
   skills?: string[];
   /** The name to place the one chosen skill under. */
   as?: string;
-  /** Become the project's agents, in place of those that the manifest has. */
+  /** Added to the project's agents. A project that has no pins yet gets these alone. */
   agents?: string[];
 }
 
@@ -89,7 +89,7 @@ export async function take(context: Context, request: Request, opened: OpenSourc
 
   if (isLocal(spec)) trustPath(context, localFolder(context, location, spec.source));
   const record = (current: Project) => {
-    if (agents) current.agents = agents;
+    if (agents) current.agents = project.agents;
     return { displaced: addPins(current, pins, opened.path === '.' ? undefined : opened.path), now: current.pins };
   };
   const { displaced = [], now = [] } = pins.length > 0 || agents ? await editProject(context, worktree, record) : {};

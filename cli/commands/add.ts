@@ -25,7 +25,7 @@ export function defineAdd(program: Command): void {
     .option('-s, --skill <name...>', 'the skills to take')
     .option('--all', 'take every skill that the source ships')
     .option('--plugin <name...>', 'take these Claude Code plugins whole, with their hooks and servers')
-    .option('-a, --agent <id...>', "set the project's agents (default: claude-code)")
+    .option('-a, --agent <id...>', 'add agents to the project (default: claude-code)')
     .option('--ref <ref>', 'a branch, a tag, a commit id or a range such as ^1.4 (default: the default branch)')
     .option('--path <dir>', 'look only in this folder of the source')
     .option('--as <name>', 'place the one chosen skill under this name')

@@ -58,7 +58,7 @@ test('a skill that the README presents is shipped, though the manifest has forgo
   assert.deepEqual(names(project), ['forgotten', 'listed']);
 });
 
-test("of one build for each agent, the project's is taken, and --agent sets the project's agents", async (t) => {
+test("of one build for each agent, the project's is taken, and --agent adds to the project's agents", async (t) => {
   const { world } = setUp(t, at(...['.agent', '.agents', '.claude', '.gemini', 'src'].map((top) => `${top}/skills/x`)));
   const cases = { 'claude-code': '.claude', 'gemini-cli': '.gemini', codex: '.agents', pi: 'src', 'codex,pi': 'src' };
   for (const [agents, top] of Object.entries(cases)) {
@@ -68,7 +68,7 @@ test("of one build for each agent, the project's is taken, and --agent sets the 
     assert.deepEqual(parse(read(project, MANIFEST)).agents, agents.split(','));
   }
   await add(world, world.path('for-pi'), '--agent codex');
-  assert.deepEqual(parse(read(world.path('for-pi'), MANIFEST)).agents, ['codex']);
+  assert.deepEqual(parse(read(world.path('for-pi'), MANIFEST)).agents, ['pi', 'codex']);
   await world.fails(world.path('for-pi'), 'add acme/skills --agent codx', /did you mean codex/, { status: 2 });
 });
 
