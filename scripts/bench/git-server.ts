@@ -10,7 +10,8 @@ let packs = 0;
 createServer((request, response) => {
   const { method, headers } = request;
   const { pathname, search } = new URL(request.url ?? '', 'http://host');
-  if (pathname === '/packs') return response.end(String(packs));
+  // The benchmark is busy between two questions, and would not notice that a kept connection had timed out.
+  if (pathname === '/packs') return response.setHeader('connection', 'close').end(String(packs));
   if (headers.authorization !== authorization) return response.writeHead(401).end();
   const env = {
     ...process.env,
