@@ -49,7 +49,7 @@ export function isShown({ url, token }: ShareAddress, { status, headers }: HttpR
     throw new SkillmountError(
       'denied',
       `the share at ${url} ${token ? 'refused the token' : 'needs a token'}`,
-      `${token ? 'it may have expired or been revoked; ' : ''}set SKILLMOUNT_TOKEN to what skillmount token prints on the server`,
+      `${token ? 'it may have expired or been revoked; ' : ''}set SKILLMOUNT_TOKEN to a token from the server, such as skillmount token --name <name> prints`,
     );
   }
   if (status === 403 && headers['content-type']?.startsWith('text/plain')) {
