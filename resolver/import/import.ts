@@ -1,4 +1,4 @@
-import { dirname, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { withClaim } from '../../cache/claims.ts';
 import type { Context, Options } from '../../support/context.ts';
 import { type ErrorCode, recoverable, SkillmountError } from '../../support/error.ts';
@@ -6,7 +6,7 @@ import { isWithin, realPath } from '../../support/files.ts';
 import { mapParallel } from '../../support/parallel.ts';
 import { byName, groupBy, redact } from '../../support/text.ts';
 import { DEFAULT_AGENTS } from '../agents.ts';
-import { writePatch } from '../patch/stored.ts';
+import { warnIfIgnored, writePatch } from '../patch/stored.ts';
 import { addPins } from '../project/change.ts';
 import { editProject } from '../project/edit.ts';
 import { excludeFromPackages } from '../project/packers.ts';
@@ -47,17 +47,18 @@ export async function importLock(context: Context, options: ImportOptions, workt
     const all = read.flatMap(({ results }) => results);
     if (!all.some(isTaken)) throw nothingToImport(context, files, all.filter(isSkipped));
 
-    const { outcomes, skipped, agents } = await editProject(context, worktree, (project) => {
+    const { outcomes, skipped, agents, folder } = await editProject(context, worktree, (project) => {
       const skipped: Untakeable[] = [];
       const outcomes = read.map(({ lock, results }): Outcome => {
         const recorded = results.map((result) => (isTaken(result) ? record(worktree, project, result) : result));
         skipped.push(...recorded.filter(isSkipped));
         return { lock, taken: recorded.filter(isTaken), isWhole: recorded.every(isTaken) };
       });
-      return { outcomes, skipped, agents: addAgents(project, outcomes) };
+      return { outcomes, skipped, agents: addAgents(project, outcomes), folder: project.folder };
     });
 
     const skills = outcomes.flatMap(({ taken }) => taken.map(({ pin, drifted }) => ({ ...showPin(pin), drifted })));
+    for (const { patch } of skills) if (patch) await warnIfIgnored(context, join(worktree.root, folder, patch.path));
     return {
       skills: Array.from(groupBy(skills, ({ name }) => name).values(), (same) => same.at(-1) ?? same[0]).sort(byName),
       skipped: reportSkipped(context, skipped),

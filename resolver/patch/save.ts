@@ -4,8 +4,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { withClaim } from '../../cache/claims.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
-import { git } from '../../support/git.ts';
-import { shellQuote } from '../../support/text.ts';
 import { selectedAs, selecting } from '../project/change.ts';
 import { editProject, readWorkingProject } from '../project/edit.ts';
 import { ownName, type Pin, type PinnedSkill, selectionOf, showPin } from '../project/project.ts';
@@ -15,7 +13,7 @@ import { changedPaths, writeFolder } from './files.ts';
 import { hasMarkers, merge } from './merge.ts';
 import { noCopy, type PatchOptions, pinNamed } from './open.ts';
 import { filesOf, type Patched, pinEdited } from './pin.ts';
-import { patchPath, writePatch } from './stored.ts';
+import { patchPath, warnIfIgnored, writePatch } from './stored.ts';
 import { upstreamOf } from './upstream.ts';
 
 export interface SavedPatch {
@@ -87,10 +85,4 @@ function record(context: Context, worktree: Worktree, old: Pin, { pin, text }: P
     writePatch(worktree, project.folder, pin.name, text);
     return { path: text ? join(worktree.root, project.folder, patchPath(pin.name)) : null, skill: showPin(pin) };
   });
-}
-
-/** Many ignore files have `*.patch`, and a lock that is committed without its patch fails on every other machine. */
-async function warnIfIgnored(context: Context, file: string): Promise<void> {
-  const { status } = await git(context, ['check-ignore', '--quiet', file], { accept: [1] });
-  if (status === 0) context.warn('patch', `git ignores the patch; run: git add --force ${shellQuote(file)}`);
 }

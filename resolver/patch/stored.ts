@@ -11,8 +11,9 @@ import {
   removeIfEmpty,
   unlinkIfExists,
 } from '../../support/files.ts';
+import { git } from '../../support/git.ts';
 import { checkLimit } from '../../support/limits.ts';
-import { decode } from '../../support/text.ts';
+import { decode, shellQuote } from '../../support/text.ts';
 import { makeRealFolder, replaceFile } from '../../support/write.ts';
 import { recordOrigins } from '../fetch/origins.ts';
 import { FOLDERS, type Pin } from '../project/project.ts';
@@ -77,6 +78,12 @@ export function writePatch({ root }: Worktree, folder: string, name: string, tex
     unlinkIfExists(file);
     for (const each of folders) removeIfEmpty(each);
   }
+}
+
+/** Many ignore files have `*.patch`, and a lock that is committed without its patch fails on every other machine. */
+export async function warnIfIgnored(context: Context, file: string): Promise<void> {
+  const { status } = await git(context, ['check-ignore', '--quiet', file], { accept: [1] });
+  if (status === 0) context.warn('patch', `git ignores the patch; run: git add --force ${shellQuote(file)}`);
 }
 
 function notAsPinned({ name, patch }: Pin, { commit }: ProjectLocation, cause: string): SkillmountError {

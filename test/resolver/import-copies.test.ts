@@ -133,3 +133,11 @@ test('importing again changes nothing, before the copies go or after', async (t)
   assert.deepEqual((await world.json(project, 'import')).leftovers, ['skills-lock.json']);
   assert.deepEqual(bothFiles(project), first);
 });
+
+test('import says so if git ignores the patch that holds an edit', async (t) => {
+  const { world, project } = installed(t, {
+    '.gitignore': '*.patch\n',
+    ...pdfCopy('.agents/skills', { 'forms.md': 'mine\n' }),
+  });
+  assert.match((await world.ok(project, 'import')).stderr, /git add --force .*pdf.patch/);
+});
