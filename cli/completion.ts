@@ -80,6 +80,7 @@ async function candidates(at: Position, typed: string): Promise<Candidate[] | un
   const { command, option, given } = at;
   if (typed.startsWith('-') && !at.literal)
     return flagsOf(command).map(({ long, short = '', description }) => [long ?? short, description]);
+  if (option?.name() === 'skill' && command.name() === 'diff') return pinnedSkills(at.cwd);
   if (option) return valuesOf(option, /<([\w:-]+)/.exec(option.flags)?.[1] ?? '');
   const subcommands = command.createHelp().visibleCommands(command);
   if (subcommands.length > 0) return subcommands.map((each) => [each.name(), each.description()]);

@@ -66,6 +66,8 @@ test('the candidates follow the words before the cursor', async (t) => {
     ['completion fish ', nothingElse],
     ['-C ', paths],
     ['-C project update --dry-run ', 'docx', 'pdf', nothingElse],
+    ['-C project diff --skill ', 'docx', 'pdf', nothingElse],
+    ['-C project add acme/skills --skill ', nothingElse],
     ['update ', nothingElse],
     ['place --base ', nothingElse],
     ['exec --agent pi -- cat -', paths],
