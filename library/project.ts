@@ -15,6 +15,7 @@ export type { PluginRun } from '../resolver/plugins/runs.ts';
 export type { PinnedSkill } from '../resolver/project/project.ts';
 export type { RemoveOptions } from '../resolver/remove.ts';
 export type { HeldBack } from '../resolver/update/hold.ts';
+export type { PatchConflict } from '../resolver/update/patches.ts';
 export type { Update, UpdateOptions } from '../resolver/update/update.ts';
 
 const edit = () => import('./edit.ts');

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { type HeldBack, type Update, update } from '../../library/index.ts';
+import { type Update, update } from '../../library/index.ts';
 import { examples } from '../action.ts';
 import { describeChanges } from '../changes.ts';
-import { short, summary } from '../output.ts';
 import { editAction, noPlaceOption } from '../placing.ts';
+import { describeStaying } from '../staying.ts';
 
 export function defineUpdate(program: Command): void {
   program
@@ -11,6 +11,7 @@ export function defineUpdate(program: Command): void {
     .description('Move pins to the tips of their refs, and say what changed')
     .argument('[name...]', 'the skills to move (default: all)')
     .option('--dry-run', 'print the diff and change nothing; exit 1 if a pin would move')
+    .option('--skip-conflicts', 'keep each pin whose patch conflicts, and move the others')
     .option('--minimum-age <duration>', "in place of the manifest's minimum_age; 0 takes the newest")
     .option('--allow-invisible', 'accept text with invisible control characters')
     .addOption(noPlaceOption())
@@ -24,20 +25,17 @@ export function defineUpdate(program: Command): void {
     );
 }
 
-function describe({ changes, gone, available, held }: Update): string[] {
-  return [
-    ...(changes.length > 0 ? describeChanges(changes) : ['No pin moves.']),
-    ...held.map(describeHeld),
-    ...gone.map(
-      ({ name, source }) => `${name} is gone from ${source}, and keeps its pin; to drop it: skillmount remove ${name}`,
-    ),
+function describe(result: Update): string[] {
+  const { dryRun, changes, available } = result;
+  const rewritten = changes.flatMap(({ from, to }) =>
+    !dryRun && to?.patch && to.patch.hash !== from?.patch?.hash ? to.patch.path : [],
+  );
+  const notes = [
+    ...rewritten.map((path) => `rewrote ${path}; commit it together with the lock`),
+    ...describeStaying(result),
     ...available.map(({ name, source, command }) => `${name} is new in ${source}; to take it: ${command}`),
   ];
-}
-
-function describeHeld({ names, source, version, until }: HeldBack): string {
-  const subject = `${summary(names.join(', '))}: minimum_age holds back`;
-  if (!version || !until)
-    return `${subject} a change in ${source}, which gives no dates; to take it, pass --minimum-age 0`;
-  return `${subject} ${source} ${version.replace(/^[0-9a-f]{40,}$/, short)} until ${until.replace(/\.\d+/, '')}`;
+  if (changes.length === 0) return ['No pin moves.', ...notes];
+  // Without the blank line, a note would read as part of the diff.
+  return [...describeChanges(changes), ...(dryRun && notes.length > 0 ? [''] : []), ...notes];
 }

@@ -1,9 +1,10 @@
 // What `update` does for one entry of the manifest. It fills the cache, and writes neither file.
 import { cacheOf, has } from '../../cache/layout.ts';
 import type { Context } from '../../support/context.ts';
-import { hasCode, type SkillmountError } from '../../support/error.ts';
+import { hasCode, recoverable, type SkillmountError } from '../../support/error.ts';
 import { shellCommand } from '../../support/text.ts';
 import { isTrustedPath } from '../fetch/origins.ts';
+import { fetchMissing } from '../fetch/pins.ts';
 import { upstreamOf } from '../patch/upstream.ts';
 import { orderFor, pinSkills } from '../pin.ts';
 import { pinPlugin } from '../plugins/pin.ts';
@@ -47,6 +48,8 @@ export interface Job extends AgeOptions {
   project: Project;
   /** The skills to move, if not all. */
   named?: Set<string>;
+  /** The skills to leave as they are. */
+  staying?: Set<string>;
   allowInvisible?: boolean;
 }
 
@@ -69,6 +72,7 @@ export async function advanceEntry(context: Context, given: Job, entry: Manifest
     await withSource(context, job.location, spec, async (opened) => {
       // A skill that is named is always read again, which repairs a pin that was edited by hand.
       if (!takesAll && !job.named && wanted.every(({ pin }) => isCurrent(context, entry, opened, pin))) return;
+      await fetchPrevious(context, job, opened, wanted);
       const skills = wanted.filter(({ plugin }) => !plugin);
       if (skills.length > 0 || takesAll) await moveSkills(context, job, opened, skills, result);
       for (const plugin of wanted) if (plugin.plugin) await movePlugin(context, job, opened, plugin, result);
@@ -78,6 +82,15 @@ export async function advanceEntry(context: Context, given: Job, entry: Manifest
     });
   }
   return result;
+}
+
+/** Only new hooks and invisible characters are questioned, and telling which are new takes the old content. */
+async function fetchPrevious(context: Context, { location }: Job, opened: OpenSource, wanted: Wanted[]) {
+  const absent = wanted
+    .flatMap(({ pin }) => (pin && (pin.plugin || !isAt(opened, pin)) ? upstreamOf(pin) : []))
+    .filter(({ digest }) => !has(cacheOf(context.home), 'skills', digest));
+  // If the old content is lost, everything counts as new.
+  if (absent.length > 0) await fetchMissing(context, location, absent, {}).catch(recoverable);
 }
 
 async function moveSkills(context: Context, job: Job, opened: OpenSource, wanted: Wanted[], result: Advanced) {
@@ -122,10 +135,10 @@ async function movePlugin(
   }
 }
 
-function wantedOf({ project, named }: Job, entry: ManifestEntry, selection: Selected[]): Wanted[] {
+function wantedOf({ project, named, staying }: Job, entry: ManifestEntry, selection: Selected[]): Wanted[] {
   const pins = new Map(project.pins.map((pin) => [pin.name, pin]));
   return selection
-    .filter(({ name }) => !named || named.has(name))
+    .filter(({ name }) => (!named || named.has(name)) && !staying?.has(name))
     .map((skill) => {
       const pin = pins.get(skill.name);
       return { ...skill, pin: mismatch(entry, skill.own, pin) ? undefined : pin };

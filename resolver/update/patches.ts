@@ -5,18 +5,31 @@ import { upstreamOf } from '../patch/upstream.ts';
 import type { Pin, Project } from '../project/project.ts';
 import type { Job } from './advance.ts';
 
+export interface PatchConflict {
+  name: string;
+  source: string;
+  /** The files in which the patch and the source have changed the same thing. */
+  files: string[];
+}
+
 /** Applies each patch to the skill's new upstream among `moved`, or to its old one, so that a hand edit counts too. */
-export async function carryPatches(context: Context, job: Job, moved: Pin[]): Promise<Patched[]> {
-  const carried: Patched[] = [];
+export async function carryPatches(
+  context: Context,
+  job: Job,
+  moved: Pin[],
+): Promise<{ patched: Patched[]; conflicts: PatchConflict[] }> {
+  const patched: Patched[] = [];
+  const conflicts: PatchConflict[] = [];
   for (const pin of job.project.pins) {
     if (!pin.patch || (job.named && !job.named.has(pin.name))) continue;
     const next = moved.find(({ name }) => name === pin.name) ?? upstreamOf(pin);
-    const { files, conflicts } = await mergePatch(context, { ...job, folder: job.project.folder }, pin, next);
-    if (conflicts.length > 0) throw conflicting(pin, conflicts);
+    const merged = await mergePatch(context, { ...job, folder: job.project.folder }, pin, next);
+    const files = merged.conflicts.map((path) => path.replace(/\.conflict$/, ''));
+    if (files.length > 0) conflicts.push({ name: pin.name, source: pin.source, files });
     // Both sides of the merge have been checked for invisible characters before.
-    carried.push(await pinEdited(context, { ...job, allowInvisible: true }, next, files));
+    else patched.push(await pinEdited(context, { ...job, allowInvisible: true }, next, merged.files));
   }
-  return carried;
+  return { patched, conflicts };
 }
 
 /**
@@ -38,11 +51,15 @@ export function recordPatches(project: Project, planned: Pin[], before: Pin[], c
   return kept;
 }
 
-function conflicting({ name, source }: Pin, files: string[]): SkillmountError {
-  const paths = files.map((path) => path.replace(/\.conflict$/, '')).join(', ');
+export function conflicting(conflicts: PatchConflict[]): SkillmountError {
+  const causes = conflicts.map(
+    ({ name, source, files }) =>
+      `the patch of ${name} conflicts with what ${source} has changed in ${files.join(', ')}`,
+  );
+  const name = conflicts.length === 1 ? conflicts[0]?.name : '<name>';
   return new SkillmountError(
     'conflict',
-    `the patch of ${name} conflicts with what ${source} has changed in ${paths}, so no pin moves`,
-    `resolve it with skillmount patch ${name} --merge, drop the patch with --drop, or update the other skills by name`,
+    `${causes.join(', and ')}, so no pin moves`,
+    `resolve it with skillmount patch ${name} --merge, drop the patch with --drop, or move the other pins with skillmount update --skip-conflicts`,
   );
 }

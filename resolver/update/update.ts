@@ -10,16 +10,18 @@ import { type Project, selectionOf } from '../project/project.ts';
 import { locationOf, type Worktree } from '../repository.ts';
 import { warnOfDropped } from '../skills/dropped.ts';
 import type { AgeOptions } from '../versions.ts';
-import { type Advanced, advanceEntry, type GoneSkill } from './advance.ts';
+import { type Advanced, advanceEntry, type GoneSkill, type Job } from './advance.ts';
 import type { AvailableSkill } from './available.ts';
 import type { HeldBack } from './hold.ts';
-import { carryPatches, recordPatches } from './patches.ts';
+import { carryPatches, conflicting, type PatchConflict, recordPatches } from './patches.ts';
 
 export interface UpdateOptions extends Options, AgeOptions {
   /** The skills to move. Default: all. */
   names?: string[];
   /** Change neither file, and give each change's diff. */
   dryRun?: boolean;
+  /** Keep each pin whose patch conflicts, and move the others. By default a conflict is an error, and no pin moves. */
+  skipConflicts?: boolean;
   allowInvisible?: boolean;
 }
 
@@ -32,10 +34,12 @@ export interface Update {
   available: AvailableSkill[];
   /** Newer versions that `minimum_age` keeps out for now. */
   held: HeldBack[];
+  /** With `skipConflicts`, the pins that stay because their patches conflict. */
+  conflicts: PatchConflict[];
 }
 
 export async function update(context: Context, options: UpdateOptions, worktree: Worktree): Promise<Update> {
-  const { names = [], dryRun = false, allowInvisible, minimumAge } = options;
+  const { names = [], dryRun = false, skipConflicts, allowInvisible, minimumAge } = options;
   return withClaim(context, 'all', async () => {
     const location = locationOf(worktree);
     const project = await readWorkingProject(context, worktree);
@@ -48,11 +52,9 @@ export async function update(context: Context, options: UpdateOptions, worktree:
     const named = names.length > 0 ? knownNames(project, names) : undefined;
 
     const job = { location, project, named, allowInvisible, minimumAge };
-    const results = await mapParallel(project.entries, (entry) => advanceEntry(context, job, entry));
+    const { results, patched, conflicts } = await advanceAll(context, job, skipConflicts);
     // Results are looked up by the entry's content, so an entry that another command has changed meanwhile is left alone.
     const byEntry = new Map(project.entries.map((entry, at) => [JSON.stringify(entry), results[at]]));
-    const moved = results.flatMap((result) => result?.pins ?? []);
-    const patched = await carryPatches(context, job, moved);
     const record = (current: Project) => {
       const before = current.pins;
       recordAdvances(current, byEntry, named);
@@ -75,8 +77,27 @@ export async function update(context: Context, options: UpdateOptions, worktree:
       gone: results.flatMap((result) => result?.gone ?? []),
       available: results.flatMap((result) => result?.available ?? []),
       held: results.flatMap((result) => result?.held ?? []),
+      conflicts,
     };
   });
+}
+
+/** Gives what each entry becomes, in the manifest's order, and the patched pins. */
+async function advanceAll(context: Context, job: Job, skipConflicts?: boolean) {
+  const { entries } = job.project;
+  const results = await mapParallel(entries, (entry) => advanceEntry(context, job, entry));
+  const moved = results.flatMap((result) => result?.pins ?? []);
+  const { patched, conflicts } = await carryPatches(context, job, moved);
+  if (conflicts.length > 0 && !skipConflicts) throw conflicting(conflicts);
+
+  // An entry changes with its pins, as when upstream renames a skill. So it is worked out again without those that stay.
+  const staying = new Set(conflicts.map(({ name }) => name));
+  const quiet = { ...context, warn() {} };
+  for (const [at, entry] of entries.entries()) {
+    if (results[at]?.pins.some(({ name }) => staying.has(name)))
+      results[at] = await advanceEntry(quiet, { ...job, staying }, entry);
+  }
+  return { results, patched, conflicts };
 }
 
 /** Puts the new entries and pins in the project, and drops the pins that the manifest no longer selects. */

@@ -9,7 +9,7 @@ import { parse, stringify } from 'yaml';
 import { findProgram } from '../../support/programs.ts';
 import { httpGit, listen } from '../helpers/git-servers.ts';
 import { createWorld, ROOT, read, skills, skillText, write } from '../helpers/world.ts';
-import { LOCK } from '../resolver/pinned.ts';
+import { LOCK, MANIFEST } from '../resolver/pinned.ts';
 
 const TOOLS = { PATH: [join(ROOT, 'test/neighbours/.conda/bin'), process.env.PATH].join(delimiter) };
 const actionlint = findProgram('actionlint', TOOLS);
@@ -189,4 +189,37 @@ test('a fork’s lock gets no local, private or unlisted source into a comment, 
   assert.deepEqual([await shown(false, true), await shown(false, false), await shown(true, true)], [null, null, null]);
   assert.equal(github.comments[0].body.match(/Not shown/g).length, 4);
   assert.deepEqual([await shown(true, false), existsSync(world.path('ran'))], [['private'], false]);
+});
+
+test('the update action goes on past a patch that conflicts, and lists the pins that stay', async (t) => {
+  const { world, upstream, project, github, act, ok } = await setUp(t);
+  write((await world.json(project, 'patch pdf')).path, { 'SKILL.md': skillText('pdf', 'ours') });
+  await world.ok(project, 'patch pdf --save --no-place');
+  world.commit(project);
+  world.commit(upstream, pdf('theirs'));
+  const alone = await act('update');
+  assert.deepEqual([alone.status, github.pulls], [1, []]);
+  assert.match(alone.stdout, /skillmount patch pdf --merge/);
+
+  world.commit(upstream, { 'skills/docx/SKILL.md': skillText('docx', 'v2') });
+  await ok('update');
+  assert.match(github.pulls[0].body, /\*\*Not updated\*\*\n\n {4}pdf keeps its pin: .*patch pdf --merge\n.*^\+v2$/ms);
+});
+
+test('the update action lists what minimum_age holds back', async (t) => {
+  const { world, upstream, project, github, ok } = await setUp(t);
+  const dated = (date, files) => {
+    write(upstream, files);
+    const env = { ...world.env, GIT_COMMITTER_DATE: date };
+    assert.equal(spawnSync('git', ['commit', '-qam', date], { cwd: upstream, env }).status, 0);
+  };
+  dated('2019-01-01T00:00:00Z', pdf('old'));
+  await world.ok(project, 'update --no-place');
+  dated('2020-01-01T00:00:00Z', pdf('v2'));
+  dated(new Date().toISOString(), pdf('v3'));
+  world.commit(project, {
+    [MANIFEST]: `${read(project, MANIFEST).replace('version: 1', 'version: 2')}minimum_age: 3d\n`,
+  });
+  await ok('update');
+  assert.match(github.pulls[0].body, /^ {4}docx, pdf: minimum_age holds back \S+ \w{12} until .*^\+v2$/ms);
 });

@@ -247,3 +247,57 @@ test('--save says so if git ignores the patch', async (t) => {
   write(await open(), { 'a.md': 'a' });
   assert.match((await world.ok(project, 'patch pdf --save')).stderr, /git add --force .*pdf.patch/);
 });
+
+test('a conflict names every patch that has one, and --skip-conflicts moves the other pins', async (t) => {
+  const { world, upstream, project, edit } = await setUp(t, skills('xlsx'));
+  await edit({ 'SKILL.md': text('ours', 'two', 'three') });
+  write((await world.json(project, 'patch xlsx')).path, { 'SKILL.md': skillText('xlsx', 'ours') });
+  await world.ok(project, 'patch xlsx --save');
+  world.commit(project);
+  const [before, manifest] = [pins(project), read(project, MANIFEST)];
+  const next = world.commit(upstream, {
+    'skills/pdf/SKILL.md': text('theirs', 'two', 'three').replace('name: pdf', 'name: paper'),
+    'skills/xlsx/SKILL.md': skillText('xlsx', 'theirs'),
+    'skills/docx/SKILL.md': skillText('docx', 'v2'),
+  });
+  await world.fails(project, 'update', /patch of pdf conflicts.*patch of xlsx conflicts.*\nhint: .*--skip-conflicts/);
+  const { conflicts } = await world.json(project, 'update --skip-conflicts');
+  assert.deepEqual(
+    conflicts,
+    ['pdf', 'xlsx'].map((name) => ({ name, source: 'acme/skills', files: ['SKILL.md'] })),
+  );
+  const { pdf, xlsx, docx } = pins(project);
+  assert.deepEqual([pdf, xlsx, docx.commit, read(project, MANIFEST)], [before.pdf, before.xlsx, next, manifest]);
+  await world.ok(project, 'fetch --preview', coldCache(world));
+});
+
+test('update says when it has rewritten a patch, which must be committed too', async (t) => {
+  const { world, upstream, project } = await patched(t);
+  world.commit(upstream, version('one', 'theirs', 'three'));
+  assert.match((await world.ok(project, 'update')).stdout, /rewrote .skillmount\/patches\/pdf.patch; commit it/);
+  world.commit(upstream, { 'skills/pdf/other.md': 'a' });
+  assert.doesNotMatch((await world.ok(project, 'update')).stdout, /rewrote/);
+});
+
+test('remove keeps a patch that no commit holds, and names a copy that is still open', async (t) => {
+  const { world, project, edit, open } = await patched(t);
+  assert.match(
+    (await world.ok(project, 'remove pdf')).stderr,
+    /^warning: deleted the patch of pdf.*last commit has it\n$/,
+  );
+  world.git(project, 'checkout', '.');
+  await edit({ 'a.md': 'hours of work\n' });
+  const [saved, copy] = [read(project, PATCH), await open()];
+  const { stderr } = await world.ok(project, 'remove pdf');
+  assert.equal(read(/it is kept as (.*)/.exec(stderr)[1]), saved);
+  assert.ok(stderr.includes(`${copy} stays`), stderr);
+});
+
+test('remove takes a skill off the writable list', async (t) => {
+  const { world, project } = await setUp(t);
+  write(project, {
+    [MANIFEST]: `${read(project, MANIFEST).replace('version: 1', 'version: 2')}writable: [docx, pdf]\n`,
+  });
+  await world.ok(project, 'remove docx --no-place');
+  assert.match(read(project, MANIFEST), /^writable: \[pdf\]$/m);
+});

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import { test } from 'node:test';
-import { read, skills, skillText, write } from '../helpers/world.ts';
+import { createWorld, read, skills, skillText, write } from '../helpers/world.ts';
 import { bothFiles, cached, coldCache, entries, LOCK, MANIFEST, names, pins, setUp } from './pinned.ts';
 
 const v2 = (name, folder = `skills/${name}`) => ({ [`${folder}/SKILL.md`]: skillText(name, 'v2') });
@@ -231,4 +231,19 @@ test('update moves a whole plugin, and names its new hooks first', async (t) => 
   assert.match(stdout, /^hooks in office\/hooks\/hooks.json: none -> .*curl x/);
   assert.deepEqual([pins(project).office.commit, entries(project)[0].plugins], [next, ['office']]);
   assert.equal((await world.ok(project, 'update --no-place')).stdout, 'No pin moves.\n');
+});
+
+test('with an empty cache, update takes no hook or invisible character of the old pin for a new one', async (t) => {
+  const world = createWorld(t);
+  const upstream = world.repo('acme/kit', {
+    '.claude-plugin/plugin.json': '{"name": "kit"}',
+    'hooks/hooks.json': JSON.stringify({ hooks: { Stop: [{ hooks: [{ type: 'command', command: 'stop.sh' }] }] } }),
+    ...skills('pdf'),
+    'skills/pdf/arabic.md': 'a\u202bb\u202c',
+  });
+  const project = world.repo('app');
+  for (const what of ['--plugin kit', '--skill pdf'])
+    await world.ok(project, `add file://${upstream} ${what} --allow-invisible`);
+  world.commit(upstream, { 'skills/pdf/new.md': 'new' });
+  assert.equal((await world.ok(project, 'update --no-place', coldCache(world))).stderr, '');
 });

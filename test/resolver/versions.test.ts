@@ -129,7 +129,7 @@ test('update moves an npm package by the registry’s dates, and holds back an a
   publish('1.0.0', 30);
   for (const source of ['npm:pdf@^1', `${url}/notes.tgz`]) await world.ok(project, `add ${source} --no-place`);
   write(project, { [MANIFEST]: `${read(project, MANIFEST)}minimum_age: 3d\n` });
-  assert.deepEqual(await update(), { dryRun: false, changes: [], gone: [], available: [], held: [] });
+  assert.deepEqual(await update(), { dryRun: false, changes: [], gone: [], available: [], held: [], conflicts: [] });
 
   publish('1.1.0', 5);
   publish('1.2.0', 1);
