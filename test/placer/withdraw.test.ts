@@ -48,4 +48,19 @@ describe('a skill that is blocked after it was placed', { concurrency: 2 }, () =
     await world.fails(project, 'place', /not valid YAML/, { env });
     assert.deepEqual(namesIn(project), []);
   });
+
+  test('leaves it when a resumed conversation would otherwise keep its skills', async (t) => {
+    const { world, ...team } = await createTeam(t);
+    const project = await team.project('r', 'red/skills --all');
+    const env = team.machine(undefined, team.withLogin);
+    await world.ok(project, 'place', { env });
+    team.configure(env, `blocked: sha256:${digestIn(team.lockOf(project), 'pdf')}`);
+    await world.ok(project, 'remove pdf --no-place', { env });
+    world.commit(project);
+    const { command } = JSON.parse(read(project, '.claude/settings.local.json')).hooks.SessionStart[0].hooks[0];
+    const hook = world.start('/bin/sh', ['-c', command], { cwd: project, env: { ...env, CLAUDECODE: '1' } });
+    hook.child.stdin.end(JSON.stringify({ source: 'resume' }));
+    assert.match((await hook.done).stdout, /no longer has pdf/);
+    assert.deepEqual(namesIn(project), ['docx']);
+  });
 });
