@@ -11,6 +11,8 @@ import type { PlacementRecord } from '../placer/records/format.ts';
 import { readRoots } from '../placer/records/roots.ts';
 import { entriesOf } from '../placer/wanted.ts';
 import { findEditedPins } from '../resolver/fetch/sources.ts';
+import { checkPatches } from '../resolver/patch/check.ts';
+import { upstreamOf } from '../resolver/patch/upstream.ts';
 import { readWorkingProject } from '../resolver/project/edit.ts';
 import { type Disagreement, disagreements, type Project } from '../resolver/project/project.ts';
 import { findWorktree, locationOf, type Worktree } from '../resolver/repository.ts';
@@ -69,12 +71,13 @@ export async function verify(context: Context, options: VerifyOptions): Promise<
 }
 
 async function checkProject(context: Context, worktree: Worktree, project: Project): Promise<Disagreement[]> {
-  const edited = await findEditedPins(context, locationOf(worktree), project.pins).catch((cause) => {
+  const edited = await findEditedPins(context, locationOf(worktree), project.pins.map(upstreamOf)).catch((cause) => {
     context.warn('source', `cannot check the skills of this repository's own folders: ${recoverable(cause).message}`);
     return [];
   });
   return [
     ...disagreements(project),
+    ...(await checkPatches(context, locationOf(worktree), project)),
     ...edited.map(({ name, source }) => ({ name, message: `${name} has changed in ${source} since it was pinned` })),
   ];
 }

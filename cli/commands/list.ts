@@ -15,8 +15,8 @@ export function defineList(program: Command): void {
           skills.length === 0
             ? ['No skills are pinned. Start with: skillmount add <source>']
             : table(
-                skills.map(({ name, source, ref, tag, commit, digest, description, plugin }) => [
-                  plugin ? `${name} (plugin)` : name,
+                skills.map(({ name, source, ref, tag, commit, digest, description, plugin, patch }) => [
+                  `${name}${plugin ? ' (plugin)' : ''}${patch ? ' (patched)' : ''}`,
                   source,
                   tag ?? ref ?? '',
                   short(commit ?? digest),

@@ -301,3 +301,29 @@ test('remove takes a skill off the writable list', async (t) => {
   await world.ok(project, 'remove docx --no-place');
   assert.match(read(project, MANIFEST), /^writable: \[pdf\]$/m);
 });
+
+test('verify finds a patch file that is edited or was never committed, and list marks the patched skill', async (t) => {
+  const { world, project } = await patched(t);
+  assert.match((await world.ok(project, 'list')).stdout, /^docx +acme.*\npdf \(patched\) /);
+  const verified = async () => {
+    const { status, stdout } = await world.run(project, 'verify');
+    return `${status} ${stdout}`;
+  };
+  write(project, { [PATCH]: read(project, PATCH).replaceAll('\n', '\r\n') });
+  assert.match(await verified(), /^0 /);
+  write(project, { [PATCH]: read(project, PATCH).replace('+ours', '+by hand') });
+  assert.match(await verified(), /^1 .*pdf.patch has changed since it was pinned; run: skillmount update pdf/);
+  world.commit(project, { [PATCH]: null });
+  assert.match(await verified(), /^1 .*pdf.patch is missing/);
+});
+
+test('verify does not take the patch of a skill in this repository for an edit of its folder', async (t) => {
+  const world = createWorld(t);
+  const project = world.repo('app', skills('pdf'));
+  await world.ok(project, 'add ./skills --all');
+  write((await world.json(project, 'patch pdf')).path, { 'a.md': 'a' });
+  await world.ok(project, 'patch pdf --save');
+  await world.ok(project, 'verify');
+  write(project, version('edited'));
+  assert.match((await world.run(project, 'verify')).stdout, /^pdf has changed in \.\/skills/);
+});
