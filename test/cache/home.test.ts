@@ -1,9 +1,11 @@
 // Homes in awkward places: inside a checkout, restored from a backup, on an overlay, or browsed with a file manager.
+
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { existsSync, lstatSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
+import { dropLeases } from '../../machine/mount/leases.ts';
 import { needs } from '../helpers/needs.ts';
 import { cacheSet } from '../helpers/store.ts';
 import { BIN, createWorld, read, skills, skillText, write } from '../helpers/world.ts';
@@ -98,6 +100,7 @@ for (const where of ['home/mnt', 'user/skills']) {
 test('a cache that was copied to the mount point on purpose is left alone', async (t) => {
   const { world, project } = await placed(t);
   execFileSync('cp', ['-r', world.store, world.path('baked')]);
+  t.after(() => dropLeases({ home: world.home, mountPoint: world.path('baked') }, []));
   await world.ok(project, 'place', { env: { SKILLMOUNT_MOUNT_POINT: world.path('baked') } });
   assert.ok(lstatSync(world.path('baked/sets')).isDirectory());
 });
