@@ -38,7 +38,9 @@ export interface Placement {
 export type Placed = PlacementRecord & Pick<Placement, 'problems'>;
 
 export async function place(context: Context, options: PlaceOptions): Promise<Placement> {
-  return showPlacement(await placeOrFail(context, await openWorktree(context), options, 'asked'));
+  // `each` changes only how the skills are linked, so it keeps a trial.
+  const occasion = options.each ? 'again' : 'asked';
+  return showPlacement(await placeOrFail(context, await openWorktree(context), options, occasion));
 }
 
 /** Places for a user who is waiting, and says what may surprise them. */

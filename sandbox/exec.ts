@@ -21,6 +21,7 @@ import { hasRealParent, isWithin, realPath, unlinkIfExists } from '../support/fi
 import { makeFolder } from '../support/home.ts';
 import { inHome } from '../support/paths.ts';
 import { commandOf } from '../support/programs.ts';
+import { secretsOf } from '../support/token.ts';
 import type { Sandbox } from './arguments.ts';
 import { findBubblewrap, runSandboxed } from './bubblewrap.ts';
 import { guardedPaths } from './guarded.ts';
@@ -94,8 +95,8 @@ export async function exec(context: Context, options: ExecOptions): Promise<Exec
   return { exitCode, placement, changedLinks: findChanges() };
 }
 
-function checkApart({ home, mountPoint }: Context, { root, commonDir }: Worktree): void {
-  for (const folder of [home, mountPoint]) {
+function checkApart(context: Context, { root, commonDir }: Worktree): void {
+  for (const folder of [context.home, context.mountPoint, secretsOf(context)]) {
     if (![root, commonDir].some((path) => isWithin(realPath(folder), path))) continue;
     throw new SkillmountError(
       'conflict',
@@ -118,7 +119,7 @@ function sandboxFor(context: Context, { worktree, set, view, shadows, self }: Su
   const sockets = announcedShares(home).flatMap(({ url }) => url.match(/^unix:(.+)/)?.[1] ?? []);
   return {
     cwd,
-    hidden: [home, mountPoint, dirname(cache.root), view.root, ...sockets, ...shadows],
+    hidden: [home, secretsOf(context), mountPoint, dirname(cache.root), view.root, ...sockets, ...shadows],
     mark: inHome(realPath(home), 'hiddenMark'),
     ...guardedPaths(context, worktree, self),
     writable: [worktree.root, worktree.commonDir, worktree.gitDir],

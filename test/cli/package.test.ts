@@ -31,11 +31,12 @@ async function succeeds(running) {
 
 /** Runs the README's walkthrough with the command that is installed under `prefix`. */
 async function runWalkthrough(world, prefix) {
-  const [, script] = /## Use it\n[\s\S]*?```sh\n([\s\S]*?)```/.exec(read(ROOT, 'README.md'));
+  const blocks = Array.from(read(ROOT, 'README.md').matchAll(/```sh\n([\s\S]*?)```/g), ([, block]) => block);
+  const script = `${blocks[1]}${blocks[2]}git worktree add -q ../job`;
   const env = { PATH: `${join(prefix, 'bin')}:${process.env.PATH}` };
   world.upstream('anthropics/skills', skills('pdf', 'docx', 'xlsx'));
   await succeeds(world.start('sh', ['-ec', script], { cwd: world.repo('project'), env }));
-  assert.deepEqual(readdirSync(world.path('job/.claude/skills')), ['docx', 'pdf']);
+  assert.deepEqual(readdirSync(world.path('job/.claude/skills')), ['pdf']);
   assert.equal(world.changes(world.path('job')), '');
 
   const server = world.start('skillmount', ['serve', '--json', '--no-auth', '--listen', '127.0.0.1:0'], { env });

@@ -316,3 +316,14 @@ test('exec runs nothing where bubblewrap is missing, fails, or does not say that
   }
   assert.ok(!existsSync(join(project, 'ran')));
 });
+
+test('the folder that SKILLMOUNT_SECRETS names is hidden too', needs('bwrap'), async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project();
+  const env = { SKILLMOUNT_SECRETS: world.path('secrets') };
+  await world.ok(project, 'token', { env });
+
+  const { stdout } = await world.ok(project, ['exec', '--', 'ls', '-A', world.path('secrets')], { env });
+
+  assert.equal(stdout, '');
+});

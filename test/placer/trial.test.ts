@@ -156,3 +156,14 @@ test('--no-follow is remembered, and neither a hook nor a new worktree undoes it
   await world.ok(project, 'place --reset');
   assert.equal(await follows(project), true);
 });
+
+test('place --each keeps a trial', async (t) => {
+  const world = createWorld(t);
+  world.upstream('acme/skills', skills('pdf'));
+  const project = world.repo('project');
+  await world.ok(project, 'add acme/skills');
+
+  const { preview, links } = await world.json(project, 'place --each');
+
+  assert.deepEqual([preview, links.map(({ path }) => path)], [true, ['.claude/skills/pdf']]);
+});

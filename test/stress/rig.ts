@@ -61,7 +61,7 @@ export async function twoVersions(world, count, bulk = 2000) {
   world.git(project, 'branch', 'v1');
   world.git(project, 'switch', '-qc', 'v2');
   world.commit(upstream, sourceFiles('s', count, 'v2', bulk));
-  await world.ok(project, 'update');
+  await world.ok(project, 'update --no-place');
   world.commit(project);
   world.git(project, 'switch', '-q', 'main');
   await world.ok(project, 'gc --older-than 0');
