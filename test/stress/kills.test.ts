@@ -22,10 +22,10 @@ const PRELOAD = { NODE_OPTIONS: `--require ${JSON.stringify(join(ROOT, 'test/str
 const COMMANDS = {
   add({ world, project }) {
     world.upstream('acme/more', sourceFiles('m', SKILLS, 'v1'));
-    const first = () => write(project, { [MANIFEST]: null, [LOCK]: null }) && 'add acme/more --all';
-    return { ways: [() => 'add acme/more --all', first] };
+    const first = () => write(project, { [MANIFEST]: null, [LOCK]: null }) && 'add acme/more --all --no-place';
+    return { ways: [() => 'add acme/more --all --no-place', first] };
   },
-  update: () => ({ ways: [() => 'update'] }),
+  update: () => ({ ways: [() => 'update --no-place'] }),
   place({ project, options }) {
     const first = () => unplace(options).then(() => 'place --base v2');
     const repairing = async () => {

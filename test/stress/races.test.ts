@@ -40,7 +40,7 @@ test('placements at once from an empty cache, beside gc and update, all succeed 
   const [collections, updates] = await beside(
     Promise.all(worktrees.map((worktree) => world.ok(worktree, 'place', { env }))),
     () => world.ok(project, 'gc --older-than 0'),
-    () => world.ok(project, 'update'),
+    () => world.ok(project, 'update --no-place'),
   );
   t.diagnostic(
     `${worktrees.length} placements in ${Date.now() - started} ms, beside ${collections} gc and ${updates} update`,
