@@ -1,11 +1,13 @@
 // What the other tool put into agents' folders.
+
 import { readFileSync, statSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join, posix, relative } from 'node:path';
 import type { Context } from '../../support/context.ts';
 import { ignoring, MISSING } from '../../support/error.ts';
 import { isWithin, lstatIfExists, realPath, slashed } from '../../support/files.ts';
 import { git } from '../../support/git.ts';
 import type { Worktree } from '../repository.ts';
+import { contains } from '../skills/files.ts';
 import { folderTree } from '../source/folder.ts';
 import { agentAt, SKILLS_FOLDERS } from './agents.ts';
 import { type Content, readContent } from './content.ts';
@@ -27,8 +29,17 @@ export interface Copy {
 
 const SECRETS = /(^|\/)\.env(\.(?!example$|sample$|template$)[^/]*)?$/;
 
-/** The copies under any of these names in the agents' folders of `project`, which is where the other tool ran. */
-export async function findCopies(context: Context, worktree: Worktree, project: string, names: readonly string[]) {
+export interface Search {
+  worktree: Worktree;
+  /** The folder that the other tool ran in. */
+  project: string;
+  /** What git has said of each agent's folder, so that it is asked once and not for each skill. */
+  listings: Map<string, Promise<string[]>>;
+}
+
+/** The copies under any of these names in the agents' folders of the project. */
+export async function findCopies(context: Context, search: Search, names: readonly string[]) {
+  const { worktree, project } = search;
   const { root } = worktree;
   const ours = [context.home, context.mountPoint, worktree.commonDir].map(realPath);
   const copies: Copy[] = [];
@@ -46,7 +57,7 @@ export async function findCopies(context: Context, worktree: Worktree, project: 
       const [path = '', target = ''] = [absolute, real].map((one) => slashed(relative(root, one)));
       const twin = copies.find((copy) => copy.real === target);
       copies.push({
-        ...(twin ?? (await readCopy(context, worktree, target, name))),
+        ...(twin ?? (await readCopy(context, search, target, name))),
         path,
         agent: agentAt(folder) as string,
       });
@@ -55,13 +66,19 @@ export async function findCopies(context: Context, worktree: Worktree, project: 
   return copies;
 }
 
-async function readCopy(context: Context, worktree: Worktree, real: string, name: string) {
+async function readCopy(context: Context, { worktree, listings }: Search, real: string, name: string) {
   const folder = join(worktree.root, real);
   if (!ignoring([...MISSING, 'ELOOP'], () => statSync(folder))?.isDirectory())
     return { real, isCommitted: false, unread: [], private: [] };
   const { content, leftOut } = await readContent(folderTree(folder), '', name);
-  const list = async (...flags: string[]) =>
-    isWithin(worktree.root, folder) ? listFiles(context, worktree, [real], flags) : [];
+  const scope = posix.basename(posix.dirname(real)) === 'skills' ? posix.dirname(real) : real;
+  const list = async (...flags: string[]) => {
+    if (!isWithin(worktree.root, folder)) return [];
+    const key = `${flags} ${scope}`;
+    const listing = listings.get(key) ?? listFiles(context, worktree, [scope], flags);
+    listings.set(key, listing);
+    return (await listing).filter((path) => contains(real, path));
+  };
   const isCommitted = (await list()).length > 0;
   const ignored = isCommitted ? await list('--others', '--ignored', '--exclude-standard') : [];
   return {

@@ -71,7 +71,8 @@ export async function importLock(context: Context, options: ImportOptions, workt
 
 async function takeLock(context: Context, options: ImportOptions, worktree: Worktree, lock: ForeignLock) {
   const folder = realPath(dirname(lock.files[0] ?? '.'));
-  const job: Job = { ...options, worktree, project: isWithin(worktree.root, folder) ? folder : worktree.root };
+  const project = isWithin(worktree.root, folder) ? folder : worktree.root;
+  const job: Job = { ...options, worktree, project, listings: new Map() };
   const skipped = lock.entries.filter(isSkipped);
   const wanted = lock.entries.flatMap((entry) => {
     if (isSkipped(entry)) return [];

@@ -1,4 +1,5 @@
 // Pins the entries that come from one source. It fills the cache, and writes nothing in the repository.
+
 import { join, posix } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Context } from '../../support/context.ts';
@@ -7,23 +8,21 @@ import { isWithin, realPath } from '../../support/files.ts';
 import { findProgram } from '../../support/programs.ts';
 import { shellCommand } from '../../support/text.ts';
 import { orderFor, pinSkills } from '../pin.ts';
-import { locationOf, type Worktree } from '../repository.ts';
+import { locationOf } from '../repository.ts';
 import type { Skill } from '../skills/discover.ts';
 import { normalizeName } from '../skills/name.ts';
-import { findNamed, type Survey, selectAll, selectNamed, survey } from '../skills/select.ts';
+import { findNamed, type Survey, selectAll, selectNamed, skillsCalled, survey } from '../skills/select.ts';
 import { checkSubpath, isLocal } from '../source/grammar.ts';
 import { localFolder, type OpenOptions, type OpenSource, withSource } from '../source/open.ts';
 import { hasHash, readContent } from './content.ts';
-import { type Copy, findCopies } from './copies.ts';
+import { type Copy, findCopies, type Search } from './copies.ts';
 import { type Entry, type Untakeable, untakeable } from './formats/lock.ts';
 import { type History, historyOf } from './history.ts';
 import { findInstalled } from './installed.ts';
 import { type Carried, carryEdits } from './patch.ts';
+import { preloaded } from './preload.ts';
 
-export interface Job {
-  worktree: Worktree;
-  /** The folder that the other tool ran in. */
-  project: string;
+export interface Job extends Search {
   allowInvisible?: boolean;
 }
 
@@ -52,19 +51,27 @@ export async function takeEntries(
   const names = entries.flatMap(({ name }) => name ?? []);
 
   const takeAll = async (opened: OpenSource) => {
-    const source = { spec, opened, history: historyAt(context, job, spec, opened) };
     const surveys = new Map<string | undefined, Survey>();
     const results: (Taken | Untakeable)[] = [];
-    const takeEntry = async (entry: Entry) => {
+    const wanted: { found: Survey; entry: Named }[] = [];
+    const lookUp = async (entry: Entry) => {
       checkIntegrity(entry, opened);
       const path = entry.within ? checkSubpath(entry.within) : opened.path;
       const found = surveys.get(path) ?? (await survey({ ...opened, path }));
       surveys.set(path, found);
       const named = entry.name === undefined ? await everySkill(context, found, entry) : [entry as Named];
       if (named.length === 0) results.push(untakeable(labelOf(entry), 'it holds no skill'));
-      for (const one of named) results.push(await takeSkill(context, job, source, found, one).catch(failure(one)));
+      wanted.push(...named.map((one) => ({ found, entry: one })));
     };
-    for (const entry of entries) await takeEntry(entry).catch((cause) => results.push(failure(entry)(cause)));
+    for (const entry of entries) await lookUp(entry).catch((cause) => results.push(failure(entry)(cause)));
+
+    const tree = await preloaded(
+      opened.tree,
+      wanted.flatMap(({ found, entry }) => skillsCalled(found, entry.name)),
+    );
+    const source = { spec, opened: { ...opened, tree }, history: historyAt(context, job, spec, opened) };
+    for (const { found, entry } of wanted)
+      results.push(await takeSkill(context, job, source, found, entry).catch(failure(entry)));
     return results;
   };
   return withSource(context, location, { ...spec, names }, takeAll).catch((cause) =>
@@ -118,7 +125,7 @@ async function takeSkill(
   const paths = entry.paths?.map(checkSubpath) ?? [];
   const skill = await locate(context, found, entry, paths);
   const spellings = [name, ...(/^\w[\w.-]*$/.test(entry.name) ? [entry.name] : [])].filter(Boolean);
-  const copies = await findCopies(context, job.worktree, job.project, spellings);
+  const copies = await findCopies(context, job, spellings);
   const own = isLocal(spec) && realPath(join(localFolder(context, location, spec.source), skill?.folder ?? ''));
   if (own && copies.some(({ path }) => isWithin(join(job.worktree.root, path), own)))
     return untakeable(entry.name, "it is the project's own, in a folder where agents read it already");

@@ -139,3 +139,20 @@ test('a missing or unknown file is refused', async (t) => {
   await world.fails(project, 'import cut.json', /cut.json:1: /);
   await world.fails(project, 'import empty.json', /names no skill/);
 });
+
+test('an import starts no more git processes for twelve skills than for three', async (t) => {
+  const counts = [];
+  for (const count of [3, 12]) {
+    const all = Array.from({ length: count }, (_, at) => `s${at}`);
+    const { world, project } = setUp(t, skills(...all));
+    const entry = (name) => [name, { source: 'acme/skills', sourceType: 'github' }];
+    world.commit(project, {
+      'skills-lock.json': JSON.stringify({ version: 1, skills: Object.fromEntries(all.map(entry)) }),
+      ...Object.fromEntries(all.map((name) => [`.claude/skills/${name}/SKILL.md`, skillText(name)])),
+    });
+    const { stderr } = await world.ok(project, 'import --no-place --verbose');
+    assert.equal(Object.keys(pins(project)).length, count);
+    counts.push(stderr.match(/git exited/g).length);
+  }
+  assert.equal(counts[1], counts[0]);
+});
