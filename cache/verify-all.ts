@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { listIfExists, lstatIfExists } from '../support/files.ts';
 import { clearMemos } from '../support/memo.ts';
-import { paced, type Steps } from '../support/pause.ts';
+import { paced, pause, type Steps } from '../support/pause.ts';
 import { type Digest, isDigest, type SetEntry, setDigest, skillDigest } from './digest.ts';
 import { AREAS, type Cache, INDEX_MODE, listDigests, pathOf, readIndex, readSetIndex } from './layout.ts';
 import { isLitter } from './litter.ts';
@@ -39,8 +39,10 @@ export async function verifyCache(
 ): Promise<CacheReport> {
   const options: VerifyTreeOptions = { hashed: new Map(), signal, ignoreBytecode };
   const report: CacheReport = { checked: { skills: 0, sets: 0 }, findings: [], skills: new Set(), sets: new Map() };
+  await pause();
   const sets = new Set([...listDigests(cache, 'sets'), ...placed.keys()]);
   const skills = new Set(listDigests(cache, 'skills'));
+  await pause();
   for (const set of sets) {
     const entries =
       readSetIndex(cache, set) ?? placed.get(set) ?? (await paced(deduceEntries(cache, set, options), signal));

@@ -19,7 +19,7 @@ import { findWorktree, locationOf, type Worktree } from '../resolver/repository.
 import type { Context, Options } from '../support/context.ts';
 import { ignore, recoverable, UNWRITABLE } from '../support/error.ts';
 import { refuseHidden } from '../support/hidden.ts';
-import { paced } from '../support/pause.ts';
+import { paced, pause } from '../support/pause.ts';
 import { fetchAgain } from './repair.ts';
 
 export interface VerifyOptions extends Options {
@@ -46,7 +46,9 @@ export async function verify(context: Context, options: VerifyOptions): Promise<
   const here = project ? [{ location: locationOf(worktree), pins: project.pins }] : [];
 
   return withClaim(context, 'all', async () => {
+    await pause();
     const { live } = readRoots(context, ({ message }) => context.warn('damaged', message));
+    await pause();
     const placed = placedSets(context, live);
     const report = () => verifyCache(cacheOf(context.home), placed, context.signal, false);
     let before = await report();

@@ -4,6 +4,7 @@ import { readMountState } from '../machine/mount/state.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { realPath } from '../support/files.ts';
+import { pause } from '../support/pause.ts';
 import { readRecord, recordFile } from './records/files.ts';
 import type { PlacedSkill, PlacementRecord } from './records/format.ts';
 import { parseRecord } from './records/format.ts';
@@ -17,9 +18,12 @@ export function readOwnRecord(context: Context, worktree: Worktree): PlacementRe
 
 /** The skills that were last placed here, checked to be intact at the mount point. Nothing if it is not placed. */
 export async function openPlacedSet(context: Context, worktree: Worktree): Promise<PlacedSkill[] | undefined> {
+  await pause();
   const previous = readRecord(context, worktree);
   if (!previous) return undefined;
+  await pause();
   const record = (!previous.guest && readOwnRecord(context, worktree)) || previous.record;
+  await pause();
   // With the withdrawn skills the set is refused while they are blocked, so a part of it never passes for the whole.
   const skills = [...record.skills, ...(record.withdrawn ?? [])];
   const entries = entriesOf(skills);

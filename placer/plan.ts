@@ -8,6 +8,7 @@ import type { Worktree } from '../resolver/repository.ts';
 import type { Context, Options } from '../support/context.ts';
 import { expandTilde } from '../support/env.ts';
 import { recoverable, SkillmountError } from '../support/error.ts';
+import { pause } from '../support/pause.ts';
 import type { CommandOptions } from '../support/programs.ts';
 import { type Paths, planPaths } from './paths.ts';
 import { agentsOf, type Occasion, readPins } from './pins.ts';
@@ -48,10 +49,13 @@ export async function planPlacement(
   options: PlaceOptions,
   occasion: Occasion,
 ): Promise<Plan | undefined> {
+  await pause();
   const previous = readRecord(context, worktree);
+  await pause();
   const last = options.reset ? undefined : previous?.record;
   const remembered = remember(context, last?.remembered, options);
   const pins = await readPins(context, worktree, { ...options, occasion, last });
+  await pause();
   const { project, base = null, lockHash, trial, memory: baseMemory } = pins;
   // HEAD is remembered as the commit that it is now.
   if (options.base && base) remembered.base = base.ref;
@@ -60,6 +64,7 @@ export async function planPlacement(
 
   const given = options.skillsFrom ? remembered.skillsFrom : undefined;
   const all = await readWorktreeSet(context, worktree, pins, { layers, given, previous }, options);
+  await pause();
   const agents = agentsOf(context, remembered, project);
   const follow = remembered.follow ?? followsByDefault(options, occasion, last);
   const request = { worktree, project, previous, agents, follow, each: options.each };

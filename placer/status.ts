@@ -8,6 +8,7 @@ import { openRepository, openWorktree, type Worktree } from '../resolver/reposit
 import type { Context } from '../support/context.ts';
 import { realPath } from '../support/files.ts';
 import { mapParallel } from '../support/parallel.ts';
+import { pause } from '../support/pause.ts';
 import { checkPaths, PLACE, type Problem } from './checks.ts';
 import { compareLayers, compareWithBase } from './drift.ts';
 import { needsUpgrade } from './hiding/upgrade.ts';
@@ -67,6 +68,7 @@ export async function statusAll(context: Context): Promise<Statuses> {
 export async function inspectWorktree(context: Context, worktree: Worktree): Promise<Status> {
   const attachment = await readMountState(context);
   const problems: Problem[] = attachment.problem ? [{ check: 'mount', ...attachment.problem }] : [];
+  await pause();
   const previous = readRecord(context, worktree);
   if (!previous) {
     problems.push({ check: 'placement', message: 'nothing is placed in this worktree', hint: PLACE });
@@ -88,6 +90,7 @@ export async function inspectWorktree(context: Context, worktree: Worktree): Pro
   }
 
   const { record } = previous;
+  await pause();
   // git is started first, so that it runs while the files are checked.
   const [base, layers, content] = await Promise.all([
     compareWithBase(context, previous),

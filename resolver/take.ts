@@ -1,7 +1,9 @@
 // What `add` does with a source once it is open.
+
 import { resolve } from 'node:path';
 import type { Context, Options } from '../support/context.ts';
 import { hasCode, SkillmountError } from '../support/error.ts';
+import { pause } from '../support/pause.ts';
 import { byName } from '../support/text.ts';
 import { checkAgent } from './agents.ts';
 import { trustPath } from './fetch/origins.ts';
@@ -130,6 +132,7 @@ async function takeSkills(context: Context, request: Request, opened: OpenSource
   const { spec, project, worktree, all, as } = request;
   const location = locationOf(worktree);
   const found = await survey(opened, { names: request.skills, eager: all, agents: project.agents });
+  await pause();
   const chosen = await chooseSkills(context, found, request.skills, request);
   if (as !== undefined && chosen.length > 1)
     throw new SkillmountError('usage', '--as names one skill', 'choose it with --skill <name>');
@@ -138,6 +141,7 @@ async function takeSkills(context: Context, request: Request, opened: OpenSource
     checkNotPlacedInto(context, worktree, project.agents, folders);
   }
 
+  await pause();
   const orderOf = (skill: Skill) => orderFor(skill, as ?? nameInUse(project, opened, skill));
   const orders = chosen.map(orderOf);
   checkNamesFree(project, { ...opened, ref: hasRef(request) ? opened.ref : undefined }, orders);
@@ -148,6 +152,7 @@ async function takeSkills(context: Context, request: Request, opened: OpenSource
     chosen.filter((skill) => !keptNames.has(orderOf(skill).name)),
     request,
   ).map(orderOf);
+  await pause();
   const skipInvalid = all && orders.length > 1;
   const pins = (await pinSkills(context, location, opened, fresh, { ...request, skipInvalid })).map(({ pin }) => pin);
   await warnOfNeeds(context, found, pins, [...project.pins, ...pins]);

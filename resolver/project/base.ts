@@ -3,6 +3,7 @@
 import { sha256 } from '../../cache/digest.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
+import { pause } from '../../support/pause.ts';
 import { decode } from '../../support/text.ts';
 import { type Worktree, workspacesOf } from '../repository.ts';
 import { checkAgreement, LOCK, type Project, type ProjectFiles } from './project.ts';
@@ -116,6 +117,7 @@ export async function loadChecked(
   { base, files, parsed }: Omit<FoundBase, 'memory'>,
 ): Promise<BaseProject> {
   const project = parsed ?? (files && (await loadProject(context, files, base && `${base.ref}:`)));
+  await pause();
   if (project) checkAgreement(project, base ? `on ${base.ref}` : 'in the working copy');
   return { base, project, lockHash: hashText(files?.lock) };
 }

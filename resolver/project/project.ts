@@ -172,10 +172,11 @@ export function disagreements(project: Project): Disagreement[] {
     const selection = selectionOf(project, entry);
     if (!entry.select && selection.length === 0)
       found.push({ message: `${entry.source} is in the manifest but not in the lock` });
-    for (const { own, name } of selection) {
+    for (const selected of selection) {
+      const { name } = selected;
       const problem = claimed.has(name)
         ? 'is selected twice in the manifest'
-        : mismatch(entry, own, unclaimed.get(name));
+        : mismatch(entry, selected, unclaimed.get(name));
       if (problem) found.push({ name, message: `${name} ${problem}` });
       claimed.add(name);
       unclaimed.delete(name);
@@ -187,12 +188,12 @@ export function disagreements(project: Project): Disagreement[] {
   ];
 }
 
-export function mismatch(entry: ManifestEntry, own: string, pin: Pin | undefined): string | undefined {
+export function mismatch(entry: ManifestEntry, { own, plugin }: Selected, pin: Pin | undefined): string | undefined {
   if (!pin) return 'is in the manifest but not in the lock';
   if (!sameSource(entry, pin)) return `comes from ${entry.source} in the manifest but from ${pin.source} in the lock`;
   if (entry.ref && entry.ref !== pin.ref)
     return `follows ${entry.ref} in the manifest but ${pin.ref ?? 'no ref'} in the lock`;
-  if (!(pin.plugin ? entry.plugins : (entry.select ?? [own]))?.includes(own))
+  if (Boolean(plugin) !== Boolean(pin.plugin))
     return `is a plugin in the ${pin.plugin ? 'lock' : 'manifest'} but a skill in the ${pin.plugin ? 'manifest' : 'lock'}`;
   return ownName(pin) === own ? undefined : `stands for ${own} in the manifest but for ${ownName(pin)} in the lock`;
 }

@@ -3,6 +3,7 @@
 import { posix } from 'node:path';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
+import { pause } from '../../support/pause.ts';
 import { byName, count, didYouMean, groupBy, shellQuote } from '../../support/text.ts';
 import { DEFAULT_AGENTS } from '../agents.ts';
 import { listPlugins } from '../plugins/contents.ts';
@@ -97,9 +98,12 @@ export async function selectAll(context: Context, found: Survey): Promise<Skill[
   const [first, ...more] = notes;
   const rest = more.length > 0 ? ` (the source has ${count(more.length, 'more submodule')})` : '';
   if (first) context.warn('skipped', first + rest);
+  await pause();
   const winners: Skill[] = [];
-  for (const rivals of groupBy(found.skills.filter(isShipped(found)), ({ name }) => name).values())
+  for (const rivals of groupBy(found.skills.filter(isShipped(found)), ({ name }) => name).values()) {
     winners.push(await settle(context, found, rivals));
+    await pause();
+  }
   return winners.sort(byName);
 }
 

@@ -141,7 +141,7 @@ function wantedOf({ project, named, staying }: Job, entry: ManifestEntry, select
     .filter(({ name }) => (!named || named.has(name)) && !staying?.has(name))
     .map((skill) => {
       const pin = pins.get(skill.name);
-      return { ...skill, pin: mismatch(entry, skill.own, pin) ? undefined : pin };
+      return { ...skill, pin: mismatch(entry, skill, pin) ? undefined : pin };
     });
 }
 
