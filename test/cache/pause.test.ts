@@ -20,6 +20,8 @@ function countCalls(t) {
   syncBuiltinESMExports();
   t.after(() => Object.assign(fs, originals) && syncBuiltinESMExports());
   return async (work) => {
+    // A slice that an earlier test began goes by that test's clock, and ends with the next turn.
+    await new Promise((resume) => setImmediate(resume));
     let [most, last, immediate] = [0, calls, undefined];
     const turn = () => {
       [most, last, immediate] = [Math.max(most, calls - last), calls, setImmediate(turn)];

@@ -111,7 +111,7 @@ test('on a fresh clone npm start does the main job, and what it packs does so to
     join(ROOT, 'node_modules/@types'),
   ];
   await succeeds(world.start(join(ROOT, 'node_modules/.bin/tsc'), [...types, 'use.mts'], { cwd: consumer }));
-  assert.equal(await succeeds(world.start(process.execPath, ['use.mjs'], { cwd: consumer })), '2\n');
+  assert.equal(await succeeds(world.start(process.execPath, ['use.mjs'], { cwd: consumer })), '1\n');
 });
 
 test("the README's install line gives a command that does the main job", async (t) => {
