@@ -5,7 +5,9 @@ import { filesMatching, scanTree } from './verify.ts';
 
 /** The files of the skill in `folder`, in its index's order. A container's view has no indexes, so there it is hashed. */
 export function filesOfSkill(view: CacheView, digest: Digest, folder: string): FileEntry[] {
-  const files = readSkillIndex(view, digest) ?? filesMatching(scanTree(folder), digest);
+  const indexed = readSkillIndex(view, digest);
+  if (indexed) return indexed;
+  const files = filesMatching(scanTree(folder), digest);
   if (!files) throw damaged(folder);
   return parseSkillIndex(formatSkillIndex(files), folder);
 }
