@@ -35,17 +35,6 @@ const LARGEST_DIFF = 1 << 20;
 /** One stray byte must not pass instructions or a script off as binary, and so hide them from review. */
 const SURELY_TEXT = /\.(mdx?|txt|json|ya?ml|py|sh|[cm]?[jt]s)$/i;
 
-/** The skills that differ between two sets. `comparison` is absent where the cache lacks one side, or it is damaged. */
-export function compareSets(
-  view: CacheView,
-  before: readonly SetEntry[],
-  after: readonly SetEntry[],
-): (SkillPair & { comparison?: Comparison })[] {
-  return pairSkills(before, after)
-    .filter(({ from, to }) => from?.digest !== to?.digest)
-    .map((pair) => ({ ...pair, comparison: compareSkills(view, pair) }));
-}
-
 export function pairSkills<T extends SetEntry>(before: readonly T[], after: readonly T[]): SkillPair<T>[] {
   return pairBy(before, after, ({ name }) => name).map(([name, from, to]) => ({ name, from, to }));
 }

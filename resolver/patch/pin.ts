@@ -11,7 +11,7 @@ import type { FromOptions } from '../fetch/suppliers.ts';
 import type { Pin } from '../project/project.ts';
 import type { ProjectLocation } from '../repository.ts';
 import { checkInvisible } from '../skills/invisible.ts';
-import { type Files, publishFiles, readCached, readFolder } from './files.ts';
+import { type Files, publishFiles, readCached } from './files.ts';
 import { applyPatch, formatPatch } from './format.ts';
 import { type Merged, merge } from './merge.ts';
 import { patchPath, readPatch } from './stored.ts';
@@ -26,13 +26,6 @@ export interface Patched {
 export interface PatchContext extends FromOptions {
   location: ProjectLocation;
   allowInvisible?: boolean;
-}
-
-/** Turns an edited copy of a pinned skill into that pin's patch. */
-export async function patchFromFolder(context: Context, job: PatchContext, pin: Pin, folder: string): Promise<Patched> {
-  const upstream = upstreamOf(pin);
-  const original = await filesOf(context, job, upstream);
-  return pinEdited(context, job, upstream, await readFolder(folder, pin.name, original));
 }
 
 export async function filesOf(context: Context, job: PatchContext, pin: Pin): Promise<Files> {
