@@ -82,7 +82,7 @@ async function readRequest(context: Context, options: AddOptions, worktree: Work
 
 function specOf({ warn }: Context, { source, ref, path }: SourceOptions): SourceSpec {
   const spec = parseSource(source);
-  if (spec.refAfterAt && !source.includes('#'))
+  if (spec.kind === 'git' && spec.refAfterAt && !source.includes('#'))
     warn('source', `@ names a skill, but ${spec.ref} was taken as a ref; write a ref as ${spec.source}#${spec.ref}`);
   return {
     ...spec,

@@ -3,8 +3,9 @@ import { disagreements, ownName, type Pin, type Project, sameSource, selectionOf
 import type { Order } from './skills/build.ts';
 import type { Skill } from './skills/discover.ts';
 import { normalizeName } from './skills/name.ts';
-import type { SourceSpec } from './source/grammar.ts';
-import type { OpenOptions, OpenSource } from './source/open.ts';
+import { isPage, type SourceSpec } from './source/grammar.ts';
+import type { OpenSource } from './source/open.ts';
+import type { Opening } from './source/spec.ts';
 
 /** Giving a pinned skill a new name must not move it, so its source is opened where the pin is. */
 export function pinToRename(
@@ -12,8 +13,8 @@ export function pinToRename(
   spec: SourceSpec,
   [written]: string[],
   as: string | undefined,
-): Partial<OpenOptions> {
-  if (as === undefined || spec.refAndPath) return {};
+): Opening & Pick<SourceSpec, 'ref' | 'path'> {
+  if (as === undefined || isPage(spec)) return {};
   const [pin, ...others] = project.pins.filter(
     (one) =>
       sameSource(one, spec) &&

@@ -27,7 +27,7 @@ import { warnOfNeeds } from './skills/needs.ts';
 import { checkNotPlacedInto } from './skills/own.ts';
 import { selectAll, survey } from './skills/select.ts';
 import type { SourceSpec } from './source/grammar.ts';
-import { isLocal } from './source/grammar.ts';
+import { isLocal, isPage } from './source/grammar.ts';
 import { localFolder, type OpenSource } from './source/open.ts';
 import type { AgeOptions } from './versions.ts';
 import { tooYoung, youngPlugin } from './versions.ts';
@@ -160,5 +160,5 @@ async function takeSkills(context: Context, request: Request, opened: OpenSource
 }
 
 function hasRef({ spec }: Request): boolean {
-  return Boolean(spec.ref ?? spec.refAndPath);
+  return Boolean(spec.ref) || isPage(spec);
 }

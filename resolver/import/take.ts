@@ -12,7 +12,7 @@ import { locationOf } from '../repository.ts';
 import type { Skill } from '../skills/discover.ts';
 import { normalizeName } from '../skills/name.ts';
 import { findNamed, type Survey, selectAll, selectNamed, skillsCalled, survey } from '../skills/select.ts';
-import { checkSubpath, isLocal } from '../source/grammar.ts';
+import { checkSubpath, inFull, isLocal } from '../source/grammar.ts';
 import { localFolder, type OpenOptions, type OpenSource, withSource } from '../source/open.ts';
 import { hasHash, readContent } from './content.ts';
 import { type Copy, findCopies, type Search } from './copies.ts';
@@ -81,7 +81,9 @@ export async function takeEntries(
 
 function historyAt(context: Context, { worktree }: Job, spec: OpenOptions, { commit, scratch }: OpenSource) {
   if (!commit || !findProgram('git', context.env)) return undefined;
-  const url = spec.url ?? pathToFileURL(localFolder(context, locationOf(worktree), spec.source)).href;
+  const url = isLocal(spec)
+    ? pathToFileURL(localFolder(context, locationOf(worktree), spec.source)).href
+    : inFull(spec);
   return historyOf(context, { ...spec, url, scratch, cwd: worktree.root }, commit);
 }
 

@@ -9,7 +9,7 @@ import { byName } from '../../support/text.ts';
 import { digestText, listOf, parseYaml, text, version } from '../../support/yaml-file.ts';
 import { checkAgent } from '../agents.ts';
 import { normalizeName } from '../skills/name.ts';
-import { COMMIT, checkRef, checkSubpath, isLocal, isUnknownType, sourceOf } from '../source/grammar.ts';
+import { COMMIT, checkRef, checkSubpath, isLocal, isPage, isUnknownType, sourceOf } from '../source/grammar.ts';
 import { LOCK, MANIFEST, type ManifestEntry, type Pin, type Project, type ProjectFiles } from './project.ts';
 
 /** Text that goes through one of the grammar's own checks, so that a file is held to the same rules as a flag. */
@@ -100,7 +100,7 @@ function withSpec<S extends z.ZodObject & z.ZodType<Parameters<typeof sourceOf>[
       : item;
   const parse = (item: z.output<S>) => {
     const spec = sourceOf(item);
-    if (!spec.refAndPath) return { ...item, spec };
+    if (!isPage(spec)) return { ...item, spec };
     throw new SkillmountError('usage', "it is a browser's URL", 'skillmount add splits one into source, ref and path');
   };
   return z.preprocess(readable, schema).transform(reporting(parse, ['source']));

@@ -11,12 +11,17 @@ import { local } from './kinds/local.ts';
 import { npm } from './kinds/npm.ts';
 import { site } from './kinds/site.ts';
 import { unknown } from './kinds/unknown.ts';
+import { url } from './kinds/url.ts';
 import { checkRef, type Kind, type SourceSpec } from './spec.ts';
 
 export { COMMIT, checkRef, checkSubpath, isRange, type SourceSpec } from './spec.ts';
 
 /** A text is offered to each in this order. */
-export const KINDS: Record<SourceSpec['kind'], Kind> = { local, npm, unknown, file, site, git };
+const KINDS: { [S in SourceSpec as S['kind']]: Kind<S> } = { local, npm, unknown, file, site, git, url };
+
+export function kindOf({ kind }: SourceSpec): Kind {
+  return KINDS[kind];
+}
 
 /** An item of a manifest, or a pin. */
 type Stored = { source: string; type?: string; ref?: string; commit?: string };
@@ -28,7 +33,7 @@ export function parseSource(input: string): SourceSpec {
 
 /** The source of a manifest's item or of a pin. What the item records settles which kind an ambiguous text is. */
 export function sourceOf({ source, type, ref, commit }: Stored): SourceSpec {
-  if (isUnknownType(type)) return { kind: 'unknown', source, url: source };
+  if (isUnknownType(type)) return { kind: 'unknown', source };
   if (type) return parseAs([local, KINDS[type as SourceSpec['kind']]], source, true);
   return commit || (ref && /^http/i.test(source)) ? parseAs([local, git], source, true) : parseSource(source);
 }
@@ -42,17 +47,27 @@ export function isLocal({ kind }: SourceSpec): boolean {
   return kind === 'local';
 }
 
+/** Whether the source is a browser's URL, whose ref and folder have not been told apart yet. */
+export function isPage(spec: SourceSpec): boolean {
+  return spec.kind === 'git' && Boolean(spec.refAndPath);
+}
+
+/** The source with any shorthand spelt out. */
+export function inFull(spec: SourceSpec): string {
+  return spec.kind === 'git' ? spec.url : spec.source;
+}
+
 /** The same for two spellings of one source, such as `owner/repo` and its https URL. */
 export function identityOf(source: string): string {
   const spec = ignoring(['usage'], () => parseSource(source));
   if (spec && isLocal(spec)) return posix.normalize(`${source}/`);
-  return spec?.url && !source.includes('?') ? spec.url.replace(/\.git$/, '') : source;
+  return spec && !source.includes('?') ? inFull(spec).replace(/\.git$/, '') : source;
 }
 
 /** What prefixes are matched against, such as `github.com/acme/skills` or `npm:@acme/skills`. A path has none. */
 export function addressOf(source: string | Stored): string | undefined {
   const spec = ignoring(['usage'], () => sourceOf(typeof source === 'string' ? { source } : source));
-  return spec?.url && addressOfUrl(spec.url);
+  return spec && !isLocal(spec) ? addressOfUrl(inFull(spec)) : undefined;
 }
 
 function parseAs(kinds: Kind[], input: string, known: boolean): SourceSpec {
@@ -66,7 +81,7 @@ function parseAs(kinds: Kind[], input: string, known: boolean): SourceSpec {
     // What follows the @ of a password that holds a # is a host and a path, not a skill.
     if (skill?.includes('/')) break;
     // On a browser's URL the fragment is a place in the page.
-    if (spec.refAndPath || location.includes('?')) return spec;
+    if (isPage(spec) || location.includes('?')) return spec;
     return { ...spec, ...(ref && { ref: checkRef(unescapeUrl(ref)) }), ...(skill && { skill: unescapeUrl(skill) }) };
   }
   throw notASource(input);

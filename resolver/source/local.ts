@@ -8,15 +8,15 @@ import { folderTree } from './folder.ts';
 import { listGitVersions, openGit } from './git/open.ts';
 import { localFolder, ownFolder } from './local-path.ts';
 import { ownFolderTree } from './own-folder.ts';
-import { type Opened, type OpenOptions, refuseRef, type SourceSpec, type Workplace } from './spec.ts';
+import { type LocalSpec, type Opened, type OpenOptions, refuseRef, type Workplace } from './spec.ts';
 
-export async function openLocal(place: Workplace, spec: OpenOptions): Promise<Opened> {
+export async function openLocal(place: Workplace, spec: OpenOptions<LocalSpec>): Promise<Opened> {
   const { context, location, scratch } = place;
   const path = localFolder(context, location, spec.source);
   const rootName = basename(path).replace(/\.git$/, '');
   // A folder that was pinned without a commit is read as a plain one, even if it is a repository by now.
   const url = spec.pinned && !spec.commit ? undefined : repositoryUrl(place, spec);
-  if (url) return { rootName, ...(await openGit(place, { ...spec, url })) };
+  if (url) return { rootName, ...(await openGit(place, { ...spec, kind: 'git', url })) };
 
   const unpack = async () => (await import('./web/file.ts')).openContent;
   const own = ownFolder(spec.source);
@@ -44,13 +44,13 @@ export async function openLocal(place: Workplace, spec: OpenOptions): Promise<Op
   return { rootName, tree: folderTree(path), lacksModes: isWindows };
 }
 
-export async function listLocalVersions(place: Workplace, spec: SourceSpec, since?: Date) {
+export async function listLocalVersions(place: Workplace, spec: LocalSpec, since?: Date) {
   const url = repositoryUrl(place, spec);
-  return url ? listGitVersions(place, { ...spec, url }, since) : undefined;
+  return url ? listGitVersions(place, { ...spec, kind: 'git', url }, since) : undefined;
 }
 
 /** The path as a URL, if it is a repository other than the user's own. */
-function repositoryUrl({ context, location }: Workplace, { source }: SourceSpec): string | undefined {
+function repositoryUrl({ context, location }: Workplace, { source }: LocalSpec): string | undefined {
   const folder = localFolder(context, location, source);
   const holds = (name: string) => existsSync(join(folder, name));
   if (location.worktree && folder === location.root) return undefined;

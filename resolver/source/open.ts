@@ -1,13 +1,12 @@
 import { basename } from 'node:path';
 import { cacheOf, withScratch } from '../../cache/layout.ts';
 import type { Context } from '../../support/context.ts';
-import { hasCode, SkillmountError } from '../../support/error.ts';
+import { SkillmountError } from '../../support/error.ts';
 import type { ProjectLocation } from '../repository.ts';
 import { checkAllowed, isShareOnlyIn } from './address.ts';
-import { KINDS } from './grammar.ts';
+import { inFull, isLocal, kindOf } from './grammar.ts';
 import { ownFolder } from './local-path.ts';
 import type { Opened, OpenOptions, Resolution, SourceSpec, Version, Workplace } from './spec.ts';
-import { tokenFor } from './web/token.ts';
 
 export { localFolder, ownFolder, storedPath } from './local-path.ts';
 export type { OpenOptions, Version } from './spec.ts';
@@ -27,10 +26,7 @@ export function withSource<T>(
   action: (opened: OpenSource) => Promise<T>,
 ): Promise<T> {
   return inWorkplace(context, location, spec, async (place) => {
-    const opened = await askKinds(place, spec, async (one) => ({
-      source: one.source,
-      ...(await KINDS[one.kind].open(place, one)),
-    }));
+    const opened = { source: spec.source, ...(await kindOf(spec).open(place, spec)) };
     const rootName = basename(opened.source.replace(':', '/')).replace(/\.git$/, '');
     return action({ path: spec.path, rootName, scratch: place.scratch, ...opened });
   });
@@ -48,30 +44,14 @@ export function listVersions(
   spec: SourceSpec,
   since?: Date,
 ): Promise<Version[] | undefined> {
-  return inWorkplace(context, location, spec, (place) =>
-    askKinds(place, spec, async (one) => {
-      const { resolve, open } = KINDS[one.kind];
-      if (resolve) return resolve(place, one, since);
-      // Only opening it shows that the URL is of this kind.
-      if (spec.unsure) await open(place, one);
-      return undefined;
-    }),
-  );
+  return inWorkplace(context, location, spec, async (place) => kindOf(spec).resolve?.(place, spec, since));
 }
 
 /** What the pin of the skill in `folder` records about its source. */
 export function resolutionAt(opened: OpenSource, folder: string, files: readonly { id: string }[] = []): Resolution {
   const { type, tag, commit, integrity } = opened;
-  return {
-    type,
-    tag,
-    commit,
-    integrity,
-    ...opened.partOf?.(
-      folder,
-      files.map(({ id }) => id),
-    ),
-  };
+  const ids = files.map(({ id }) => id);
+  return { type, tag, commit, integrity, ...opened.partOf?.(folder, ids) };
 }
 
 /** Whether a pin was made from the source as it is now. For a folder only reading the skill can tell, so never. */
@@ -83,43 +63,15 @@ export function isAt(opened: OpenSource, pin: Resolution & { path: string }): bo
 function inWorkplace<T>(
   context: Context,
   location: ProjectLocation,
-  { kind, source, url = source, pinned }: OpenOptions,
+  spec: OpenOptions,
   action: (place: Workplace) => Promise<T>,
 ): Promise<T> {
-  if (!(location.worktree && ownFolder(source))) checkAllowed(context, url);
+  const { source, pinned } = spec;
+  if (!(location.worktree && ownFolder(source))) checkAllowed(context, inFull(spec));
   // For pins, the caller has decided this already, and may have been told otherwise by an option.
-  if (!pinned && kind !== 'local' && isShareOnlyIn(context.env)) {
+  if (!pinned && !isLocal(spec) && isShareOnlyIn(context.env)) {
     const message = `choosing a version means contacting ${source}, which SKILLMOUNT_SHARE_ONLY forbids`;
     throw new SkillmountError('denied', message, 'run this where sources can be reached, with that variable unset');
   }
   return withScratch(cacheOf(context.home), (scratch) => action({ context, location, scratch }));
-}
-
-/** An http URL on an unknown host may be a repository, a site or a file. It is tried as each until one answers. */
-async function askKinds<T>(
-  { context }: Workplace,
-  spec: OpenOptions,
-  ask: (spec: OpenOptions) => Promise<T>,
-): Promise<T> {
-  if (!spec.unsure || spec.ref || spec.commit) return ask(spec);
-  const url = new URL(spec.source);
-  // git would ask on the terminal for a private site's password, so it goes last where a site is the more likely.
-  const order = url.pathname === '/' || tokenFor(context, url) ? ['site', 'file', 'git'] : ['git', 'site', 'file'];
-  const failures: SkillmountError[] = [];
-  for (const kind of order as SourceSpec['kind'][]) {
-    const parsed = kind === 'git' ? spec : KINDS[kind].parse(spec.source + (spec.query ?? ''), true);
-    try {
-      return await ask({ ...spec, ...parsed });
-    } catch (error) {
-      if (!hasCode(error, 'unreachable', 'denied', 'not-found', 'usage')) throw error;
-      const failure = error as SkillmountError;
-      // A server that is silent or down would be so for the other kinds too.
-      if (/timed out|connect|resolve host|ECONN|ENOTFOUND/.test(failure.message.replace(spec.source, '')))
-        throw failure;
-      failures.push(failure);
-    }
-  }
-  const [first, ...others] = failures as [SkillmountError];
-  const also = (others as SkillmountError[]).map(({ message }) => `\nalso tried: ${message}`);
-  throw new SkillmountError(first.code, first.message, first.hint + [...new Set(also)].join(''));
 }

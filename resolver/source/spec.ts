@@ -4,31 +4,51 @@ import { SkillmountError } from '../../support/error.ts';
 import type { ProjectLocation } from '../repository.ts';
 import type { Tree } from './tree.ts';
 
+/** From the URL that was typed. They are used for this call alone. */
 export interface Credentials {
   username: string;
   password: string;
 }
 
-/** What a source argument says. */
-export interface SourceSpec {
-  kind: 'local' | 'npm' | 'file' | 'site' | 'git' | 'unknown';
+/** What a source argument says. Each kind has its file in kinds/. */
+export type SourceSpec = LocalSpec | GitSpec | SiteSpec | FileSpec | NpmSpec | UrlSpec | UnknownSpec;
+
+interface Spec<K extends string> {
+  kind: K;
   /** The source alone, as the manifest and the lock hold it. It never has a secret. */
   source: string;
-  /** Where it is fetched from. Absent for a local path. */
-  url?: string;
-  /** From the URL that was typed, for this call alone. */
-  credentials?: Credentials;
-  query?: string;
-  /** The URL may as well be a site or a file, which only its server can tell. */
-  unsure?: boolean;
+  /** The user may ask any source for a ref, a folder and a skill. A source that has no refs refuses one. */
   ref?: string;
-  /** The ref was written as `owner/repo@v1.0.0`, where a skill's name belongs. */
-  refAfterAt?: boolean;
   path?: string;
   skill?: string;
+}
+
+export type LocalSpec = Spec<'local'>;
+export type NpmSpec = Spec<'npm'>;
+export type UnknownSpec = Spec<'unknown'>;
+
+export interface GitSpec extends Spec<'git'> {
+  /** What git is given. It differs from `source` for a shorthand such as `owner/repo`. */
+  url: string;
+  credentials?: Credentials;
+  /** The ref was written as `owner/repo@v1.0.0`, where a skill's name belongs. */
+  refAfterAt?: boolean;
   /** `<ref>/<path>` from a browser's URL. Only the remote knows where the ref ends. */
   refAndPath?: string;
 }
+
+export interface SiteSpec extends Spec<'site'> {
+  credentials?: Credentials;
+}
+
+export interface FileSpec extends Spec<'file'> {
+  credentials?: Credentials;
+  /** The whole query as it was typed, with any signature. It is used for this call alone. */
+  query?: string;
+}
+
+/** An http URL that may be a repository, a site or a file. Only its server can tell which. */
+export interface UrlSpec extends Spec<'url'>, Pick<FileSpec, 'credentials' | 'query'> {}
 
 /** What names one exact state of a source. A folder has none of it, and is pinned by its digest alone. */
 export interface Resolution {
@@ -45,8 +65,10 @@ export interface Resolution {
   integrity?: string;
 }
 
+export type OpenOptions<S extends SourceSpec = SourceSpec> = S & Opening;
+
 /** With a `commit` or a `tag`, that version is opened rather than the one that the ref means now. */
-export interface OpenOptions extends SourceSpec, Pick<Resolution, 'commit' | 'tag'> {
+export interface Opening extends Pick<Resolution, 'commit' | 'tag'> {
   /** The pins that are being fetched. The source is opened as they were made, and need hold nothing else. */
   pinned?: readonly (Resolution & { path: string })[];
   /** The skills that are asked for by name, which may take a look into submodules. */
@@ -83,12 +105,12 @@ export interface Workplace {
   scratch: string;
 }
 
-export interface Kind {
+export interface Kind<S extends SourceSpec = SourceSpec> {
   /** Gives nothing if the text is not a source of this kind. With `known`, a manifest or lock has said that it is. */
-  parse(text: string, known?: boolean): SourceSpec | undefined;
+  parse(text: string, known?: boolean): S | undefined;
   /** See `listVersions`. A kind that has no history leaves this out. */
-  resolve?(place: Workplace, spec: SourceSpec, since?: Date): Promise<Version[] | undefined>;
-  open(place: Workplace, spec: OpenOptions): Promise<Opened>;
+  resolve?(place: Workplace, spec: S, since?: Date): Promise<Version[] | undefined>;
+  open(place: Workplace, spec: OpenOptions<S>): Promise<Opened>;
 }
 
 export const COMMIT = /^([0-9a-f]{40}|[0-9a-f]{64})$/;

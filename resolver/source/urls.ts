@@ -1,6 +1,6 @@
 // Reading http URLs, as people copy them from a browser.
 import { unescape as unescapeUrl } from 'node:querystring';
-import { checkRef, checkSubpath, type SourceSpec } from './spec.ts';
+import { checkRef, checkSubpath, type FileSpec, type GitSpec } from './spec.ts';
 
 export const ARCHIVE = /\.(skill|zip|tgz|tar|tar\.gz)$/i;
 /** Hosts that serve repositories, and no sites. */
@@ -29,14 +29,18 @@ export function bareUrl({ origin, pathname }: URL): string {
   return origin + pathname.replace(/\/+$/, '');
 }
 
-/** What a URL holds that is never stored. A user name alone may well be a token. */
-export function secretsOf({ username, password, search }: URL): Pick<SourceSpec, 'credentials' | 'query'> {
+/** A user name alone counts too, since it may well be a token. */
+export function credentialsOf({ username, password }: URL): Pick<FileSpec, 'credentials'> {
   const credentials = { username: unescapeUrl(username), password: unescapeUrl(password) };
-  return { ...((username || password) && { credentials }), ...(search && { query: search }) };
+  return username || password ? { credentials } : {};
+}
+
+export function queryOf({ search }: URL): Pick<FileSpec, 'query'> {
+  return search ? { query: search } : {};
 }
 
 /** The repository, ref and folder that a forge's page shows. */
-export function parsePage(url: URL): Pick<SourceSpec, 'source' | 'ref' | 'path' | 'refAndPath'> | undefined {
+export function parsePage(url: URL): Pick<GitSpec, 'source' | 'ref' | 'path' | 'refAndPath'> | undefined {
   const { protocol, searchParams } = url;
   const place = bareUrl(url)
     .slice(protocol.length + 2)

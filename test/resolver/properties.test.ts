@@ -64,10 +64,10 @@ test('whatever is typed is refused, or stored as a source that parses back to it
     const { kind, source, url } = spec;
     const again = sourceOf({
       source,
-      ...(kind === 'git' ? { commit: 'a'.repeat(40) } : kind !== 'local' && { type: kind }),
+      ...(kind === 'git' ? { commit: 'a'.repeat(40) } : kind !== 'local' && kind !== 'url' && { type: kind }),
     });
     assert.deepEqual([again.kind, again.source, again.url], [kind, source, url]);
-    assert.doesNotMatch(url ?? '', /^-|^\w+::/);
+    assert.doesNotMatch(url ?? (kind === 'local' ? '' : source), /^-|^\w+::/);
   });
   assert.ok(accepted > 2000, `${accepted} were accepted`);
 });

@@ -40,7 +40,7 @@ test('each way to write a source is read as its kind, repository, ref and folder
     ['https://www.github.com/o/r/issues/3', { kind: 'git', source: hub }],
     ['https://gitlab.com/group/sub/src/r', { kind: 'git', source: 'https://gitlab.com/group/sub/src/r' }],
     ['https://skills.sh/o/r/pdf', { kind: 'git', source: 'o/r', skill: 'pdf' }],
-    ['https://skills.sh/p/pack', { kind: 'git', source: 'https://skills.sh/p/pack', unsure: true }],
+    ['https://skills.sh/p/pack', { kind: 'url', source: 'https://skills.sh/p/pack' }],
     ['o/r@v1.0.0', { kind: 'git', source: 'o/r', ref: 'v1.0.0', refAfterAt: true }],
     ['o/r#^1.4', { kind: 'git', source: 'o/r', ref: '^1.4' }],
     ['o/x.skill', { kind: 'git', source: 'o/x.skill' }],

@@ -6,10 +6,10 @@ import { mayFollow } from '../address.ts';
 import {
   COMMIT,
   checkSubpath,
+  type GitSpec,
   isRange,
   type Opened,
   type OpenOptions,
-  type SourceSpec,
   type Version,
   type Workplace,
 } from '../spec.ts';
@@ -20,13 +20,13 @@ import { withSubmodules } from './submodules.ts';
 const SHORT_COMMIT = /^[0-9a-f]{7,39}$/;
 const REDIRECTED = /returned error: 30\d/;
 
-export async function openGit(place: Workplace, spec: OpenOptions): Promise<Opened> {
-  const open = (one: OpenOptions) => withRemote(place, one, (remote) => openRevision(remote, one));
+export async function openGit(place: Workplace, spec: OpenOptions<GitSpec>): Promise<Opened> {
+  const open = (one: OpenOptions<GitSpec>) => withRemote(place, one, (remote) => openRevision(remote, one));
   const opened = await open(spec);
   return { ...opened, ...(await withSubmodules(place.context, { ...spec, path: opened.path }, opened.tree, open)) };
 }
 
-export function listGitVersions(place: Workplace, spec: SourceSpec, since?: Date): Promise<Version[]> {
+export function listGitVersions(place: Workplace, spec: GitSpec, since?: Date): Promise<Version[]> {
   return withRemote(place, spec, async (remote) => {
     const ref = spec.ref ?? (await splitRefAndPath(remote, spec)).ref;
     if (ref && isRange(ref)) return remote.listTags();
@@ -37,7 +37,7 @@ export function listGitVersions(place: Workplace, spec: SourceSpec, since?: Date
   });
 }
 
-async function openRevision(remote: Remote, spec: OpenOptions): Promise<Opened> {
+async function openRevision(remote: Remote, spec: OpenOptions<GitSpec>): Promise<Opened> {
   const split = await splitRefAndPath(remote, spec);
   const ref = spec.ref ?? split.ref;
   const revision = await atRevision(remote, spec.source, spec.commit ?? spec.tag ?? ref, remote.open);
@@ -63,11 +63,15 @@ async function atRevision<T>(
   return found;
 }
 
-async function withRemote<T>(place: Workplace, spec: OpenOptions, action: (remote: Remote) => Promise<T>): Promise<T> {
+async function withRemote<T>(
+  place: Workplace,
+  spec: OpenOptions<GitSpec>,
+  action: (remote: Remote) => Promise<T>,
+): Promise<T> {
   const { context, location, scratch } = place;
   const builtin = context.env.SKILLMOUNT_GIT === 'builtin' || !findProgram('git', context.env);
   const create = builtin ? (await import('./builtin.ts')).builtinRemote : gitRemote;
-  const options = { ...spec, url: spec.url ?? '', scratch, cwd: location.worktree?.root ?? context.cwd };
+  const options = { ...spec, scratch, cwd: location.worktree?.root ?? context.cwd };
   try {
     return await action(create(context, options));
   } catch (error) {
@@ -95,7 +99,7 @@ async function movedTo(context: Context, url: string, failure: SkillmountError):
 
 async function splitRefAndPath(
   remote: Remote,
-  { refAndPath: both }: SourceSpec,
+  { refAndPath: both }: GitSpec,
 ): Promise<{ ref?: string; path?: string }> {
   if (!both) return {};
   const first = both.split('/')[0] ?? '';

@@ -4,7 +4,7 @@ import type { Context } from '../../../support/context.ts';
 import { recoverable, SkillmountError } from '../../../support/error.ts';
 import { decode, redact } from '../../../support/text.ts';
 import { checkAllowed } from '../address.ts';
-import type { Opened, OpenOptions } from '../spec.ts';
+import type { GitSpec, Opened, OpenOptions } from '../spec.ts';
 import { joinPath, listingCounter, readHeads, type Tree } from '../tree.ts';
 import { graft, isBelow, mountOf } from './graft.ts';
 
@@ -18,9 +18,9 @@ const SCP = /^(?:(\w[\w.-]*)@)?(\w[\w.-]+):(?![:-]|\/\/)([^@]+)$/;
  */
 export async function withSubmodules(
   context: Context,
-  spec: OpenOptions,
+  spec: OpenOptions<GitSpec>,
   root: Tree,
-  open: (spec: OpenOptions) => Promise<Opened>,
+  open: (spec: OpenOptions<GitSpec>) => Promise<Opened>,
 ): Promise<Pick<Opened, 'tree' | 'partOf'>> {
   const pinned = spec.pinned?.flatMap(({ submodules = [] }) => submodules);
   if (!root.list('').has('.gitmodules') || pinned?.length === 0) return { tree: root };
@@ -69,7 +69,7 @@ export async function submoduleUrls(tree: Tree): Promise<Map<string | undefined,
 }
 
 /** Most submodules are libraries or test tools, which are large and whose skills the source's author does not ship. */
-function mayHoldSkills(spec: OpenOptions, found: Explored, at: string, isInSkill: boolean): boolean {
+function mayHoldSkills(spec: OpenOptions<GitSpec>, found: Explored, at: string, isInSkill: boolean): boolean {
   const { path: scope = '.', names = [], submodules = [] } = spec;
   if ([scope, ...submodules].some((path) => isBelow(path, at))) return true;
   if (isInSkill) return false;
@@ -111,8 +111,8 @@ async function explore(tree: Tree, at: string, count: (path: string) => void): P
  * Where a submodule is fetched from. The source's author wrote `written`, so it may choose https or the transport that
  * the user chose for the parent, and never a path on this machine.
  */
-function submoduleSource(parent: OpenOptions, written: string): OpenOptions {
-  const from = parent.url ?? '';
+function submoduleSource(parent: GitSpec, written: string): GitSpec {
+  const from = parent.url;
   const [, user, host, path] = SCP.exec(from) ?? [];
   const [, , writtenHost, writtenPath] = SCP.exec(written) ?? [];
   const base = host ? undefined : new URL(`${from}/`);

@@ -1,5 +1,5 @@
-import type { Kind } from '../spec.ts';
-import { ARCHIVE, FORGE, httpUrl, parsePage, secretsOf } from '../urls.ts';
+import type { FileSpec, Kind } from '../spec.ts';
+import { ARCHIVE, credentialsOf, FORGE, httpUrl, parsePage, queryOf } from '../urls.ts';
 
 const DOWNLOAD_HOST = /^(codeload\.github\.com|(objects|gist)\.githubusercontent\.com)$/;
 const DOWNLOAD_PATH =
@@ -9,7 +9,7 @@ const SECRET =
   /(^|[-_.])(sig|key|auth|code|jwt|policy|expires)($|[-_.])|token|signature|secret|credential|password|authorization|(api|access)key|^x-(amz|goog)-/i;
 
 /** One file at a URL: an archive, or a SKILL.md. */
-export const file: Kind = {
+export const file: Kind<FileSpec> = {
   parse(text, known) {
     const url = httpUrl(text);
     if (!url || !(known || isFile(url))) return undefined;
@@ -22,7 +22,7 @@ export const file: Kind = {
       ? url.pathname.replace(/\/(blob|src(?=\/(branch|tag|commit)\/))\//, '/raw/')
       : url.pathname;
     const source = url.origin + path + (kept.length > 0 ? `?${kept.join('&')}` : '');
-    return { kind: 'file', source, url: source, ...secretsOf(url) };
+    return { kind: 'file', source, ...credentialsOf(url), ...queryOf(url) };
   },
   open: async (place, spec) => (await import('../web/file.ts')).openFile(place, spec),
 };

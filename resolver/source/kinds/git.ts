@@ -1,5 +1,5 @@
-import { checkSubpath, type Kind, type SourceSpec } from '../spec.ts';
-import { bareUrl, FORGE, httpUrl, parsePage, secretsOf } from '../urls.ts';
+import { checkSubpath, type GitSpec, type Kind } from '../spec.ts';
+import { bareUrl, credentialsOf, FORGE, httpUrl, parsePage } from '../urls.ts';
 
 const GITHUB = /^(?:github:|(?:www\.)?github\.com\/)?(\w[\w-]*\/(?!\.+(?:$|[/@]))[\w.-]+?)(?:\.git)*(?:@(.+)|\/(.*))?$/;
 const GITLAB = /^gitlab:(\w[\w.-]*(?:\/\w[\w.-]*?)+)(?:\.git)*(?:@(.+)|\/)?$/;
@@ -12,19 +12,19 @@ const DIRECTORY = /^(?:https?:\/\/)?(?:www\.)?skills\.sh\/(?!p\/)([\w-]+\/[\w.-]
 const VERSION = /^v?\d+(\.\d+)+(-[\w.-]+)?(\+[\w.-]+)?$|^[0-9a-f]{40}$/;
 
 /** A git repository somewhere else. */
-export const git: Kind = {
+export const git: Kind<GitSpec> = {
   parse,
   resolve: async (place, spec, since) => (await import('../git/open.ts')).listGitVersions(place, spec, since),
   open: async (place, spec) => (await import('../git/open.ts')).openGit(place, spec),
 };
 
-function parse(typed: string, known?: boolean): SourceSpec | undefined {
+function parse(typed: string, known?: boolean): GitSpec | undefined {
   const text = typed
     .replace(DIRECTORY, (_, repository, skill) => (skill ? `${repository}@${skill}` : repository))
     .replace(/^gitlab:(?=.*\/-\/)/, 'https://gitlab.com/')
     .replace(WITHOUT_SCHEME, 'https://$&')
     .replace(/^git\+(?=(https?|ssh|file):\/\/)/, '');
-  if (/^https?:\/\//i.test(text)) return parseHttp(text, known);
+  if (/^https?:\/\//i.test(text)) return parseHttp(text, known || text !== typed);
   if (/^(ssh|git|file):\/\//i.test(text)) {
     const url = URL.parse(text);
     const pathname = url?.pathname.replace(/\/+$/, '');
@@ -49,7 +49,8 @@ function parse(typed: string, known?: boolean): SourceSpec | undefined {
   return remote ? { ...at(remote), refAndPath } : at(text);
 }
 
-function parseHttp(text: string, known?: boolean): SourceSpec | undefined {
+/** With `known`, the URL is a repository's even if nothing in it says so. */
+function parseHttp(text: string, known?: boolean): GitSpec | undefined {
   const url = httpUrl(text);
   if (!url) return undefined;
   const page = parsePage(url);
@@ -57,9 +58,9 @@ function parseHttp(text: string, known?: boolean): SourceSpec | undefined {
   // What is stored must not read as a page again.
   if ((parsePage(new URL(source))?.source ?? source) !== source) return undefined;
   const isCertain = known || page || FORGE.test(url.hostname) || source.endsWith('.git');
-  return { ...at(source), ...page, ...secretsOf(url), ...(!isCertain && { unsure: true }) };
+  return isCertain ? { ...at(source), ...page, ...credentialsOf(url) } : undefined;
 }
 
-function at(source: string, url = source): SourceSpec {
+function at(source: string, url = source): GitSpec {
   return { kind: 'git', source, url };
 }

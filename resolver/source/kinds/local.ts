@@ -1,10 +1,10 @@
-import type { Kind } from '../spec.ts';
+import type { Kind, LocalSpec } from '../spec.ts';
 import { ARCHIVE } from '../urls.ts';
 
 const PATH = /^((\.\.?|~)($|[/\\])|[/\\]|[a-z]:[/\\])/i;
 
 /** A path on this machine: a repository, a plain folder, an archive, or a part of the user's own repository. */
-export const local: Kind = {
+export const local: Kind<LocalSpec> = {
   parse(text) {
     if (PATH.test(text)) return { kind: 'local', source: text };
     // With a slash it would be owner/repo, and repositories have such names too.

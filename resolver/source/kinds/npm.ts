@@ -1,14 +1,14 @@
 import { SkillmountError } from '../../../support/error.ts';
-import { checkRef, type Kind } from '../spec.ts';
+import { checkRef, type Kind, type NpmSpec } from '../spec.ts';
 
 const PACKAGE = /^(npm:(?:@\w[\w.-]*\/)?\w[\w.-]*)(?:@(.+))?$/;
 
 /** A package in an npm registry. Its ref is a dist-tag, a version or a range. */
-export const npm: Kind = {
+export const npm: Kind<NpmSpec> = {
   parse(text) {
     if (!text.startsWith('npm:')) return undefined;
     const [, source, ref] = PACKAGE.exec(text) ?? [];
-    if (source) return { kind: 'npm', source, url: source, ...(ref && { ref: checkRef(ref) }) };
+    if (source) return { kind: 'npm', source, ...(ref && { ref: checkRef(ref) }) };
     throw new SkillmountError(
       'usage',
       'what follows npm: is not a package',

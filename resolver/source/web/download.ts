@@ -14,7 +14,7 @@ import { checkLimit, type Limit, measured } from '../../../support/limits.ts';
 import { decode, redact } from '../../../support/text.ts';
 import { checkAllowed } from '../address.ts';
 import { stalled } from '../git/remote.ts';
-import type { SourceSpec } from '../spec.ts';
+import type { FileSpec, SiteSpec } from '../spec.ts';
 import { tokenFor } from './token.ts';
 
 /** How one source's URLs are asked for. */
@@ -31,7 +31,7 @@ export interface Access {
 }
 
 /** A source's credentials go to its own origin alone, even if the user has a token for a host that it links to. */
-export function accessTo(context: Context, { source, credentials }: SourceSpec): Access {
+export function accessTo(context: Context, { source, credentials }: FileSpec | SiteSpec): Access {
   const own = new URL(source);
   const token = tokenFor(context, own);
   const login = credentials && Buffer.from(`${credentials.username}:${credentials.password}`).toString('base64');

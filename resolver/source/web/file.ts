@@ -5,12 +5,12 @@ import { readChunks } from '../../../support/files.ts';
 import { decode } from '../../../support/text.ts';
 import { createSpool, withoutTopFolder } from '../archive/spool.ts';
 import { unpack } from '../archive/unpack.ts';
-import { type Opened, type OpenOptions, refuseRef, type Workplace } from '../spec.ts';
+import { type FileSpec, type Opened, type OpenOptions, refuseRef, type Workplace } from '../spec.ts';
 import { readHead } from '../tree.ts';
 import { ARCHIVE } from '../urls.ts';
 import { accessTo, get, integrityOf, save } from './download.ts';
 
-export function openFile(place: Workplace, spec: OpenOptions): Promise<Opened> {
+export function openFile(place: Workplace, spec: OpenOptions<FileSpec>): Promise<Opened> {
   const { source, query } = spec;
   refuseRef(spec);
   place.context.report({ type: 'fetch', source });

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { SkillmountError } from '../../../support/error.ts';
 import { createSpool } from '../archive/spool.ts';
 import { unpack } from '../archive/unpack.ts';
-import type { Opened, OpenOptions, SourceSpec, Version, Workplace } from '../spec.ts';
+import type { NpmSpec, Opened, OpenOptions, Version, Workplace } from '../spec.ts';
 import { type Access, get, getJson, integrityOf, save } from './download.ts';
 import { registryFor } from './npmrc.ts';
 
@@ -21,7 +21,7 @@ const versionSchema = z.object({
 });
 type Listing = z.output<typeof listingSchema>;
 
-export async function openPackage(place: Workplace, spec: OpenOptions): Promise<Opened> {
+export async function openPackage(place: Workplace, spec: OpenOptions<NpmSpec>): Promise<Opened> {
   const { context, scratch } = place;
   const { source, ref = 'latest' } = spec;
   const { access, listing } = await readListing(place, spec, ABBREVIATED);
@@ -51,7 +51,7 @@ export async function openPackage(place: Workplace, spec: OpenOptions): Promise<
   return { type: 'npm', ref, tag, integrity, tree: spool.tree(files) };
 }
 
-export async function listPackageVersions(place: Workplace, spec: SourceSpec): Promise<Version[]> {
+export async function listPackageVersions(place: Workplace, spec: NpmSpec): Promise<Version[]> {
   const { listing } = await readListing(place, spec);
   const tags = versionsFor(listing, spec);
   if (tags.length === 0) throw noSuchVersion(listing, spec.source, spec.ref ?? 'latest');
@@ -61,7 +61,7 @@ export async function listPackageVersions(place: Workplace, spec: SourceSpec): P
 
 async function readListing(
   place: Workplace,
-  { source }: SourceSpec,
+  { source }: NpmSpec,
   accept?: string,
 ): Promise<{ access: Access; listing: Listing }> {
   const name = source.slice('npm:'.length);
@@ -77,7 +77,7 @@ async function readListing(
 }
 
 /** The versions that a ref accepts, best first. As in npm, a range prefers `latest` to a higher version. */
-function versionsFor({ versions, 'dist-tags': tags }: Listing, { ref = 'latest' }: SourceSpec): string[] {
+function versionsFor({ versions, 'dist-tags': tags }: Listing, { ref = 'latest' }: NpmSpec): string[] {
   const all = Object.keys(versions)
     .filter((version) => valid(version))
     .sort(rcompare);

@@ -7,7 +7,7 @@ import { mapParallel } from '../../../support/parallel.ts';
 import { addressOfUrl, isUrlUnder } from '../address.ts';
 import { createSpool, type Spool, withoutTopFolder } from '../archive/spool.ts';
 import { unpack } from '../archive/unpack.ts';
-import { type Opened, type OpenOptions, refuseRef, type Workplace } from '../spec.ts';
+import { type Opened, type OpenOptions, refuseRef, type SiteSpec, type Workplace } from '../spec.ts';
 import type { Listed } from '../tree.ts';
 import { type Access, accessTo, get, getJson, integrityOf, save } from './download.ts';
 
@@ -31,7 +31,7 @@ const artifactSchema = z.object({
   digest: z.string().regex(/^sha256:[0-9a-f]{64}$/),
 });
 
-export async function openSite({ context, scratch }: Workplace, spec: OpenOptions): Promise<Opened> {
+export async function openSite({ context, scratch }: Workplace, spec: OpenOptions<SiteSpec>): Promise<Opened> {
   const { source, pinned, path = '.' } = spec;
   refuseRef(spec);
   context.report({ type: 'fetch', source });
