@@ -15,7 +15,9 @@ export interface MissingSkill extends SetEntry {
 /** Verifies all that the cache has of a set, and repairs it from other copies. Gives the skills that must be fetched. */
 export async function missingFrom(context: Context, skills: readonly SetEntry[]): Promise<MissingSkill[]> {
   await pause();
-  const isPublished = lstatIfExists(pathOf(cacheOf(context.home), 'sets', setDigest(skills)));
+  const set = setDigest(skills);
+  const isPublished = lstatIfExists(pathOf(cacheOf(context.home), 'sets', set));
+  if (isPublished && context.intact?.has(set)) return [];
   const found = await (isPublished ? damagedInSet(context, skills) : missingSkills(context, skills));
   const beyondRepair = new Set(await repairSkills(context, damagedAmong(found)));
   return found.filter(({ digest, damaged }) => !damaged || beyondRepair.has(digest));
@@ -38,8 +40,9 @@ async function damagedInSet(context: Context, skills: readonly SetEntry[]): Prom
 async function missingSkills(context: Context, skills: readonly SetEntry[]): Promise<MissingSkill[]> {
   const cache = cacheOf(context.home);
   initCache(cache);
+  const doubtful = skills.filter(({ digest }) => !(context.intact?.has(digest) && has(cache, 'skills', digest)));
   return paced(
-    mapInSteps(await notIntact(context, skills), ({ name, digest }) => {
+    mapInSteps(await notIntact(context, doubtful), ({ name, digest }) => {
       return { name, digest, damaged: has(cache, 'index', digest) || has(cache, 'skills', digest) };
     }),
   );

@@ -41,10 +41,10 @@ export function* publishSkill(cache: Cache, draft: Draft): Steps<boolean> {
 }
 
 /** Makes a set out of cached skills, as real folders of hard links: skills reach their siblings by `../`. */
-export async function publishSet(cache: Cache, skills: readonly SetEntry[]): Promise<void> {
+export async function publishSet(cache: Cache, skills: readonly SetEntry[]): Promise<Digest> {
   await pause();
   const set = writeIndex(cache, formatSetIndex(skills));
-  if (has(cache, 'sets', set)) return;
+  if (has(cache, 'sets', set)) return set;
   await withScratch(cache, async (scratch) => {
     const tree = join(scratch, 'set');
     mkdirSync(tree);
@@ -56,6 +56,7 @@ export async function publishSet(cache: Cache, skills: readonly SetEntry[]): Pro
     }
     moveIn(tree, pathOf(cache, 'sets', set));
   });
+  return set;
 }
 
 /** Stores an index under its digest, replacing a damaged one, and gives the digest. */

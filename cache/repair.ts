@@ -49,6 +49,7 @@ export async function publishDraft(context: Context, draft: Draft): Promise<Dige
       paced(repairCopy(context, pathOf(cache, 'skills', digest), digest, draft.files, donors)),
     );
   }
+  context.intact?.add(digest);
   context.report({ type: 'cached', name: draft.name, digest: `sha256:${digest}` });
   return digest;
 }

@@ -23,7 +23,8 @@ export interface Tried {
 export function editing<O extends object, R>(
   edit: (context: Context, options: O, worktree: Worktree) => Promise<R>,
 ): Implementation<O & TrialOptions, R & Tried> {
-  return async (context, options) => {
+  return async (given, options) => {
+    const context = { ...given, intact: new Set<string>() };
     const worktree = await openWorktree(context);
     const isDry = 'dryRun' in options && options.dryRun;
     if (!isDry) await upgradeRepository(context, worktree);

@@ -20,7 +20,8 @@ export interface Placements {
   failures: WorktreeFailure[];
 }
 
-export async function placeAll(context: Context, options: PlaceOptions): Promise<Placements> {
+export async function placeAll(given: Context, options: PlaceOptions): Promise<Placements> {
+  const context = { ...given, intact: new Set<string>() };
   const worktrees = await placedWorktrees(context, await openRepository(context));
   const { results, failures } = await inEach(worktrees, (worktree) =>
     placeWorktree(context, worktree, options, 'again'),
@@ -28,20 +29,20 @@ export async function placeAll(context: Context, options: PlaceOptions): Promise
   return { placements: results.map(showPlacement), failures };
 }
 
+/** The first worktree goes alone, since what it fetches, links and verifies usually serves all the others. */
 export async function inEach<T>(
   worktrees: readonly Worktree[],
   action: (worktree: Worktree) => Promise<T | undefined>,
 ): Promise<{ results: T[]; failures: WorktreeFailure[] }> {
   const failures: WorktreeFailure[] = [];
-  const results = await mapParallel(
-    worktrees.toSorted((a, b) => compare(a.root, b.root)),
-    (worktree) =>
-      action(worktree).catch((cause) => {
-        const { code, message, hint } = recoverable(cause);
-        failures.push({ worktree: worktree.root, code, message, hint });
-        return undefined;
-      }),
-  );
+  const attempt = (worktree: Worktree) =>
+    action(worktree).catch((cause) => {
+      const { code, message, hint } = recoverable(cause);
+      failures.push({ worktree: worktree.root, code, message, hint });
+      return undefined;
+    });
+  const [first, ...rest] = worktrees.toSorted((a, b) => compare(a.root, b.root));
+  const results = [first && (await attempt(first)), ...(await mapParallel(rest, attempt))];
   return { results: results.filter((result) => result !== undefined), failures };
 }
 

@@ -52,6 +52,8 @@ export interface Context {
   blocking?: boolean;
   /** A set whose files are as they were when it was last hashed counts as intact. For placing and `status` alone. */
   trustsStamps?: boolean;
+  /** The skills and sets that this call has just written or verified, and need not hash again. A call that stays has none. */
+  intact?: Set<string>;
   signal: AbortSignal | undefined;
   report(event: ProgressEvent): void;
   warn(code: WarningCode, message: string): void;

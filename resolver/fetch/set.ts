@@ -31,7 +31,8 @@ export async function fetchSet(context: Context, wanted: WantedSet): Promise<Set
   await confirmSources(context, suppliers);
   const [lost] = await repairSkills(context, damagedAmong(missing));
   if (lost) throw damaged(pathOf(cache, 'skills', lost));
-  await publishSet(cache, entries);
+  const set = await publishSet(cache, entries);
+  context.intact?.add(set);
   return missing;
 }
 

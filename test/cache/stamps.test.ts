@@ -107,3 +107,15 @@ test('a command under exec can neither read nor write the stamps', needs('bwrap'
   assert.equal(stdout, 'ran\n');
   assert.deepEqual(readdirSync(memos), before);
 });
+
+test('place --all checks a set once, however many worktrees have it, and still sees an edit', async (t) => {
+  const { world, project, file } = await stamped(t);
+  for (const name of ['second', 'third']) await world.ok(world.worktree(project, name), 'place');
+
+  const { stderr } = await world.ok(project, '--verbose place --all');
+  assert.equal(stderr.match(/unchanged since it was hashed/g).length, 1);
+
+  edit(file, 'wrong');
+  await world.ok(project, 'place --all');
+  assert.equal(read(world.path('third'), '.claude/skills/pdf/notes/a.md'), 'right');
+});
