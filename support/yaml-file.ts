@@ -17,8 +17,12 @@ export function listOf(item: z.ZodType<string, string>) {
   return z.union([z.array(item), item]).transform((value) => [value].flat());
 }
 
+/** A file's bytes. If they have just been printed from a document, that spares the parse. */
+export type YamlFile = Buffer | { bytes: Buffer; document: Document };
+
 /** Reads one of our YAML files. A mistake in it is reported with the file, the line and the likely mend. */
-export function parseYaml<T>(bytes: Buffer, file: string, schema: z.ZodType<T>): { data: T; document: Document } {
+export function parseYaml<T>(yaml: YamlFile, file: string, schema: z.ZodType<T>): { data: T; document: Document } {
+  const { bytes, document: printed } = 'bytes' in yaml ? yaml : { bytes: yaml };
   checkLimit('projectFileBytes', bytes.length, file);
   const source = decode(bytes);
   const refuse = (offset: number, problem: string, hint: string) =>
@@ -32,7 +36,7 @@ export function parseYaml<T>(bytes: Buffer, file: string, schema: z.ZodType<T>):
   if (marker >= 0)
     throw refuse(marker, 'unresolved merge', 'keep the entries you want, and remove the conflict markers');
 
-  const document = parseBounded(source, file, 'projectFileTokens', { customTags: ['null'] });
+  const document = printed ?? parseBounded(source, file, 'projectFileTokens', { customTags: ['null'] });
   const [error] = document.errors;
   if (error) throw refuse(error.pos[0], `not valid YAML: ${error.message}`, 'correct that line');
   let aliases = 0;

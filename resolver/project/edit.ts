@@ -6,10 +6,11 @@ import { lstatIfExists, unlinkIfExists } from '../../support/files.ts';
 import { git } from '../../support/git.ts';
 import { checkLimit } from '../../support/limits.ts';
 import { withMutex } from '../../support/mutex.ts';
+import { pause } from '../../support/pause.ts';
 import { createFile } from '../../support/write.ts';
 import type { Worktree } from '../repository.ts';
 import { disagreements, FOLDERS, LOCK, MANIFEST, type Project, type ProjectFiles } from './project.ts';
-import { loadProject, readProjectFile, readWorkingFiles } from './read.ts';
+import { loadProject, readProjectFile, readWorkingFiles, rememberProject } from './read.ts';
 
 /** The working copy's project, empty if it has none. A change that a crash cut short is completed first. */
 export async function readWorkingProject(context: Context, worktree: Worktree): Promise<Project> {
@@ -30,7 +31,12 @@ export function editProject<T>(context: Context, worktree: Worktree, change: (pr
     const result = change(project);
     if (files.manifest && files.lock && JSON.stringify(project) === unchanged) return result;
     checkLimit('setSkills', project.pins.length, 'this project');
-    const { manifest, lock } = await (await import('./yaml-thread.ts')).formatFiles(context, files, project);
+    const formatted = await (await import('./yaml-thread.ts')).runYamlJob(context, 'format', files, project);
+    // From a thread, they come as plain arrays of bytes.
+    const [manifest, lock] = [Buffer.from(formatted.manifest), Buffer.from(formatted.lock)];
+    await pause();
+    rememberProject(context, { ...files, manifest, lock }, formatted.read);
+    await pause();
     const folder = join(worktree.root, files.folder);
     const writes = [
       { file: join(folder, MANIFEST), before: files.manifest, after: manifest },

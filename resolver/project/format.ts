@@ -5,19 +5,35 @@ import { SkillmountError } from '../../support/error.ts';
 import { byName } from '../../support/text.ts';
 import { needsQuotes, normalizeName } from '../skills/name.ts';
 import { isRange } from '../source/grammar.ts';
-import { parseLock, parseManifest } from './parse.ts';
-import { LOCK, MANIFEST, type ManifestEntry, type Pin, type Project, resolutionOf } from './project.ts';
+import { parseLock, parseManifest, parseProject } from './parse.ts';
+import {
+  LOCK,
+  MANIFEST,
+  type ManifestEntry,
+  type Pin,
+  type Project,
+  type ProjectFiles,
+  resolutionOf,
+} from './project.ts';
 
 const NEW_MANIFEST = Buffer.from(
   "# The skills that this project's coding agents use. To get them, run: skillmount place\nversion: 1\nagents: [claude-code]\n",
 );
 const NEW_LOCK = Buffer.from('# Written by skillmount add, remove, update and import.\nversion: 1\n');
 
+/** The new content of both files, and the project as it will be read back from them. */
+export function formatProject(files: ProjectFiles, project: Project) {
+  const manifest = formatManifest(files.manifest, project);
+  const lock = formatLock(files.lock, project.pins);
+  return { manifest: manifest.bytes, lock: lock.bytes, read: parseProject({ folder: files.folder, manifest, lock }) };
+}
+
 /** The entries line up with the file's items, with new ones after them. One that selects nothing is taken out. */
-export function formatManifest(original: Buffer | undefined, project: Omit<Project, 'folder' | 'pins'>): Buffer {
+function formatManifest(original: Buffer | undefined, project: Project) {
   const { document, options, entries: before } = parseManifest(original ?? NEW_MANIFEST, MANIFEST);
   const { entries, agents = options.agents, base, writable, minimumAge } = project;
-  if (original && same([options, before], [{ agents, base, writable, minimumAge }, entries])) return original;
+  if (original && same([options, before], [{ agents, base, writable, minimumAge }, entries]))
+    return { bytes: original, document };
   // An edit to one entry must not reach another through an anchor.
   visit(document, {
     Alias: (_, alias) => Object.assign(alias.resolve(document)?.clone() as Node, { anchor: undefined }),
@@ -41,7 +57,7 @@ export function formatManifest(original: Buffer | undefined, project: Omit<Proje
   return print(document, original);
 }
 
-export function formatLock(original: Buffer | undefined, pins: readonly Pin[]): Buffer {
+export function formatLock(original: Buffer | undefined, pins: readonly Pin[]) {
   // zod drops this key when it reads a mapping, so the pin would vanish.
   if (pins.some(({ name, renamedFrom }) => name === '__proto__' || renamedFrom === '__proto__'))
     throw new SkillmountError('invalid-skill', 'a skill cannot be called __proto__', 'leave that skill out');
@@ -146,8 +162,8 @@ function textOf(node: unknown): string {
 }
 
 /** In the line endings, and with the byte-order mark, that the file had. */
-function print(document: Document, original: Buffer | undefined): Buffer {
+function print(document: Document, original: Buffer | undefined) {
   const mark = original?.subarray(0, 3).toString() === '\ufeff' ? '\ufeff' : '';
   const text = document.toString({ lineWidth: 0, flowCollectionPadding: false });
-  return Buffer.from(mark + text.replace(/\r*\n/g, original?.includes('\r\n') ? '\r\n' : '\n'));
+  return { bytes: Buffer.from(mark + text.replace(/\r*\n/g, original?.includes('\r\n') ? '\r\n' : '\n')), document };
 }

@@ -6,7 +6,7 @@ import { parseDuration } from '../../support/duration.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { checkLimit } from '../../support/limits.ts';
 import { byName } from '../../support/text.ts';
-import { digestText, listOf, parseYaml, text, version } from '../../support/yaml-file.ts';
+import { digestText, listOf, parseYaml, text, version, type YamlFile } from '../../support/yaml-file.ts';
 import { checkAgent } from '../agents.ts';
 import { normalizeName } from '../skills/name.ts';
 import { COMMIT, checkRef, checkSubpath, isLocal, isPage, isUnknownType, sourceOf } from '../source/grammar.ts';
@@ -107,7 +107,7 @@ function withSpec<S extends z.ZodObject & z.ZodType<Parameters<typeof sourceOf>[
 }
 
 /** `label` goes in front of the file names in messages. */
-export function parseProject({ folder, manifest, lock }: ProjectFiles, label = ''): Project {
+export function parseProject({ folder, manifest, lock }: ProjectFiles<YamlFile>, label = ''): Project {
   const [manifestFile, lockFile] = [label + posix.join(folder, MANIFEST), label + posix.join(folder, LOCK)];
   const { options, entries = [] } = manifest ? parseManifest(manifest, manifestFile) : {};
   const pins = lock ? parseLock(lock, lockFile).pins : [];
@@ -122,8 +122,8 @@ export function parseProject({ folder, manifest, lock }: ProjectFiles, label = '
   return { folder, ...options, entries, pins };
 }
 
-export function parseManifest(bytes: Buffer, file: string) {
-  const { data, document } = parseYaml(bytes, file, manifestSchema);
+export function parseManifest(yaml: YamlFile, file: string) {
+  const { data, document } = parseYaml(yaml, file, manifestSchema);
   const entries = (data.skills ?? []).map(
     ({ spec, type, ref = spec.ref, path = spec.path, select, plugins, rename = {} }): ManifestEntry => {
       const selected = select ?? (spec.skill ? [spec.skill] : plugins && []);
@@ -142,8 +142,8 @@ export function parseManifest(bytes: Buffer, file: string) {
   return { options: { agents, base, writable, minimumAge }, entries, document };
 }
 
-export function parseLock(bytes: Buffer, file: string) {
-  const { data, document } = parseYaml(bytes, file, lockSchema);
+export function parseLock(yaml: YamlFile, file: string) {
+  const { data, document } = parseYaml(yaml, file, lockSchema);
   const pins = Object.entries(data.skills ?? {}).map(([name, { spec, renamed_from, ...pin }]): Pin => {
     if (!isLocal(spec) && !pin.type && !pin.commit)
       throw new SkillmountError(

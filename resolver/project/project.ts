@@ -100,10 +100,10 @@ export const LOCK = '.skillmount.lock.yaml';
 export const FOLDERS = ['.', '.config', '.meta'];
 
 /** The two files as they were found. */
-export interface ProjectFiles {
+export interface ProjectFiles<Content = Buffer> {
   folder: string;
-  manifest?: Buffer;
-  lock?: Buffer;
+  manifest?: Content;
+  lock?: Content;
 }
 
 /** Picks the first folder with a manifest, else the first with a lock. */

@@ -91,6 +91,15 @@ function describeUnread(paths: string[]): string[] {
 export async function loadProject(context: Context, files: ProjectFiles, label = ''): Promise<Project> {
   const { folder, manifest, lock } = files;
   if (!manifest && !lock) return { folder, entries: [], pins: [] };
-  const key = ['project', folder, manifest && sha256(manifest), lock && sha256(lock)];
-  return memoize(context.home, key, async () => (await import('./yaml-thread.ts')).parseFiles(context, files, label));
+  const parse = async () => (await import('./yaml-thread.ts')).runYamlJob(context, 'parse', files, label);
+  return memoize(context.home, projectKey(files), parse);
+}
+
+/** Spares the next {@link loadProject} of these files its parse. */
+export function rememberProject({ home }: Context, files: ProjectFiles, project: Project): void {
+  memoOf(home, projectKey(files)).write(project);
+}
+
+function projectKey({ folder, manifest, lock }: ProjectFiles): unknown[] {
+  return ['project', folder, manifest && sha256(manifest), lock && sha256(lock)];
 }

@@ -26,48 +26,32 @@ const JOBS = {
   pins: async ({ lock }: ProjectFiles, file: string) =>
     (await import('./parse.ts')).parseLock(lock as Buffer, file).pins,
   async format(files: ProjectFiles, project: Project) {
-    const { formatLock, formatManifest } = await import('./format.ts');
+    const { formatProject } = await import('./format.ts');
     await pause();
-    return { manifest: formatManifest(files.manifest, project), lock: formatLock(files.lock, project.pins) };
+    return formatProject(files, project);
   },
 };
 
-export function parseFiles(context: Context, files: ProjectFiles, label: string): Promise<Project> {
-  return needsThread(context, files, 0) ? inThread(context, 'parse', files, label) : JOBS.parse(files, label);
-}
+type Jobs = typeof JOBS;
 
 /** Reads a lock that has no manifest with it. */
 export function parsePins(context: Context, lock: Buffer, file: string): Promise<Pin[]> {
-  const files = { folder: '.', lock };
-  return needsThread(context, files, 0) ? inThread(context, 'pins', files, file) : JOBS.pins(files, file);
+  return runYamlJob(context, 'pins', { folder: '.', lock }, file);
 }
 
-/** The new content of both files. */
-export async function formatFiles(
+/** Runs one of the jobs above on these files, in a thread if they are large or will be. */
+export async function runYamlJob<J extends keyof Jobs>(
   context: Context,
+  job: J,
   files: ProjectFiles,
-  project: Project,
-): Promise<{ manifest: Buffer; lock: Buffer }> {
-  if (!needsThread(context, files, project.pins.length)) return JOBS.format(files, project);
-  const { manifest, lock } = await inThread<Record<'manifest' | 'lock', Uint8Array>>(context, 'format', files, project);
-  return { manifest: Buffer.from(manifest), lock: Buffer.from(lock) };
-}
-
-function needsThread({ blocking }: Context, { manifest, lock }: ProjectFiles, pins: number): boolean {
-  const bytes = (manifest?.length ?? 0) + Math.max(lock?.length ?? 0, pins * BYTES_A_PIN);
-  return IS_OWN_CHUNK && !blocking && bytes > LARGE_BYTES;
-}
-
-async function inThread<T>(
-  { signal }: Context,
-  job: keyof typeof JOBS,
-  files: ProjectFiles,
-  input: unknown,
-): Promise<T> {
-  await pause(signal);
+  input: Parameters<Jobs[J]>[1],
+): Promise<Awaited<ReturnType<Jobs[J]>>> {
+  if (!needsThread(context, files, typeof input === 'string' ? 0 : input.pins.length))
+    return JOBS[job](files, input as never) as never;
+  await pause(context.signal);
   const worker = new Worker(SELF, { workerData: { skillmountJob: job, files, input }, execArgv: [] });
   try {
-    const [{ result, error }] = await once(worker, 'message', { signal });
+    const [{ result, error }] = await once(worker, 'message', { signal: context.signal });
     if (error) throw new SkillmountError(error.code, error.message, error.hint);
     return result;
   } finally {
@@ -75,11 +59,16 @@ async function inThread<T>(
   }
 }
 
+function needsThread({ blocking }: Context, { manifest, lock }: ProjectFiles, pins: number): boolean {
+  const bytes = (manifest?.length ?? 0) + Math.max(lock?.length ?? 0, pins * BYTES_A_PIN);
+  return IS_OWN_CHUNK && !blocking && bytes > LARGE_BYTES;
+}
+
 if (workerData?.skillmountJob) {
   const { skillmountJob, files, input } = workerData;
   // A Buffer crosses between threads as a plain Uint8Array, and an error loses its own fields.
   for (const name of ['manifest', 'lock']) files[name] &&= Buffer.from(files[name]);
-  JOBS[skillmountJob as keyof typeof JOBS](files, input).then(
+  JOBS[skillmountJob as keyof Jobs](files, input).then(
     (result) => parentPort?.postMessage({ result }),
     (error) => {
       if (!(error instanceof SkillmountError)) throw error;

@@ -18,11 +18,11 @@ test('a large lock is written and read in a thread, with the same bytes and erro
   for (const file of ['.skillmount.yaml', '.skillmount.lock.yaml'])
     assert.equal(read(options.cwd, file), read(project, file));
   assert.equal((await library.list(options)).skills.length, 60);
-  assert.equal(threads, 2);
+  assert.equal(threads, 1);
 
   write(options.cwd, { '.skillmount.lock.yaml': read(project, '.skillmount.lock.yaml').replace('digest:', 'digets:') });
   const { code, message, hint } = await library.list({ ...options, blocking: true }).catch((error) => error);
-  assert.deepEqual([code, threads], ['invalid-file', 2]);
+  assert.deepEqual([code, threads], ['invalid-file', 1]);
   await assert.rejects(library.list(options), { name: 'SkillmountError', code, message, hint });
-  assert.equal(threads, 3);
+  assert.equal(threads, 2);
 });

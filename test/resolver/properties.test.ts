@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { parse, stringify } from 'yaml';
 import { NAME } from '../../cache/names.ts';
 import { addPins, dropSkills } from '../../resolver/project/change.ts';
-import { formatLock, formatManifest } from '../../resolver/project/format.ts';
+import { formatProject } from '../../resolver/project/format.ts';
 import { parseProject } from '../../resolver/project/parse.ts';
 import { disagreements } from '../../resolver/project/project.ts';
 import { normalizeName } from '../../resolver/skills/name.ts';
@@ -163,20 +163,18 @@ test('after any adds and removes, both files read back as the project that was w
       if (removes && at % 3 === 0) dropSkills(project, new Set([project.pins[at % project.pins.length]?.name]));
       else if (added.renamedFrom !== added.name)
         ignoring(['conflict'], () => addPins(project, [added], removes ? added.path : undefined));
-      files = {
-        folder: '.',
-        manifest: formatManifest(files.manifest, project),
-        lock: formatLock(files.lock, project.pins),
-      };
+      const { read: foretold, ...written } = formatProject(files, project);
+      files = { folder: '.', ...written };
 
       const read = parseProject(files);
+      assert.deepEqual(foretold, read);
       const expected = {
         pins: project.pins.sort(byName),
         entries: project.entries.filter(({ select }) => select.length > 0),
       };
       assert.deepEqual({ pins: read.pins, entries: read.entries }, structuredClone(expected));
       assert.deepEqual(disagreements(read), []);
-      assert.deepEqual(formatLock(undefined, read.pins).toString(), files.lock.toString());
+      assert.deepEqual(formatProject({ folder: '.' }, read).lock.toString(), files.lock.toString());
       // Other programs read the lock too, and must not see numbers.
       const values = Object.values(parse(files.lock.toString()).skills).flatMap(Object.values);
       assert.ok(values.every((value) => typeof value === 'string'));

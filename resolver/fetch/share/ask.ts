@@ -38,7 +38,7 @@ export async function askForSet(
   pins: readonly Pin[],
   isWarm: boolean,
 ): Promise<Answer | undefined> {
-  const lock = (await import('../../project/format.ts')).formatLock(undefined, pins);
+  const lock = (await import('../../project/format.ts')).formatLock(undefined, pins).bytes;
   const remote = pins.filter((pin) => addressesOf(pin).length > 0);
   let answer: { status: number; body: Body } | undefined;
   try {
