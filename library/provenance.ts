@@ -7,11 +7,12 @@ import { readOrigins } from '../resolver/fetch/origins.ts';
 import { addressesOf } from '../resolver/fetch/sightings.ts';
 import type { Pin } from '../resolver/project/project.ts';
 import { mainCheckout } from '../resolver/repository.ts';
-import { paced, pause, sharingWork } from '../server/pace.ts';
+import { sharingWork } from '../server/shared-work.ts';
 import type { Origin, Placement, Provenance } from '../server/web/provenance.ts';
 import type { Context } from '../support/context.ts';
 import { ignoring } from '../support/error.ts';
 import { lstatIfExists } from '../support/files.ts';
+import { pause, withPauses } from '../support/pause.ts';
 import { compare, redact } from '../support/text.ts';
 
 /** The distinct origins of each skill. */
@@ -30,7 +31,7 @@ export function createProvenance(context: Context): Provenance {
     async origins(set) {
       const placed: Origins = new Map();
       const users = set ? (await placements()).filter((placement) => placement.set === set) : [];
-      for await (const { file } of paced(users.slice(0, RECORDS_A_SET)))
+      for await (const { file } of withPauses(users.slice(0, RECORDS_A_SET)))
         for (const skill of readRecord(file)?.skills ?? [])
           note(placed, parseDigest(skill.digest), placedOrigin(skill));
       const all = await fetched();
@@ -46,7 +47,7 @@ function createPlacementReader(context: Context): () => Promise<Recorded[]> {
   const read = async () => {
     const placements: Recorded[] = [];
     const current: typeof known = new Map();
-    for await (const file of paced([...listRecordFiles(context), ...listRecordFiles(context, MOVED)])) {
+    for await (const file of withPauses([...listRecordFiles(context), ...listRecordFiles(context, MOVED)])) {
       const stats = lstatIfExists(file);
       const key = `${file} ${stats?.ino} ${stats?.ctimeMs}`;
       const record = known.get(key) ?? withoutSkills(readRecord(file));

@@ -4,6 +4,7 @@ import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http
 import type { Logger } from 'pino';
 import { explain, hasCode } from '../support/error.ts';
 import { LIMITS } from '../support/limits.ts';
+import { inTurn } from '../support/pause.ts';
 import { formatBytes } from '../support/text.ts';
 import { UNAUTHORIZED } from './access.ts';
 import { noteArrival } from './changes.ts';
@@ -14,7 +15,6 @@ import { createCompressor } from './get/compressed.ts';
 import { createFileSender } from './get/files.ts';
 import { createMemory } from './memory.ts';
 import { createMetrics, READ_METHODS } from './metrics.ts';
-import { inTurn } from './pace.ts';
 import { pathPart } from './path.ts';
 import { jsonReply, Refusal, type Reply, replyOf, send, textReply } from './reply.ts';
 import { createReporter } from './report.ts';

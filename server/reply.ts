@@ -1,5 +1,10 @@
 import type { ServerResponse } from 'node:http';
+import { pipeline } from 'node:stream/promises';
+import { withPauses } from '../support/pause.ts';
 
+const BATCH_BYTES = 64 * 1024;
+
+type Pieces = Iterable<Buffer> | AsyncIterable<Buffer>;
 export type Headers = Record<string, string>;
 
 /** A finished response. */
@@ -46,4 +51,28 @@ export function send(response: ServerResponse, { status, headers, body }: Reply)
   // Node takes a connection for idle once `end` is called, and a drain would cut off what is still to be sent.
   if (body.length > 64 * 1024) response.write(body, () => response.end());
   else response.end(body);
+}
+
+/** Sends a body as it is made, and only as fast as the client takes it. */
+export function sendPieces(response: ServerResponse, status: number, headers: Headers, pieces: Pieces): Promise<void> {
+  return pipeline(response.req.method === 'HEAD' ? [] : batched(pieces), response.writeHead(status, headers));
+}
+
+/** Joins small pieces, since each one written to a socket costs a system call. */
+export async function* batched(pieces: Pieces): AsyncGenerator<Buffer> {
+  let batch: Buffer[] = [];
+  let size = 0;
+  for await (const piece of withPauses(pieces)) {
+    // A large piece goes by itself, since joining would copy it.
+    if (size > 0 && piece.length >= BATCH_BYTES) {
+      yield Buffer.concat(batch);
+      [batch, size] = [[], 0];
+    }
+    batch.push(piece);
+    size += piece.length;
+    if (size < BATCH_BYTES) continue;
+    yield batch.length === 1 ? piece : Buffer.concat(batch);
+    [batch, size] = [[], 0];
+  }
+  if (size > 0) yield Buffer.concat(batch);
 }

@@ -6,9 +6,9 @@ import { type Digest, prefixed, sha256 } from '../cache/digest.ts';
 import type { ErrorCode } from '../support/error.ts';
 import { noteChange } from './changes.ts';
 import type { Contents } from './contents.ts';
-import { sharingWork } from './pace.ts';
 import { jsonReply, Refusal, type Reply } from './reply.ts';
 import type { Scope } from './scope.ts';
+import { sharingWork } from './shared-work.ts';
 
 export interface Supply {
   /** Publishes the set that a lock pins, if this scope may have it. */

@@ -2,7 +2,7 @@
 // work runs in slices, one for each turn of the loop. All calls in a process share that slice, and queue for the next.
 import { setImmediate } from 'node:timers';
 
-const SLICE_SECONDS = 0.005;
+const SLICE_SECONDS = 0.003;
 
 /** Synchronous work that yields wherever it may be paused. Nothing happens until it is given to `paced` or `atOnce`. */
 export type Steps<T = void> = Generator<void, T, void>;
@@ -29,6 +29,20 @@ export async function paced<T>(steps: Steps<T>, signal?: AbortSignal): Promise<T
     // After an abort, this runs the `finally` blocks of the steps, which close their files.
     steps.return(undefined as T);
   }
+}
+
+/** The same items, with a pause after each. */
+export async function* withPauses<T>(items: Iterable<T> | AsyncIterable<T>): AsyncGenerator<T> {
+  for await (const item of items) {
+    yield item;
+    await pause();
+  }
+}
+
+/** Runs `work` at once if the slice has time left and nobody waits, and otherwise in its turn. */
+export function inTurn(work: () => void): void {
+  if (isSliceOver() || waiting.length > 0) waiting.push(work);
+  else work();
 }
 
 /** Runs the steps without a pause, for work that is known to be small. */

@@ -1,8 +1,8 @@
 // The entries of a listing differ in little but name, ETag and size. So the engine renders each kind of resource once,
 // with blanks for those three, and the rest of the listing is filled in.
 import { LRUCache } from 'lru-cache';
+import { pause } from '../../support/pause.ts';
 import { escapeMarkup } from '../markup.ts';
-import { pause } from '../pace.ts';
 import { hrefOf } from '../path.ts';
 import { childrenOf, type Located, type Resource, typeOf } from '../resources.ts';
 import { APACHE, type Facts, propertiesOf } from './engine.ts';

@@ -4,10 +4,10 @@ import { LRUCache } from 'lru-cache';
 import { checkConditions } from '../conditions.ts';
 import type { Contents } from '../contents.ts';
 import { joined, type Memory, REPLY_BYTES } from '../memory.ts';
-import { sharingWork } from '../pace.ts';
 import { Refusal, type Reply, replyOf, send, XML } from '../reply.ts';
 import { locate, type Resource } from '../resources.ts';
 import type { Scope } from '../scope.ts';
+import { sharingWork } from '../shared-work.ts';
 import { createRenderer, DECLARATION, type Renderer } from './multistatus.ts';
 import { parseQuery } from './query.ts';
 

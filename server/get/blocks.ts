@@ -7,8 +7,9 @@ import pLimit from 'p-limit';
 import { sha256 } from '../../cache/digest.ts';
 import { damaged, readVerified } from '../../cache/read.ts';
 import { ignoring, MISSING } from '../../support/error.ts';
-import { paced, sharingWork } from '../pace.ts';
+import { withPauses } from '../../support/pause.ts';
 import type { FileResource } from '../resources.ts';
+import { sharingWork } from '../shared-work.ts';
 
 /** One slow client holds about one block in memory. */
 export const BLOCK_BYTES = 64 * 1024;
@@ -41,7 +42,7 @@ export function createRangeReader(): (resource: FileResource, range: Range) => P
 async function hashBlocks({ folder, file }: FileResource): Promise<Block[]> {
   const blocks: Block[] = [];
   let start = 0;
-  for await (const chunk of paced(readVerified(folder, file))) {
+  for await (const chunk of withPauses(readVerified(folder, file))) {
     for (let at = 0; at < chunk.length; at += BLOCK_BYTES) {
       const bytes = chunk.subarray(at, at + BLOCK_BYTES);
       blocks.push({ start, size: bytes.length, hash: sha256(bytes) });

@@ -1,13 +1,11 @@
 import type { ServerResponse } from 'node:http';
 import { type ParsedUrlQuery, parse } from 'node:querystring';
 import { Readable } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
 import { packSkills, packTar } from '../../cache/archive.ts';
 import { type Digest, isDigest } from '../../cache/digest.ts';
 import { entriesOfSet } from '../../cache/export/tree.ts';
 import type { Contents } from '../contents.ts';
-import { batched, paced } from '../pace.ts';
-import { NOT_FOUND, Refusal } from '../reply.ts';
+import { NOT_FOUND, Refusal, sendPieces } from '../reply.ts';
 import type { Scope } from '../scope.ts';
 import type { Compressor } from './compressed.ts';
 
@@ -57,9 +55,8 @@ export function sendSetTar({ cache, set: indexOf }: Contents, set: Digest, respo
 }
 
 async function sendArchive(response: ServerResponse, type: string, pieces: AsyncIterable<Buffer>): Promise<void> {
-  response.writeHead(200, { 'Content-Type': type, 'Cache-Control': 'no-store' });
   try {
-    await pipeline(response.req.method === 'HEAD' ? [] : batched(paced(pieces)), response);
+    await sendPieces(response, 200, { 'Content-Type': type, 'Cache-Control': 'no-store' }, pieces);
   } finally {
     if (pieces instanceof Readable) pieces.destroy();
   }

@@ -8,9 +8,9 @@ import { type Digest, totalSize } from '../../cache/digest.ts';
 import { ignoring } from '../../support/error.ts';
 import type { Contents } from '../contents.ts';
 import { joined, type Memory, REPLY_BYTES } from '../memory.ts';
-import { batched, paced, sharingWork } from '../pace.ts';
-import { replyOf } from '../reply.ts';
+import { batched, replyOf } from '../reply.ts';
 import type { Scope } from '../scope.ts';
+import { sharingWork } from '../shared-work.ts';
 
 /** How many skills are compressed at once. It leaves one of Node's four threads for other work. */
 const AT_ONCE = 3;
@@ -27,7 +27,7 @@ export function createCompressor(contents: Contents, memory: Memory): Compressor
   function member(digest: Digest, level: number): AsyncIterable<Buffer> {
     const tar = packSkills(contents.cache, [digest], Buffer.alloc(0));
     // A failure of the tar reaches the reader as the error of the gzip stream.
-    return pipeline(batched(paced<Buffer>(tar)), createGzip({ level, chunkSize: 64 * 1024 }), () => tar.destroy());
+    return pipeline(batched(tar), createGzip({ level, chunkSize: 64 * 1024 }), () => tar.destroy());
   }
 
   /** Gives nothing for a skill that memory has no room for. */

@@ -1,11 +1,9 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { pipeline } from 'node:stream/promises';
 import parseRanges from 'range-parser';
 import { readVerified } from '../../cache/read.ts';
 import { checkConditions, wantsRange } from '../conditions.ts';
 import { joined, type Memory } from '../memory.ts';
-import { paced } from '../pace.ts';
-import { type Headers, Refusal, replyOf, send } from '../reply.ts';
+import { type Headers, Refusal, replyOf, send, sendPieces } from '../reply.ts';
 import { type FileResource, type Owner, typeOf } from '../resources.ts';
 import type { Scope } from '../scope.ts';
 import { BLOCK_BYTES, createRangeReader, type Range } from './blocks.ts';
@@ -44,8 +42,7 @@ export function createFileSender(memory: Memory): SendFile {
       kept = memory.keeper(scope, url, owner)(replyOf(200, body, whole));
     }
     if (kept) return send(response, { status, headers, body: kept.body.subarray(start, end + 1) });
-    const pieces = await readRange(resource, { start, end });
-    await pipeline(paced(pieces), response.writeHead(status, headers));
+    await sendPieces(response, status, headers, await readRange(resource, { start, end }));
   };
 }
 

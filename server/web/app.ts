@@ -1,15 +1,13 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { pipeline } from 'node:stream/promises';
 import express, { type Request, type Response } from 'express';
 import { type Digest, isDigest } from '../../cache/digest.ts';
 import type { Audit } from '../audit.ts';
 import type { Contents } from '../contents.ts';
 import { sendSetTar } from '../get/bulk.ts';
 import type { Metrics } from '../metrics.ts';
-import { batched } from '../pace.ts';
 import { parsePath } from '../path.ts';
 import type { PublicUrl } from '../public-url.ts';
-import { jsonReply, NOT_FOUND, Refusal, replyOf, send } from '../reply.ts';
+import { jsonReply, NOT_FOUND, Refusal, replyOf, send, sendPieces } from '../reply.ts';
 import { type Located, locate } from '../resources.ts';
 import { type Scope, showsEverything } from '../scope.ts';
 import type { Tokens } from '../tokens.ts';
@@ -45,10 +43,8 @@ export function createApp(options: AppOptions, { registry }: Metrics): App {
     if (isDigest(set) && contents.shows(scopeOf(response), 'sets', set)) return set;
     throw NOT_FOUND;
   };
-  const sendPage = async (response: Response, page: Page) => {
-    response.writeHead(page.status ?? 200, PAGE_HEADERS);
-    await pipeline(response.req.method === 'HEAD' ? [] : batched(renderPage(page, base)), response);
-  };
+  const sendPage = (response: Response, page: Page) =>
+    sendPieces(response, page.status ?? 200, PAGE_HEADERS, renderPage(page, base));
 
   const app = express().disable('x-powered-by').enable('case sensitive routing');
   app.get('/-/sets/:set.tar', ({ params, method, socket }, response) => {

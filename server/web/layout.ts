@@ -1,6 +1,5 @@
 import { hash } from 'node:crypto';
 import { html, type Markup, revealed } from '../markup.ts';
-import { paced } from '../pace.ts';
 import { SCRIPT } from './script.ts';
 import { STYLE } from './style.ts';
 
@@ -25,7 +24,7 @@ export const PAGE_HEADERS = {
   'X-Content-Type-Options': 'nosniff',
 };
 
-export async function* renderPage({ title, trail, body }: Page, base: string): AsyncGenerator<Buffer> {
+export function* renderPage({ title, trail, body }: Page, base: string): Generator<Buffer> {
   yield Buffer.from(
     html`<!doctype html>
 <html lang="en">
@@ -40,6 +39,6 @@ export async function* renderPage({ title, trail, body }: Page, base: string): A
   const links = trail?.map(([label, href]) => html` / <a href="${base}${href}">${label}</a>`);
   const header = html`<header><nav><a href="${base}/-/">skillmount</a>${links}</nav>${trail && search}</header><main>`;
   yield Buffer.from(revealed(header));
-  for await (const piece of paced(body)) yield Buffer.from(revealed(piece));
+  for (const piece of body) yield Buffer.from(revealed(piece));
   yield Buffer.from(`</main>\n<script>${SCRIPT}</script>\n</html>\n`);
 }

@@ -1,7 +1,7 @@
 import type { Digest, SetEntry } from '../../cache/digest.ts';
 import { listDigests } from '../../cache/layout.ts';
+import { withPauses } from '../../support/pause.ts';
 import { byName } from '../../support/text.ts';
-import { paced } from '../pace.ts';
 import type { Placements } from './provenance.ts';
 import { descriptionOf, skillsWithin } from './read.ts';
 import { hexOf, type Listed, membersOf, short, type Visit } from './visit.ts';
@@ -30,7 +30,7 @@ export async function search(
 
   const skills: Found[] = [];
   const matching = new Set<Digest>();
-  for await (const { entry, sets } of paced(await entriesOf(visit, all))) {
+  for await (const { entry, sets } of withPauses(await entriesOf(visit, all))) {
     const note = (skill: Pick<Found, 'name' | 'description' | 'path'>) => {
       if (!hasWords(`${skill.name} ${skill.description ?? ''}`) && (skill.path || !hasHex(entry.digest))) return;
       skills.push({ ...skill, entry, sets });
@@ -38,7 +38,7 @@ export async function search(
     };
     if (!contents.shows(scope, 'skills', entry.digest)) continue;
     note({ name: entry.name, description: descriptionOf(contents.cache, entry.digest) });
-    for await (const inner of paced(skillsWithin(contents, entry.digest))) note(inner);
+    for await (const inner of withPauses(skillsWithin(contents, entry.digest))) note(inner);
   }
 
   const pathsOf = (set: Digest) => placements?.get(set)?.map(({ project, worktree }) => `${project} ${worktree}`) ?? [];
@@ -51,7 +51,7 @@ export async function search(
 /** Each cached skill under each of its names, with the sets that have it so. It may be outside the token's scope. */
 async function entriesOf(visit: Visit, all: readonly Listed[]): Promise<Pick<Found, 'entry' | 'sets'>[]> {
   const named = new Map<string, Pick<Found, 'entry' | 'sets'>>();
-  for await (const { set } of paced(all)) {
+  for await (const { set } of withPauses(all)) {
     for (const entry of membersOf(visit, set) ?? []) {
       const key = `${entry.digest} ${entry.name}`;
       if (!named.has(key)) named.set(key, { entry, sets: [] });

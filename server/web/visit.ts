@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { type Digest, isDigest, type SetEntry } from '../../cache/digest.ts';
 import { has, listDigests, pathOf } from '../../cache/layout.ts';
 import { ignoring } from '../../support/error.ts';
+import { withPauses } from '../../support/pause.ts';
 import { didYouMean } from '../../support/text.ts';
 import { html, type Markup } from '../markup.ts';
-import { paced } from '../pace.ts';
 import { digestResource } from '../resources.ts';
 import { showsEverything } from '../scope.ts';
 import type { Viewer } from './provenance.ts';
@@ -109,7 +109,7 @@ export function membersOf({ contents }: Visit, set: Digest): SetEntry[] | undefi
 /** The sets that the token shows, newest first. */
 export async function listSets({ contents, scope }: Visit): Promise<Listed[]> {
   const sets = [];
-  for await (const set of paced(listDigests(contents.cache, 'sets'))) {
+  for await (const set of withPauses(listDigests(contents.cache, 'sets'))) {
     const cached = digestResource(contents, scope, { area: 'sets', digest: set })?.modified;
     if (cached !== undefined) sets.push({ set, cached });
   }

@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
 import { type Digest, prefixed, type SetEntry } from '../../../cache/digest.ts';
+import { withPauses } from '../../../support/pause.ts';
 import { count } from '../../../support/text.ts';
 import { html, type Markup } from '../../markup.ts';
-import { paced } from '../../pace.ts';
 import { commands } from '../commands.ts';
 import type { Page } from '../layout.ts';
 import {
@@ -43,7 +43,7 @@ ${origin && html`<div class="soft small">${originLine(origin)}</div>`}</td>
 <td class="figure">${files.length > 0 && sizeOf(files)}${executables > 0 && html`<div>${tag(count(executables, 'executable'), 'warn')}</div>`}</td></tr>`;
   };
   const rows: Markup[] = [];
-  for await (const skill of paced(skills)) rows.push(row(skill));
+  for await (const skill of withPauses(skills)) rows.push(row(skill));
   const { executables, plugins, damaged } = totals;
   const kinds = `${count(skills.length - plugins, 'skill')}, ${plugins > 0 ? `${count(plugins, 'plugin')}, ` : ''}`;
   const users = placements?.get(set);
