@@ -48,6 +48,8 @@ export interface Context {
   settings: Settings;
   /** How long a remote may stay silent, in milliseconds. */
   timeout: number;
+  /** How often a request that failed in passing is tried again. Default: often enough for a server to restart. */
+  retries?: number;
   interactive: boolean;
   blocking?: boolean;
   /** A set whose files are as they were when it was last hashed counts as intact. For placing and `status` alone. */
