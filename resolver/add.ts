@@ -7,13 +7,15 @@ import { SkillmountError } from '../support/error.ts';
 import { loadAhead } from '../support/load-ahead.ts';
 import { checkAgent, DEFAULT_AGENTS } from './agents.ts';
 import { readWorkingProject } from './project/edit.ts';
+import type { ManifestEntry } from './project/project.ts';
 import { pinToRename } from './repin.ts';
 import { findWorktree, locationOf, type Worktree } from './repository.ts';
 import type { OfferedSkill } from './skills/choose.ts';
 import { checkName, normalizeName } from './skills/name.ts';
 import { checkNotPlacedInto } from './skills/own.ts';
-import { checkRef, checkSubpath, isLocal, parseSource, type SourceSpec } from './source/grammar.ts';
+import { checkRef, checkSubpath, isLocal, type SourceSpec } from './source/grammar.ts';
 import { type OpenSource, storedPath, withSource } from './source/open.ts';
+import { parseTyped } from './source/shorthand.ts';
 import type { Added, AddOptions, Offer, Request, SourceOptions } from './take.ts';
 import { versionToAdd } from './versions.ts';
 
@@ -41,7 +43,7 @@ export async function listSource(
   context: Context,
   options: SourceOptions & Pick<AddOptions, 'agents'>,
 ): Promise<Offer> {
-  const spec = specOf(context, options);
+  const spec = specOf(context, options, []);
   // A folder of this repository is read as `add` would read it.
   const worktree = isLocal(spec) ? await findWorktree(context) : undefined;
   if (worktree) spec.source = storedPath(context, worktree, spec.source);
@@ -52,7 +54,8 @@ export async function listSource(
 }
 
 async function readRequest(context: Context, options: AddOptions, worktree: Worktree): Promise<Request> {
-  const spec = specOf(context, options);
+  const project = await readWorkingProject(context, worktree);
+  const spec = specOf(context, options, project.entries);
   const words = (list: string[] = []) => [...new Set(list.flatMap((word) => word.split(',').filter(Boolean)))];
   const skills = [...words(options.skills), ...(spec.skill ? [spec.skill] : [])];
   const plugins = words(words(options.plugins).map((name) => normalizeName(name) || name));
@@ -67,7 +70,6 @@ async function readRequest(context: Context, options: AddOptions, worktree: Work
     );
   if (options.as !== undefined) checkName(options.as);
 
-  const project = await readWorkingProject(context, worktree);
   // A project that has pins keeps its agents, or naming one more would take the skills away from the others.
   const kept = project.pins.length > 0 ? (project.agents ?? DEFAULT_AGENTS) : [];
   if (agents) project.agents = [...new Set([...kept, ...agents])];
@@ -80,8 +82,8 @@ async function readRequest(context: Context, options: AddOptions, worktree: Work
   return { ...options, minimumAge, spec, skills, plugins, agents, worktree, project };
 }
 
-function specOf({ warn }: Context, { source, ref, path }: SourceOptions): SourceSpec {
-  const spec = parseSource(source);
+function specOf({ env, warn }: Context, { source, ref, path }: SourceOptions, entries: ManifestEntry[]): SourceSpec {
+  const spec = parseTyped(env, source, entries);
   if (spec.kind === 'git' && spec.refAfterAt && !source.includes('#'))
     warn('source', `@ names a skill, but ${spec.ref} was taken as a ref; write a ref as ${spec.source}#${spec.ref}`);
   return {

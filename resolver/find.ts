@@ -5,6 +5,7 @@ import { ignoring, SkillmountError } from '../support/error.ts';
 import { redact, shellCommand } from '../support/text.ts';
 import { normalizeName } from './skills/name.ts';
 import { isLocal, parseSource } from './source/grammar.ts';
+import { asTyped } from './source/shorthand.ts';
 
 export interface Hit {
   name: string;
@@ -49,15 +50,15 @@ export async function find(context: Context, options: Options & { query: string 
       name,
       source: source ?? '',
       installs: installs ?? null,
-      command: commandFor(source ?? '', name),
+      command: commandFor(context, source ?? '', name),
     })),
   };
 }
 
 /** The directory is not trusted: its words become a command only as a remote source and a name, both quoted. */
-function commandFor(source: string, name: string): string | null {
+function commandFor({ env }: Context, source: string, name: string): string | null {
   const spec = ignoring(['usage'], () => parseSource(source));
   return spec && !isLocal(spec) && normalizeName(name)
-    ? shellCommand(['skillmount', 'add', spec.source, '--skill', normalizeName(name)])
+    ? shellCommand(['skillmount', 'add', asTyped(env, spec.source), '--skill', normalizeName(name)])
     : null;
 }

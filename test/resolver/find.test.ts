@@ -71,3 +71,12 @@ test('a failure is reported as one, never as no results', async (t) => {
   });
   await Promise.all(runs);
 });
+
+test('a hit names github.com where GH_HOST would send owner/repo elsewhere', async (t) => {
+  const world = createWorld(t);
+  const options = await directory(world, answering([{ name: 'pdf', source: 'acme/skills' }]), { GH_HOST: 'a.example' });
+  assert.match(
+    (await world.ok(world.dir, 'find pdf', options)).stdout,
+    /skillmount add github.com\/acme\/skills --skill/,
+  );
+});

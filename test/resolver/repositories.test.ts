@@ -255,3 +255,42 @@ test('a version after @ is taken as the ref, with a warning that # is how to wri
   assert.equal(pins(project).pdf.ref, 'v1.0.0');
   assert.doesNotMatch((await world.ok(project, 'add acme/skills#v1.0.0 --list')).stderr, /write a ref/);
 });
+
+test('with GH_HOST, owner/repo is a repository of that host, and is stored so that every machine finds it', async (t) => {
+  const { world, project } = setUp(t, skills('pdf', 'docx'));
+  world.repo('enterprise/acme/tools.git', skills('xlsx'));
+  world.repo('enterprise/acme/skills.git', skills('pptx'));
+  const standIn = `url.file://${world.path('enterprise')}/.insteadOf`;
+  world.git(project, 'config', '--global', standIn, 'https://git.acme.example/');
+  const enterprise = { env: { GH_HOST: 'git.acme.example' } };
+
+  await world.ok(project, 'add acme/tools@xlsx', enterprise);
+  await world.ok(project, 'add github.com/acme/skills@pdf', enterprise);
+  // A source that the project has already keeps its meaning.
+  await world.ok(project, 'add acme/skills@docx', enterprise);
+
+  const sources = Object.values(pins(project)).map(({ source }) => source);
+  assert.deepEqual(sources, ['acme/skills', 'acme/skills', 'https://git.acme.example/acme/tools.git']);
+  await world.ok(project, 'fetch --preview', coldCache(world));
+  const malformed = { env: { GH_HOST: 'https://git.acme.example' }, status: 2 };
+  await world.fails(project, 'add acme/other', /GH_HOST is not a host/, malformed);
+});
+
+test("the skills CLI's aliases are pinned as the repositories that they stand for", async (t) => {
+  const { world, project } = setUp(t);
+  world.upstream('vercel-labs/agent-skills', skills('react'));
+  world.upstream('coinbase/agentic-wallet-skills', skills('pay'));
+  await world.ok(project, 'add vercel-labs/vercel-skills#main');
+  await world.ok(project, 'add coinbase/agentWallet');
+  const sources = Object.values(pins(project)).map(({ source }) => source);
+  assert.deepEqual(sources, ['coinbase/agentic-wallet-skills', 'vercel-labs/agent-skills']);
+});
+
+test('a source in Notion is refused with the way to pin its files', async (t) => {
+  const { world, project } = setUp(t);
+  for (const source of [`https://www.notion.so/acme/Review-${'0a'.repeat(16)}?pvs=4`, 'notion://packs/x', 'Notion']) {
+    // This keeps the command off the network, should it take the page for a site.
+    assert.equal(parseSource(source).kind, 'unknown');
+    await world.fails(project, ['add', source], /only through Notion's own program.*\nhint: .*skillmount add \.\//);
+  }
+});

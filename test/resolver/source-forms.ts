@@ -53,6 +53,8 @@ const FORMS = [
   'o/r#<commit>',
   'o/r#<short commit>',
   'github:o/r',
+  'vercel-labs/vercel-skills',
+  'GH_HOST=enterprise.example.com o/r',
   'gitlab:o/r',
   'https://github.com/o/r/tree/main/skills/pdf',
   'https://github.com/o/r/blob/main/skills/pdf/SKILL.md',
@@ -80,7 +82,7 @@ const FORMS = [
   '../pdf.skill',
 ];
 
-const hosts = [...new Set(FORMS.flatMap((form) => URL.parse(form)?.hostname || []))];
+const hosts = [...new Set(FORMS.flatMap((form) => URL.parse(form)?.hostname || [])), 'enterprise.example.com'];
 const [key, certificate] = [world.path('key.pem'), world.path('certificate.pem')];
 const subject = ['-subj', '/CN=stand-in', '-addext', `subjectAltName=${hosts.map((host) => `DNS:${host}`)}`];
 execFileSync(
@@ -97,7 +99,7 @@ write(world.user, {
 
 const server = createServer({ key: read(key), cert: read(certificate) }, (incoming, response) => {
   const { url, method, headers } = incoming;
-  const [, service] = /\/r(?:\.git)?(\/(info\/refs\?.*|git-upload-pack))$/.exec(url) ?? [];
+  const [, service] = /\/(?:r|agent-skills)(?:\.git)?(\/(info\/refs\?.*|git-upload-pack))$/.exec(url) ?? [];
   const content = files[headers.host + url.split('?')[0]];
   if (!service) return response.writeHead(content ? 200 : 404).end(content);
   const forward = (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers));
@@ -111,15 +113,16 @@ const env = {
   PATH: `${dirname(node)}:/usr/bin:/bin`,
 };
 const tools = [
-  (cwd, source) => world.run(cwd, ['add', source], { env }),
-  (cwd, source) => world.start(node, [cli, 'add', source, '--yes', '--agent', 'claude-code'], { cwd, env }).done,
+  (cwd, source, env) => world.run(cwd, ['add', source], { env }),
+  (cwd, source, env) => world.start(node, [cli, 'add', source, '--yes', '--agent', 'claude-code'], { cwd, env }).done,
 ];
 console.log('| Source | skillmount | `skills` |\n|---|---|---|');
 for (const [row, form] of FORMS.entries()) {
-  const source = form.replace('<commit>', commit).replace('<short commit>', commit.slice(0, 8));
+  const [, GH_HOST = '', typed] = /^(?:GH_HOST=(\S+) )?(.*)/.exec(form);
+  const source = typed.replace('<commit>', commit).replace('<short commit>', commit.slice(0, 8));
   const results = tools.map(async (add, column) => {
     const project = world.repo(`project-${row}-${column}`);
-    await add(project, source);
+    await add(project, source, { ...env, GH_HOST });
     const [hasSkill, hasNotes] = Object.keys(skill).map((file) => existsSync(`${project}/.claude/skills/pdf/${file}`));
     return hasNotes ? 'yes' : hasSkill ? '`SKILL.md` alone' : 'no';
   });
