@@ -28,14 +28,19 @@ export function describeChanges(changes: readonly SkillChange[]): string[] {
 /** What a reviewer must not miss. Each kind stands together, so that a long list of one cannot hide among the others. */
 export function highlights(changes: readonly SkillChange[], quote: Quote): string[] {
   const value = (text: string | null) => (text === null ? 'none' : quote(summary(text, LONGEST_VALUE)));
+  const origin = ({ source, plugin }: PinnedSkill) =>
+    plugin?.source ? `${quote(plugin.source)}, listed by ${quote(source)}` : quote(source);
   const kinds: ((change: SkillChange) => string | string[])[] = [
     ({ name, missing }) => (missing !== 'new' ? [] : `Not shown: ${quote(name)}, whose content was not fetched`),
     ({ name, from, to }) =>
-      from && to && from.source !== to.source
-        ? `Source changed: ${quote(name)}, from ${quote(from.source)} to ${quote(to.source)}`
+      from && to && (from.source !== to.source || from.plugin?.source !== to.plugin?.source)
+        ? `Source changed: ${quote(name)}, from ${origin(from)} to ${origin(to)}`
         : [],
-    ({ name, from, to }) => (to && !from ? `Added: ${quote(name)}, from ${quote(to.source)}` : []),
-    ({ name, to }) => (to ? [] : `Removed: ${quote(name)}`),
+    // A skill that gives its name to a plugin counts as an added plugin too.
+    ({ name, from, to }) => (to?.plugin && !from?.plugin ? `Added plugin: ${quote(name)}, from ${origin(to)}` : []),
+    ({ name, runs = [] }) => runs.map((run) => `Plugin ${quote(name)} runs the ${value(run)}`),
+    ({ name, from, to }) => (to && !to.plugin && !from ? `Added: ${quote(name)}, from ${origin(to)}` : []),
+    ({ name, from, to }) => (to ? [] : `Removed${from?.plugin ? ' plugin' : ''}: ${quote(name)}`),
     ({ name, permissions }) =>
       permissions.map(
         ({ path, key, from, to }) => `${key} in ${quote(`${name}/${path}`)}: ${value(from)} -> ${value(to)}`,

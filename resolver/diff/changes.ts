@@ -4,12 +4,14 @@ import { cacheOf } from '../../cache/layout.ts';
 import type { PermissionChange } from '../../cache/permissions.ts';
 import { notIntact } from '../../cache/repair.ts';
 import type { Context } from '../../support/context.ts';
-import { recoverable } from '../../support/error.ts';
+import { ignore, recoverable } from '../../support/error.ts';
 import { mapParallel } from '../../support/parallel.ts';
 import { groupBy } from '../../support/text.ts';
 import { isTrustedPath } from '../fetch/origins.ts';
 import { fetchMissing } from '../fetch/pins.ts';
 import type { FromOptions } from '../fetch/suppliers.ts';
+import { cachedTree, newRuns } from '../plugins/pin.ts';
+import { describeRun } from '../plugins/runs.ts';
 import { type Pin, type PinnedSkill, showPin } from '../project/project.ts';
 import type { ProjectLocation } from '../repository.ts';
 import { isLocal, sourceOf } from '../source/grammar.ts';
@@ -27,6 +29,8 @@ export interface SkillChange {
   missing?: 'old' | 'new';
   /** Changes to `allowed-tools`, hooks, servers and monitors. */
   permissions: PermissionChange[];
+  /** For a plugin: each hook, server and program that it would run, and did not before. */
+  runs?: string[];
   /** A unified diff. If the old content cannot be fetched, it shows the new content whole. */
   diff?: string;
 }
@@ -52,21 +56,31 @@ export async function describeChanges(
   await fetchWhatCan(context, { ...before, pins: [...rewritten].flatMap(({ from }) => from ?? []) }, options);
   await fetchWhatCan(context, { ...after, pins: [...rewritten].flatMap(({ to }) => to ?? []) }, options);
 
-  return pairs.map((pair) => {
+  const changes: SkillChange[] = [];
+  for (const pair of pairs) {
     const { name, from, to } = pair;
     const compared = compareSkills(cache, rewritten.has(pair) ? pair : { name });
     // A rewritten history must not be a way to get new text past a review.
     const shown = compared ?? compareSkills(cache, { name, to });
-    return {
+    changes.push({
       name,
       from: from ? showPin(from) : null,
       to: to ? showPin(to) : null,
       files: compared?.files ?? null,
       ...(!compared && { missing: shown ? 'old' : 'new' }),
       permissions: shown?.permissions ?? [],
+      ...(shown && to?.plugin && { runs: await runsOf(context, to, compared && from) }),
       ...(shown?.diff && { diff: shown.diff }),
-    };
-  });
+    });
+  }
+  return changes;
+}
+
+/** A lock that was edited by hand can pin a plugin whose files do not parse. Its `permissions` point those out. */
+async function runsOf(context: Context, pin: Pin, previous: Pin | undefined): Promise<string[]> {
+  const tree = cachedTree(context, pin);
+  const runs = tree && (await newRuns(context, tree, previous).catch(ignore(['invalid-skill', 'limit'])));
+  return runs?.map(describeRun) ?? [];
 }
 
 /** A source that fails costs only its own skills their diff, and gets a warning. */

@@ -1,9 +1,10 @@
-import { cacheOf, has, pathOf } from '../../cache/layout.ts';
+import { cacheOf, has, pathOf, readSkillIndex } from '../../cache/layout.ts';
 import type { Context } from '../../support/context.ts';
+import { ignore, MISSING } from '../../support/error.ts';
 import { type PinOptions, pinSkills } from '../pin.ts';
 import type { Pin } from '../project/project.ts';
 import type { ProjectLocation } from '../repository.ts';
-import { listSkillFiles } from '../skills/files.ts';
+import type { SkillTree } from '../skills/steps.ts';
 import { folderTree } from '../source/folder.ts';
 import type { OpenSource } from '../source/open.ts';
 import { withPlugin } from './contents.ts';
@@ -24,8 +25,7 @@ export function pinPlugin(
 ): Promise<Pin> {
   return withPlugin(context, location, opened, { name }, async (order) => {
     const previous = options.previous?.find((pin) => pin.name === order.name);
-    const accepted = new Set((await cachedRuns(context, previous)).map(describeRun));
-    const runs = (await findRuns(order.contents)).filter((run) => !accepted.has(describeRun(run)));
+    const runs = await newRuns(context, order.contents, previous);
     if (runs.length > 0) await review(order.name, runs);
     const [pinned] = await pinSkills(context, location, opened, [order], { ...options, skipInvalid: false });
     return (pinned as { pin: Pin }).pin;
@@ -36,9 +36,17 @@ export function announceRuns(context: Context, plugin: string, runs: readonly Pl
   for (const run of runs) context.warn('agent', `${plugin} brings the ${describeRun(run)}`);
 }
 
-async function cachedRuns({ home }: Context, pin: Pin | undefined): Promise<PluginRun[]> {
+/** What a plugin would run that its `previous` pin did not. If that pin cannot be read, all of it is new. */
+export async function newRuns(context: Context, plugin: SkillTree, previous: Pin | undefined): Promise<PluginRun[]> {
+  const before = previous?.plugin && cachedTree(context, previous);
+  const known = before && (await findRuns(before).catch(ignore([...MISSING, 'invalid-skill', 'limit'])));
+  const accepted = new Set(known?.map(describeRun));
+  return (await findRuns(plugin)).filter((run) => !accepted.has(describeRun(run)));
+}
+
+export function cachedTree({ home }: Context, { digest }: Pin): SkillTree | undefined {
   const cache = cacheOf(home);
-  if (!pin?.plugin || !has(cache, 'skills', pin.digest)) return [];
-  const tree = folderTree(pathOf(cache, 'skills', pin.digest));
-  return findRuns({ tree, files: (await listSkillFiles(tree, '', pin.name)).files });
+  const index = has(cache, 'skills', digest) ? readSkillIndex(cache, digest) : undefined;
+  const files = index?.map(({ path, executable }) => ({ path, id: path, executable, linked: false }));
+  return files && { files, tree: folderTree(pathOf(cache, 'skills', digest)) };
 }

@@ -2,7 +2,7 @@ import { lstatSync, readdirSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { readChunks, slashed } from '../../support/files.ts';
 import { pause } from '../../support/pause.ts';
-import { FOLDER, joinPath, type Tree, type TreeEntry } from './tree.ts';
+import { type Blobs, FOLDER, joinPath, type Tree, type TreeEntry } from './tree.ts';
 
 /** What tools leave in a folder, and no author means to ship. */
 export const LITTER = new Set(['.git', 'node_modules', '__pycache__', '.DS_Store']);
@@ -10,7 +10,6 @@ export const LITTER = new Set(['.git', 'node_modules', '__pycache__', '.DS_Store
 /** A plain folder as a tree. Links are reported, never followed, so nothing outside it is read. An id is a path. */
 export function folderTree(root: string): Tree {
   const listings = new Map<string, Map<string, TreeEntry>>();
-  const sizes = new Map<string, number>();
 
   function readFolder(folder: string): Map<string, TreeEntry> {
     const entries = new Map<string, TreeEntry>();
@@ -20,8 +19,7 @@ export function folderTree(root: string): Tree {
       if (entry.isDirectory()) entries.set(entry.name, FOLDER);
       if (entry.isSymbolicLink()) entries.set(entry.name, { kind: 'link', id });
       if (entry.isFile()) {
-        const { mode, size } = lstatSync(join(root, id));
-        sizes.set(id, size);
+        const { mode } = lstatSync(join(root, id));
         entries.set(entry.name, { kind: mode & 0o100 ? 'executable' : 'file', id });
       }
     }
@@ -32,10 +30,17 @@ export function folderTree(root: string): Tree {
   return {
     list: (folder) => listings.get(folder) ?? readFolder(folder),
     linkTarget: async (id) => slashed(readlinkSync(join(root, id))),
+    ...fileBlobs((id) => join(root, id)),
+  };
+}
+
+/** Blobs that are files on this machine. */
+export function fileBlobs(fileOf: (id: string) => string, signal?: AbortSignal): Blobs {
+  return {
     async read(ids, visit) {
       for (const id of ids) {
-        await pause();
-        await visit({ id, size: sizes.get(id) ?? 0, content: readChunks(join(root, id)) });
+        await pause(signal);
+        await visit({ id, size: lstatSync(fileOf(id)).size, content: readChunks(fileOf(id)) });
       }
     },
   };

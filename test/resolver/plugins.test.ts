@@ -286,3 +286,22 @@ test('whatever the manifests hold, a plugin is read without a crash, and its ski
   });
   await fc.assert(property, { seed: 3, numRuns: 300 });
 });
+
+test('diff marks a plugin, says where its files come from, and lists all that it newly runs', async (t) => {
+  const { world, project } = setUp(t, market([{ name: 'kit', source: { source: 'github', repo: 'vendor/kit' } }]));
+  const vendor = world.upstream('vendor/kit', { ...KIT, '.mcp.json': json({ db: { command: 'npx', args: ['db'] } }) });
+  const summary = async (...flags) => (await world.ok(project, ['diff', ...flags])).stdout.split('\n');
+  await world.ok(project, 'add acme/skills --plugin kit --no-place');
+  assert.deepEqual((await summary()).slice(0, 3), [
+    'Added plugin: kit, from vendor/kit, listed by acme/skills',
+    'Plugin kit runs the hook SessionStart: start.sh',
+    'Plugin kit runs the MCP server db: npx db',
+  ]);
+  assert.ok((await summary('--markdown')).includes('- Plugin `kit` runs the `MCP server db: npx db`'));
+
+  world.commit(project);
+  world.commit(vendor, { 'hooks/hooks.json': json({ hooks: hooks('other.sh') }) });
+  await world.ok(project, 'update --no-place');
+  const runs = (await summary()).filter((line) => line.startsWith('Plugin'));
+  assert.deepEqual(runs, ['Plugin kit runs the hook SessionStart: other.sh']);
+});
