@@ -153,9 +153,9 @@ async function checkCache(context: Context): Promise<Verdict[]> {
 }
 
 function checkStrayCopies({ home }: Context, worktrees: Worktree[]): Verdict[] {
-  return listStrayCopies(home, worktrees).map((folder) =>
+  return listStrayCopies(home, worktrees).map(({ saves }) =>
     warning(
-      `${folder} holds the writable skills of a checkout that is no longer placed`,
+      `${saves} holds the writable skills of a checkout that is no longer placed`,
       'if it has moved, run skillmount place there; if not, take what you need and delete the folder',
     ),
   );

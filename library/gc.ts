@@ -12,6 +12,7 @@ import { deleteRecord } from '../placer/records/files.ts';
 import type { PlacementRecord } from '../placer/records/format.ts';
 import { readRoots } from '../placer/records/roots.ts';
 import { entriesOf } from '../placer/wanted.ts';
+import { collectCopies } from '../placer/writable/collect.ts';
 import { readOrigins } from '../resolver/fetch/origins.ts';
 import type { Context, Options } from '../support/context.ts';
 import { parseDuration } from '../support/duration.ts';
@@ -37,6 +38,9 @@ export interface Collected {
   skills: PrefixedDigest[];
   /** Removed worktrees that were forgotten. */
   worktrees: string[];
+  /** The writable copies of removed worktrees that went. A copy with changes stays, and is named in a warning. */
+  copies: string[];
+  /** Of the cache. */
   bytes: number;
 }
 
@@ -79,11 +83,13 @@ async function collect(context: Context, bounds: Bounds, dryRun: boolean): Promi
     // A process that holds a claim may have noted the origin of a skill that it has not yet published.
     if (claimed.size === 0) forgetOrigins(context);
   }
+  const copies = await collectCopies(context, { live, gone }, { dryRun, isPlacing: claimed.size > 0 });
   return {
     dryRun,
     sets: garbage.sets.map(prefixed),
     skills: garbage.skills.map(prefixed),
     worktrees: Array.from(gone.values(), ({ worktree }) => worktree.root),
+    copies,
     bytes,
   };
 }

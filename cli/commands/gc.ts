@@ -17,12 +17,13 @@ export function defineGc(program: Command): void {
     .action(
       action({
         run: gc,
-        describe({ dryRun, sets, skills, worktrees, bytes }) {
+        describe({ dryRun, sets, skills, worktrees, copies, bytes }) {
           const [forgot, removed, freed] = dryRun
             ? ['would forget', 'would remove', 'free']
             : ['forgot', 'removed', 'freed'];
           return [
             ...worktrees.map((root) => `${forgot} the removed worktree ${root}`),
+            ...copies.map((path) => `${removed} the unedited copy ${path}`),
             `${removed} ${count(sets.length, 'set')} and ${count(skills.length, 'skill')}, and ${freed} ${formatBytes(bytes)}`,
           ];
         },

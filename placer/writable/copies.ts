@@ -30,7 +30,7 @@ import { type PlacedSkill, parseRecord } from '../records/format.ts';
 import { type CopiesFolder, listLeftCopies, type Writable, withinHome } from './folder.ts';
 
 /** Holds, for each copy, a file with the digest that it was made from. No skill's name starts with a dot. */
-const ORIGINS = '.origins';
+export const ORIGINS = '.origins';
 const INSTALLED = /(^|\/)(node_modules|\.venv)\//;
 
 /** Leaves a copy of each writable skill, and a link to each other. A copy stays as it is while its pin does. */
@@ -65,11 +65,15 @@ export async function clearCopies(context: Context, copies: CopiesFolder): Promi
   removeIfEmpty(folder);
 }
 
-/** Several worktrees may come upon the same copies at once, so they take turns. */
 export function clearLeftCopies(context: Context, worktree: Worktree, isNew: boolean): Promise<void> {
-  return withMutex(context, join(worktree.commonDir, 'skillmount-copies.mutex'), async () => {
+  return withCopiesMutex(context, worktree.commonDir, async () => {
     for (const copies of listLeftCopies(worktree, isNew)) await clearCopies(context, copies);
   });
+}
+
+/** Several worktrees, and `gc`, may come upon the same left copies at once, so they take turns. */
+export function withCopiesMutex<T>(context: Context, commonDir: string, action: () => Promise<T>): Promise<T> {
+  return withMutex(context, join(commonDir, 'skillmount-copies.mutex'), action);
 }
 
 /** Copies in the home are filed under the checkout's path, so they must follow it when it moves. */
@@ -110,11 +114,10 @@ async function makeCopy(
 }
 
 /** Clears a name. Whatever has changed, or was never ours, is saved. */
-async function retire({ warn }: Context, copies: CopiesFolder, name: string): Promise<void> {
+export async function retire({ warn }: Context, copies: CopiesFolder, name: string): Promise<void> {
   const folder = copies.path;
   const path = join(folder, name);
-  if (isOurLink(path) || (await isUnchanged(copies, name))) await paced(removeInSteps(path));
-  else if (lstatIfExists(path) && isLitter(path)) unlinkIfExists(path);
+  if (await holdsNoWork(copies, name)) await paced(removeInSteps(path));
   else if (lstatIfExists(path)) {
     const saved = join(mkdtempSync(join(copies.saves, 'skillmount-saved-')), name);
     renameSync(path, saved);
@@ -124,8 +127,9 @@ async function retire({ warn }: Context, copies: CopiesFolder, name: string): Pr
   if (originOf(folder, name)) unlinkIfExists(join(folder, ORIGINS, name));
 }
 
-async function isUnchanged({ path: folder, removed }: CopiesFolder, name: string): Promise<boolean> {
+export async function holdsNoWork({ path: folder, removed }: CopiesFolder, name: string): Promise<boolean> {
   const [path, origin] = [join(folder, name), originOf(folder, name)];
+  if (isOurLink(path) || (lstatIfExists(path) && isLitter(path))) return true;
   if (!origin || !isDigest(origin) || !lstatIfExists(path)?.isDirectory()) return false;
   const found = await paced(scanInSteps(path));
   // What was installed goes with a removed worktree, or each one would leave its packages behind for good.

@@ -14,7 +14,7 @@ export interface CopiesFolder {
   path: string;
   /** Where a changed copy is saved. It outlasts the worktree, and is on the same disk. */
   saves: string;
-  /** git's name for the worktree that had these copies, if that worktree is gone. */
+  /** If the worktree that had these copies is gone: git's name for it, or its key in the home. */
   removed?: string;
 }
 
@@ -45,7 +45,7 @@ export function writableInHome(home: string, worktree: Worktree): string[] {
 }
 
 /** The copies of linked worktrees that git has removed. A new worktree may have the name of such a one. */
-export function listLeftCopies(worktree: Worktree, isNew: boolean): CopiesFolder[] {
+export function listLeftCopies(worktree: Pick<Worktree, 'gitDir' | 'commonDir'>, isNew: boolean): CopiesFolder[] {
   const { commonDir } = worktree;
   return listIfExists(commonDir).flatMap((entry) => {
     if (!entry.startsWith(`${NAME}-`)) return [];
@@ -57,12 +57,13 @@ export function listLeftCopies(worktree: Worktree, isNew: boolean): CopiesFolder
 }
 
 /** The folders in the home that hold something, and belong to none of these worktrees. */
-export function listStrayCopies(home: string, worktrees: readonly Worktree[]): string[] {
+export function listStrayCopies(home: string, worktrees: readonly Worktree[]): CopiesFolder[] {
   const all = inHome(realPath(home), 'writable');
   const used = new Set(worktrees.map((worktree) => withinHome(home, worktree).saves));
-  return listIfExists(all)
-    .map((key) => join(all, key))
-    .filter((folder) => !used.has(folder) && listIfExists(folder).length > 0);
+  return listIfExists(all).flatMap((key) => {
+    const saves = join(all, key);
+    return used.has(saves) || listIfExists(saves).length === 0 ? [] : { path: join(saves, NAME), saves, removed: key };
+  });
 }
 
 /** A linked worktree's copies are not in its own git folder, which `git worktree remove` deletes without asking. */

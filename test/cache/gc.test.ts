@@ -37,6 +37,7 @@ test('what has not been used for 30 days goes, and the space is reported with ha
     sets: [`sha256:${old.set}`],
     skills: [`sha256:${old.digests.own}`],
     worktrees: [],
+    copies: [],
     bytes: 7000 + indexBytes[0] + indexBytes[1],
   };
 

@@ -184,3 +184,47 @@ test('a copy in the home follows a checkout that moves but not one that is copie
   const [, stray] = /warning +(\S+) holds the writable skills/.exec((await world.ok(twin, 'doctor')).stdout);
   assert.equal(read(stray, 'skillmount-writable/docx/notes.md'), 'mine');
 });
+
+test("gc removes a removed worktree's unedited copy, and names and keeps an edited one", async (t) => {
+  const { world, project } = await writableProject(t);
+  const jobs = ['clean', 'edited', 'alive'].map((name) => world.worktree(project, name));
+  for (const job of jobs) await world.ok(job, 'place');
+  const [clean, edited, alive] = jobs.map((job) => realpathSync(join(job, DOCX)));
+  appendFileSync(join(edited, 'SKILL.md'), 'mine');
+  for (const job of jobs.slice(0, 2)) world.git(project, 'worktree', 'remove', job);
+
+  assert.deepEqual((await world.json(world.dir, 'gc --dry-run')).copies, [clean]);
+  assert.ok(existsSync(clean));
+  const { stdout, stderr } = await world.ok(world.dir, 'gc');
+
+  assert.ok(stdout.includes(`removed the unedited copy ${clean}`) && stderr.includes(`${edited} has changes`));
+  assert.deepEqual(savedIn(project), [
+    'skillmount-writable',
+    'skillmount-writable-alive',
+    'skillmount-writable-edited',
+  ]);
+  assert.deepEqual(
+    [read(edited, 'SKILL.md'), read(alive, 'SKILL.md')],
+    [`${skillText('docx')}mine`, skillText('docx')],
+  );
+  assert.ok((await world.ok(world.dir, 'gc')).stderr.includes(edited));
+});
+
+test("gc removes a deleted checkout's unedited copy from the home, and keeps those of a moved or an edited one", async (t) => {
+  const { world, project } = await writableProject(t);
+  const checkouts = ['clean', 'edited', 'moved'].map((name) => world.path(name));
+  for (const checkout of checkouts) {
+    world.git(world.dir, 'clone', '-q', project, checkout);
+    await world.ok(checkout, 'place --agent gemini-cli');
+  }
+  const [clean, edited, moved] = checkouts.map((checkout) => realpathSync(join(checkout, '.agents/skills/docx')));
+  write(edited, { 'notes.md': 'mine' });
+  for (const checkout of checkouts.slice(0, 2)) rmSync(checkout, { recursive: true });
+  renameSync(checkouts[2], world.path('elsewhere'));
+
+  const { stderr } = await world.ok(world.dir, 'gc');
+
+  assert.deepEqual([join(clean, '../..'), moved].map(existsSync), [false, true]);
+  assert.ok(stderr.includes(`${edited} has changes`));
+  assert.equal(read(edited, 'notes.md'), 'mine');
+});
