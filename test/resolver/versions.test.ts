@@ -145,3 +145,14 @@ test('update moves an npm package by the registry’s dates, and holds back an a
   );
   assert.equal((await update(' --minimum-age 0')).changes.length, 2);
 });
+
+test('a backdated commit does not bring a young parent past minimum_age, and a date in the future holds back no other', async (t) => {
+  const { project, release, manifest, update } = setUp(t);
+  release(-400);
+  const old = release(9);
+  release(1);
+  release(50);
+  manifest('minimum_age: 3d');
+  const { held } = await update();
+  assert.deepEqual([pins(project).pdf.commit, held[0].until], [old, inDays(2)]);
+});

@@ -120,6 +120,12 @@ export function gitRemote(context: Context, options: RemoteOptions): Remote {
         // A tag or a commit has only ever meant one thing, so its ancestors are not its versions.
         const [name = ''] = await ask(repository.gitDir, ['rev-parse', '--symbolic-full-name', head]);
         if (!since || !name.startsWith('refs/heads/')) return commits.slice(0, 1);
+        // A commit holds all that its parent does, so it counts as no older, whatever date it claims. A date in the
+        // future is not passed on, since it would hold back every later commit.
+        for (let at = commits.length - 2; at >= 0; at--) {
+          const [commit, parent] = [commits[at] as Version, commits[at + 1] as Version];
+          if (parent.date > commit.date && +parent.date <= Date.now()) commit.date = parent.date;
+        }
         const old = commits.findIndex(({ date }) => date <= since);
         if (old >= 0 || commits.length < depth) return old >= 0 ? commits.slice(0, old + 1) : commits;
       }
