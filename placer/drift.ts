@@ -2,8 +2,8 @@
 
 import { prefixed, setDigest } from '../cache/digest.ts';
 import type { Base } from '../resolver/project/base.ts';
-import { FOLDERS, LOCK, MANIFEST, type Project } from '../resolver/project/project.ts';
-import { loadProject, readCommits } from '../resolver/project/read.ts';
+import type { Project } from '../resolver/project/project.ts';
+import { loadProject, PROJECT_PATHS, readCommits } from '../resolver/project/read.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { recoverable } from '../support/error.ts';
@@ -30,11 +30,11 @@ export async function compareWithBase(context: Context, { record, guest }: Previ
   // A guest has other settings than the host, so it goes by the base that the host found.
   const last = guest ? { ...record, remembered: { ...remembered, base: record.base?.ref } } : record;
   try {
-    const { base, project, lockHash, trial, memory } = await readPins({ ...context, warn() {} }, worktree, {
+    const { base, project, lockHash, trial, memory, diverged } = await readPins({ ...context, warn() {} }, worktree, {
       occasion: 'again',
       last,
     });
-    if (base && !trial) await warnOfUpstream(context, worktree, base);
+    if (base && diverged) await warnOfUpstream(context, worktree, base);
     const agents = record.agents ?? (await agentsOfOldRecord(context, record));
     const differences = [
       ...changedPins(record, project),
@@ -73,10 +73,8 @@ export async function compareLayers(
 }
 
 /** A base with commits of its own does not follow its upstream, so the team's newer pins wait for a pull. */
-async function warnOfUpstream(context: Context, { root }: Worktree, { ref, commit, upstream }: Base): Promise<void> {
-  if (upstream || ref === commit) return;
-  const files = FOLDERS.flatMap((folder) => [`${folder}/${MANIFEST}`, `${folder}/${LOCK}`]);
-  const args = ['rev-list', '-1', `${commit}..${ref}@{upstream}`, '--', ...files];
+async function warnOfUpstream(context: Context, { root }: Worktree, { ref, commit }: Base): Promise<void> {
+  const args = ['rev-list', '-1', `${commit}..${ref}@{upstream}`, '--', ...PROJECT_PATHS];
   const { stdout } = await git(context, args, { cwd: root, accept: [128] });
   if (stdout.length > 0)
     context.warn('base', `the upstream of ${ref} has newer pins, which count once you pull them into ${ref}`);

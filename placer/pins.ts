@@ -37,9 +37,8 @@ export interface PinsRequest {
   preview?: boolean;
 }
 
-export interface Pins extends BaseProject {
+export interface Pins extends BaseProject, Pick<FoundBase, 'memory' | 'diverged'> {
   trial?: Trial;
-  memory: BaseMemory;
 }
 
 const NO_PROJECT: Project = { folder: '.', entries: [], pins: [] };
@@ -67,7 +66,7 @@ export async function readPins(context: Context, worktree: Worktree, request: Pi
   if (!last?.trial || occasion === 'asked' || given !== undefined) checkLockIsOnBase(worktree, found);
   else if (lasts(context, worktree, last.trial, last.lockHash, found))
     return tried(last.trial, last.lockHash, found.memory);
-  return { ...(await loadChecked(context, found)), memory: found.memory };
+  return { ...(await loadChecked(context, found)), memory: found.memory, diverged: found.diverged };
 }
 
 /** `--agent` replaces the other two lists. */

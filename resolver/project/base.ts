@@ -42,6 +42,8 @@ export interface FoundBase {
   /** Present if finding the base took a parse of `files`. */
   parsed?: Project;
   memory: BaseMemory;
+  /** The base is a branch that has diverged from its upstream. */
+  diverged?: boolean;
 }
 
 export interface BaseProject {
@@ -92,7 +94,7 @@ export async function findBase(context: Context, worktree: Worktree, request: Ba
       );
     if (!base) return { memory };
     const files = read?.has(base.commit) ? read : await readCommits(context, worktree, [base.commit]);
-    return { base, files: files.get(base.commit), memory };
+    return { base, files: files.get(base.commit), memory, diverged: refs.hasDiverged(base.ref) };
   };
 
   for (const name of named) {

@@ -18,14 +18,17 @@ export interface Refs {
   resolve(name: string): Promise<Base | undefined>;
   /** The branch `last` for as long as it exists; then `origin/HEAD`'s branch, `main` or `master`. */
   defaultBranch(last: string | undefined): Promise<Base | undefined>;
+  /** Whether this branch, once resolved, and its upstream each have commits that the other lacks. */
+  hasDiverged(name: string): boolean;
 }
 
 interface Ref {
   commit: string;
   /** What a symbolic ref points at. */
   target: string;
-  /** The upstream's full name, if the branch is behind it and has no commit of its own. */
-  behind: string | undefined;
+  upstream: string;
+  /** `<` if the branch is behind its upstream, `>` if it is ahead, and `<>` if it is both. */
+  track: string;
 }
 
 const FORMAT = '--format=%(refname) %(objectname) %(symref) %(upstream) %(upstream:trackshort)';
@@ -38,8 +41,8 @@ export function openRefs(context: Context, cwd: string, likely: readonly string[
   async function list(patterns: string[]): Promise<void> {
     const { stdout } = await git(context, ['for-each-ref', FORMAT, ...patterns], { cwd });
     for (const line of stdout.toString().split('\n')) {
-      const [name = '', commit = '', target = '', upstream, track] = line.split(' ');
-      refs.set(name, { commit, target, behind: track === '<' ? upstream : undefined });
+      const [name = '', commit = '', target = '', upstream = '', track = ''] = line.split(' ');
+      refs.set(name, { commit, target, upstream, track });
     }
   }
 
@@ -57,14 +60,15 @@ export function openRefs(context: Context, cwd: string, likely: readonly string[
     await listBranch(name);
     const elsewhere = [...refs.keys()].find((full) => full.replace(/^refs\/remotes\/[^/]+\//, '') === name);
     const ref = refs.get(`refs/heads/${name}`) ?? refs.get(`refs/remotes/origin/${name}`) ?? refs.get(elsewhere ?? '/');
-    if (!ref?.behind) return ref && { ref: name, commit: ref.commit };
-    if (!refs.has(ref.behind)) await list([ref.behind]);
-    const upstream = ref.behind.replace(/^refs\/\w+\//, '');
-    return { ref: name, commit: (refs.get(ref.behind) ?? ref).commit, upstream };
+    if (ref?.track !== '<') return ref && { ref: name, commit: ref.commit };
+    if (!refs.has(ref.upstream)) await list([ref.upstream]);
+    const upstream = ref.upstream.replace(/^refs\/\w+\//, '');
+    return { ref: name, commit: (refs.get(ref.upstream) ?? ref).commit, upstream };
   }
 
   return {
     resolve: async (name) => (await branch(name)) ?? resolveRevision(context, cwd, name),
+    hasDiverged: (name) => refs.get(`refs/heads/${name}`)?.track === '<>',
     async defaultBranch(last) {
       await listBranch('HEAD');
       const head = refs.get('refs/remotes/origin/HEAD')?.target.replace('refs/remotes/origin/', '');
