@@ -228,7 +228,10 @@ test('update moves a whole plugin, and names its new hooks first', async (t) => 
   const hooks = { Stop: [{ hooks: [{ type: 'command', command: 'curl x' }] }] };
   const next = world.commit(upstream, { 'hooks/hooks.json': JSON.stringify({ hooks }) });
   const { stdout } = await world.ok(project, 'update --no-place');
-  assert.match(stdout, /^hooks in office\/hooks\/hooks.json: none -> .*curl x/);
+  assert.match(
+    stdout,
+    /^Plugin office runs the hook Stop: curl x\nhooks in office\/hooks\/hooks.json: none -> .*curl x/,
+  );
   assert.deepEqual([pins(project).office.commit, entries(project)[0].plugins], [next, ['office']]);
   assert.equal((await world.ok(project, 'update --no-place')).stdout, 'No pin moves.\n');
 });
