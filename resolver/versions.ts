@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { gt, rcompare, satisfies, valid } from 'semver';
 import type { Context } from '../support/context.ts';
 import { parseDuration } from '../support/duration.ts';
-import { hasCode, SkillmountError } from '../support/error.ts';
+import { ignore, SkillmountError } from '../support/error.ts';
 import type { Pin } from './project/project.ts';
 import type { ProjectLocation } from './repository.ts';
 import { isLocal, sourceOf } from './source/grammar.ts';
@@ -33,7 +33,7 @@ export async function versionChooser(
 ): Promise<(name?: string) => Choice> {
   const age = parseDuration(minimumAge);
   const range = given.kind !== 'npm' && given.ref && isRange(given.ref) ? given.ref : undefined;
-  // Whoever names a commit has chosen that very content.
+  // A user who names a commit has chosen its content, so its age does not matter.
   if (given.commit || given.tag || COMMIT.test(given.ref ?? '') || !(age || range)) return () => ({ spec: given });
   const since = new Date(Date.now() - age);
   const versions = await listVersions(context, location, given, since);
@@ -112,9 +112,7 @@ export async function isAhead(
   const [pinned, chosen] = [splitTag(pin.tag).number, splitTag(spec.tag).number];
   if (pinned && chosen) return gt(pinned, chosen);
   if (!held || !date || !pin.commit || pin.commit === spec.commit) return false;
-  const own = await listVersions(context, location, { ...spec, ref: pin.commit }).catch((error) =>
-    hasCode(error, 'not-found') ? undefined : Promise.reject(error),
-  );
+  const own = await listVersions(context, location, { ...spec, ref: pin.commit }).catch(ignore(['not-found']));
   return own?.some((version) => version.date > date) ?? false;
 }
 

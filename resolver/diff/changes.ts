@@ -7,15 +7,13 @@ import type { Context } from '../../support/context.ts';
 import { ignore, recoverable } from '../../support/error.ts';
 import { mapParallel } from '../../support/parallel.ts';
 import { groupBy } from '../../support/text.ts';
-import { isTrustedPath } from '../fetch/origins.ts';
 import { fetchMissing } from '../fetch/pins.ts';
 import type { FromOptions } from '../fetch/suppliers.ts';
 import { cachedTree, newRuns } from '../plugins/pin.ts';
 import { describeRun } from '../plugins/runs.ts';
 import { type Pin, type PinnedSkill, showPin } from '../project/project.ts';
 import type { ProjectLocation } from '../repository.ts';
-import { isLocal, sourceOf } from '../source/grammar.ts';
-import { localFolder, ownFolder } from '../source/open.ts';
+import { mayReadUnasked } from '../source/open.ts';
 
 export interface SkillChange {
   name: string;
@@ -60,7 +58,7 @@ export async function describeChanges(
   for (const pair of pairs) {
     const { name, from, to } = pair;
     const compared = compareSkills(cache, rewritten.has(pair) ? pair : { name });
-    // A rewritten history must not be a way to get new text past a review.
+    // If the old content is lost, the new is shown whole, so that rewriting a source's history hides nothing from review.
     const shown = compared ?? compareSkills(cache, { name, to });
     changes.push({
       name,
@@ -85,17 +83,12 @@ async function runsOf(context: Context, pin: Pin, previous: Pin | undefined): Pr
 
 /** A source that fails costs only its own skills their diff, and gets a warning. */
 async function fetchWhatCan(context: Context, { pins, location }: Side, options: FromOptions): Promise<void> {
-  const mayRead = (pin: Pin) =>
-    !isLocal(sourceOf(pin)) ||
-    ownFolder(pin.source) ||
-    isTrustedPath(context, localFolder(context, location, pin.source));
   const missing = await notIntact(context, pins);
   await mapParallel(
     groupBy(missing, ({ source, commit }) => `${source} ${commit}`),
     async ([, group]) => {
       const names = group.map(({ name }) => name).join(', ');
-      // Somebody else's lock can name any path on this machine.
-      if (!mayRead(group[0]))
+      if (!mayReadUnasked(context, location, group[0]))
         return context.warn('skipped', `did not read ${group[0].source}, which was not added here`);
       await fetchMissing(context, location, group, options).catch((error) =>
         context.warn('skipped', `cannot fetch ${names} to compare: ${recoverable(error).message}`),

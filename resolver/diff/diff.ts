@@ -32,20 +32,17 @@ export async function diffLocks(
   options: DiffOptions,
 ): Promise<Diff> {
   const [old, now] = await Promise.all([readSide(context, worktree, before), readSide(context, worktree, after)]);
-  const pins = [...(old?.pins ?? []), ...(now?.pins ?? [])];
-  if (!old && !now)
+  if (!old.hasLock && !now.hasLock)
     throw new SkillmountError('not-found', 'neither side has a lock', 'start with: skillmount add <source>');
-  const named = options.skills?.length ? knownNames({ folder: '.', entries: [], pins }, options.skills) : undefined;
-  const chosen = (side: Side | undefined): Side => ({
-    location: side?.location ?? locationOf(worktree),
-    pins: side?.pins.filter(({ name }) => !named || named.has(name)) ?? [],
-  });
+  const both = { folder: '.', entries: [], pins: [...old.pins, ...now.pins] };
+  const named = options.skills?.length ? knownNames(both, options.skills) : undefined;
+  const chosen = (side: Side) => ({ ...side, pins: side.pins.filter(({ name }) => !named || named.has(name)) });
   const changes = await withClaim(context, 'all', () => describeChanges(context, chosen(old), chosen(now), options));
   return { before, after, changes };
 }
 
-async function readSide(context: Context, worktree: Worktree, at: Base | null): Promise<Side | undefined> {
+async function readSide(context: Context, worktree: Worktree, at: Base | null): Promise<Side & { hasLock: boolean }> {
   const files = at ? (await readCommits(context, worktree, [at.commit])).get(at.commit) : readWorkingFiles(worktree);
   const project = files && (await loadProject(context, files, at ? `${at.ref}:` : ''));
-  return project && { pins: project.pins, location: locationOf(worktree, at?.commit) };
+  return { hasLock: Boolean(project), pins: project?.pins ?? [], location: locationOf(worktree, at?.commit) };
 }

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import ignore, { type Ignore } from 'ignore';
+import ignore from 'ignore';
 import pLimit from 'p-limit';
 import type { Context } from '../../support/context.ts';
 import { ignoring, MISSING } from '../../support/error.ts';
@@ -10,7 +10,7 @@ import { isWithin, slashed } from '../../support/files.ts';
 import { git } from '../../support/git.ts';
 import { decode } from '../../support/text.ts';
 
-/** A path with no link on the way to it. */
+/** Asks about one file or folder. No folder on the way to `path` is a link. */
 export interface Question {
   path: string;
   isFolder: boolean;
@@ -28,7 +28,7 @@ export interface IgnoreCheck {
    * rest. It keeps out hidden files alone, and the other rules hold as usual.
    */
   isIgnored(question: Question): Promise<boolean>;
-  /** Whether a link came with a repository and leads out of it. Its author may not be the user. */
+  /** Whether a link is tracked by a repository and leads out of it. Somebody other than the user may have made it. */
   leavesRepository(link: string, target: string): Promise<boolean>;
 }
 
@@ -92,7 +92,7 @@ function openRepository(context: Context, root: string, limit: ReturnType<typeof
   let tracked: Promise<Set<string> | undefined> | undefined;
   return {
     root,
-    // All that is asked while one git runs goes to the next, so a walk starts about one for each depth.
+    // Questions that come while git is running are put to its next run together, so it runs about once for each depth.
     ignores: memoize(async (path) => {
       // Without the dot, git would read a leading colon as an option.
       const name = `./${nameOf(path)}`;
@@ -117,9 +117,8 @@ function readRuleFile(folder: string): RuleFile[] {
   const compile = (rules: string[]) => ignore({ ignorecase: false, allowRelativePaths: true }).add(rules);
   const nameOf = (path: string) => slashed(relative(folder, path));
   const all = compile(lines);
-  const narrowed = memoize((skillFile): Ignore => {
-    return compile(lines.filter((line) => !compile([line]).ignores(nameOf(skillFile))));
-  });
+  // The rules without those that would hide the skill's own SKILL.md.
+  const narrowed = memoize((skillFile) => compile(lines.filter((line) => !compile([line]).ignores(nameOf(skillFile)))));
   const answer: RuleFile = ({ path, isFolder, isHidden, skillFiles }) => {
     const covered = skillFiles.find((file) => isWithin(folder, file) && all.ignores(nameOf(file)));
     const rules = covered && !isHidden ? narrowed(covered) : all;

@@ -1,7 +1,6 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import type { Digest } from '../../cache/digest.ts';
-import { skillDigest } from '../../cache/digest.ts';
+import { type Digest, skillDigest } from '../../cache/digest.ts';
 import { cacheOf, withScratch } from '../../cache/layout.ts';
 import { publishDraft } from '../../cache/repair.ts';
 import type { Context } from '../../support/context.ts';

@@ -2,13 +2,13 @@
 // keeps private stays out.
 
 import { lstatSync, readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
-import { dirname, join, relative, sep } from 'node:path';
+import { dirname, join, relative, resolve, sep } from 'node:path';
 import { ignoring, MISSING } from '../../support/error.ts';
-import { isWithin, readChunks, realPath } from '../../support/files.ts';
+import { isWithin, realPath } from '../../support/files.ts';
 import { checkLimit } from '../../support/limits.ts';
 import { pause } from '../../support/pause.ts';
 import { compare } from '../../support/text.ts';
-import { LITTER } from '../source/folder.ts';
+import { fileBlobs, LITTER } from '../source/folder.ts';
 import { joinPath, type Listed, listedTree, type Tree } from '../source/tree.ts';
 import type { IgnoreCheck } from './ignored.ts';
 
@@ -47,7 +47,6 @@ interface Entry {
 export async function walkSkill(folder: string, options: WalkOptions): Promise<{ tree: Tree; leftOut: LeftOut[] }> {
   const judge = createJudge(folder, options);
   const files: Listed[] = [];
-  const sizes = new Map<string, number>();
   const leftOut: LeftOut[] = [];
   let visits = 0;
 
@@ -56,7 +55,7 @@ export async function walkSkill(folder: string, options: WalkOptions): Promise<{
     const route = [...above, real];
     checkLimit('pathSegments', route.length, join(folder, shown));
     const names = readdirSync(real).filter((name) => !LITTER.has(name));
-    // Links can multiply folders without adding one file, so every entry counts for something.
+    // Links can multiply folders without adding one file, so all entries are counted, against four times the limit.
     visits += names.length;
     checkLimit('skillFiles', visits / 4, folder);
     await Promise.all(names.map((name) => visit(join(real, name), joinPath(shown, name), route)));
@@ -68,21 +67,12 @@ export async function walkSkill(folder: string, options: WalkOptions): Promise<{
     const reason = entry && !loops ? await judge(entry) : REASONS.broken;
     if (reason) leftOut.push({ path: shown, isFolder: entry?.stats.isDirectory() ?? false, reason });
     else if (entry?.stats.isDirectory()) await walk(entry.real, shown, route);
-    else if (entry?.stats.isFile()) {
+    else if (entry?.stats.isFile())
       files.push({ path: shown, id: entry.real, mode: entry.stats.mode & 0o100 ? '100755' : '100644' });
-      sizes.set(entry.real, entry.stats.size);
-    }
   }
 
   await walk(folder, '', []);
-  const tree = listedTree(files, {
-    async read(ids, visitBlob) {
-      for (const id of ids) {
-        await pause();
-        await visitBlob({ id, size: sizes.get(id) ?? 0, content: readChunks(id) });
-      }
-    },
-  });
+  const tree = listedTree(files, fileBlobs(resolve));
   return { tree, leftOut: leftOut.sort((a, b) => compare(a.path, b.path)) };
 }
 
@@ -107,7 +97,7 @@ function createJudge(folder: string, { layer, ignores, isForbidden }: WalkOption
   const isOrdinary = (real: string) => !isHidden(real) && [layer, ...homes].some((home) => isWithin(home, real));
   const isInPrivateFolder = (path: string): boolean => {
     const parent = dirname(path);
-    // The folders above the skill close in the skill as well, and the user has chosen to place that.
+    // A private folder above the skill does not count: it holds the skill itself, which the user has chosen to place.
     if (parent === path || homes.some((home) => isWithin(parent, home))) return false;
     return isPrivate(statSync(parent)) || isInPrivateFolder(parent);
   };
@@ -117,14 +107,9 @@ function createJudge(folder: string, { layer, ignores, isForbidden }: WalkOption
     if (isLink && (isForbidden(real) || partsOf(real).includes('.git'))) return REASONS.forbidden;
     if (isLink && !isWithin(layer, real) && (await ignores.leavesRepository(path, real))) return REASONS.foreign;
     if (path === skillFile) return undefined;
+    const isFolder = stats.isDirectory();
     const asked = [...new Set([path, real])].map((at) =>
-      ignores.isIgnored({
-        path: at,
-        isFolder: stats.isDirectory(),
-        isLink: at !== real,
-        isHidden: isHidden(at),
-        skillFiles,
-      }),
+      ignores.isIgnored({ path: at, isFolder, isLink: at !== real, isHidden: isHidden(at), skillFiles }),
     );
     if ((await Promise.all(asked)).includes(true)) return REASONS.ignored;
     const isClosed = isPrivate(stats) || (isLink && isInPrivateFolder(real));

@@ -13,7 +13,7 @@ import type { Worktree } from '../repository.ts';
 import { type Files, readFolder, writeFolder } from './files.ts';
 import { applyPatch, formatPatch } from './format.ts';
 
-/** What a copy was made from. If the pin moves while the copy is open, this tells the edits from the rest. */
+/** What a copy was made from. If the pin moves while the copy is open, this tells the user's edits from the pin's changes. */
 export interface Origin {
   pin: Pin;
   /** The pin's content. It is kept here, since `gc` may take it from the cache. */
@@ -54,7 +54,7 @@ export function writeOrigin(path: string, { pin, next, start }: Origin): void {
   replaceFile(originFile(path, pin.name), JSON.stringify({ pin, next, content }), { flush: true });
 }
 
-/** The copy leaves by one rename too. */
+/** The copy is renamed away first, so a crash cannot leave a half-deleted one that looks edited. */
 export async function removeCopy(context: Context, path: string, name: string): Promise<void> {
   await withScratch(cacheOf(context.home), (scratch) => renameSync(path, join(scratch, 'copy')));
   unlinkIfExists(originFile(path, name));

@@ -1,7 +1,7 @@
 // A skill held in memory while it is patched, and the ways between that, the cache and a folder.
 import { mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Digest } from '../../cache/digest.ts';
+import type { Digest, FileEntry } from '../../cache/digest.ts';
 import { addFile, createDraft, type Draft } from '../../cache/draft.ts';
 import { cacheOf, pathOf, readSkillIndex, withScratch } from '../../cache/layout.ts';
 import { checkPaths } from '../../cache/names.ts';
@@ -39,12 +39,8 @@ export function readCached({ home }: Context, digest: Digest): Files {
   const index = readSkillIndex(cache, digest);
   if (!index) throw damaged(pathOf(cache, 'index', digest));
   const folder = pathOf(cache, 'skills', digest);
-  return new Map(
-    index.map((file) => [
-      file.path,
-      { bytes: Buffer.concat([...readVerified(folder, file)]), executable: file.executable },
-    ]),
-  );
+  const bytesOf = (file: FileEntry) => Buffer.concat([...readVerified(folder, file)]);
+  return new Map(index.map((file) => [file.path, { bytes: bytesOf(file), executable: file.executable }]));
 }
 
 /** Caches the files as a skill. `check` may refuse the draft first. */

@@ -64,10 +64,8 @@ async function mergeContent(
   return withScratch(cacheOf(context.home), async (cwd) => {
     for (const [file, bytes] of Object.entries(versions)) createFile(join(cwd, file), bytes);
     const labels = [OURS, 'before', THEIRS].flatMap((label) => ['-L', label]);
-    const result = await git(context, ['merge-file', '-p', ...labels, ...Object.keys(versions)], {
-      cwd,
-      accept: 'any',
-    });
+    const args = ['merge-file', '-p', ...labels, ...Object.keys(versions)];
+    const result = await git(context, args, { cwd, accept: 'any' });
     // The exit code is the number of conflicts, up to 127.
     if (result.status > 127) throw gitFailure(result, cwd);
     return { bytes: result.stdout, conflicts: result.status > 0 };

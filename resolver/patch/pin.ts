@@ -1,8 +1,9 @@
 // Working out a patched pin. These fill the cache, and write nothing in the repository. The caller holds a claim.
 import { posix } from 'node:path';
 import { prefixed, sha256 } from '../../cache/digest.ts';
+import type { Draft } from '../../cache/draft.ts';
 import type { Context } from '../../support/context.ts';
-import { hasCode, SkillmountError } from '../../support/error.ts';
+import { ignore, SkillmountError } from '../../support/error.ts';
 import { parseFrontmatter } from '../../support/frontmatter.ts';
 import { checkLimit } from '../../support/limits.ts';
 import { recordOrigins } from '../fetch/origins.ts';
@@ -49,12 +50,9 @@ export async function pinEdited(
   checkStillSkill(name, original, files);
   const known = new Set([...original.values(), ...(accepted?.values() ?? [])].map(({ bytes }) => sha256(bytes)));
   // The skill is made from the text, as every other machine will make it.
-  const digest = await publishFiles(
-    context,
-    name,
-    applyPatch(original, text, patchPath(name)),
-    (draft) => job.allowInvisible || checkInvisible([draft], known),
-  );
+  const result = applyPatch(original, text, patchPath(name));
+  const check = (draft: Draft) => job.allowInvisible || checkInvisible([draft], known);
+  const digest = await publishFiles(context, name, result, check);
   const patch = { path: patchPath(name), hash: prefixed(sha256(text)), upstream: prefixed(upstream.digest) };
   const pin = { ...upstream, patch, digest };
   recordOrigins(context, job.location, [pin]);
@@ -91,9 +89,7 @@ export async function mergePatch(
     throw new SkillmountError('not-found', `${path} is missing`, hint);
   }
   // If the old upstream is lost, as after a force-push, the patch may still fit the new one.
-  const base = await filesOf(context, job, upstreamOf(pin)).catch((error) =>
-    hasCode(error, 'not-found', 'integrity') ? theirs : Promise.reject(error),
-  );
+  const base = (await filesOf(context, job, upstreamOf(pin)).catch(ignore(['not-found', 'integrity']))) ?? theirs;
   const ours = applyPatch(base, text, path);
   // The old patched skill is cached now, since its patch file is about to be replaced and a diff needs it.
   await publishFiles(context, pin.name, ours);

@@ -6,7 +6,7 @@ import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { selectedAs, selecting } from '../project/change.ts';
 import { editProject, readWorkingProject } from '../project/edit.ts';
-import { ownName, type Pin, type PinnedSkill, selectionOf, showPin } from '../project/project.ts';
+import { ownName, type Pin, type PinnedSkill, type Selected, selectionOf, showPin } from '../project/project.ts';
 import { locationOf, type Worktree } from '../repository.ts';
 import { copyPath, readCopy, removeCopy, writeOrigin } from './copy.ts';
 import { changedPaths, writeFolder } from './files.ts';
@@ -30,6 +30,7 @@ export function savePatch(context: Context, options: PatchOptions, worktree: Wor
     const copy = await readCopy(path, name);
     if (!copy) throw noCopy(name);
     const job = { ...options, location: locationOf(worktree) };
+    // A copy from `--merge` moves the pin to its newer upstream, unless the pin's upstream has moved meanwhile.
     const next = upstreamOf(copy.pin).digest === upstreamOf(pin).digest ? copy.next : undefined;
 
     let { files, start } = copy;
@@ -74,12 +75,8 @@ function record(context: Context, worktree: Worktree, old: Pin, { pin, text }: P
     if (at < 0) throw new SkillmountError('conflict', `another command has just moved ${pin.name}`, 'run this again');
     // The upstream that a copy was merged into may have given the skill another name.
     if (ownName(pin) !== ownName(old)) {
-      project.entries = project.entries.map((entry) =>
-        selecting(
-          entry,
-          selectionOf(project, entry).map((skill) => (skill.name === pin.name ? selectedAs(pin) : skill)),
-        ),
-      );
+      const renamed = (skill: Selected) => (skill.name === pin.name ? selectedAs(pin) : skill);
+      project.entries = project.entries.map((entry) => selecting(entry, selectionOf(project, entry).map(renamed)));
     }
     project.pins[at] = pin;
     writePatch(worktree, project.folder, pin.name, text);

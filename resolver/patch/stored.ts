@@ -1,16 +1,10 @@
 // The patch files in a repository, and making a patched skill out of one and its cached upstream.
+import { readFileSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { parseDigest, prefixed, sha256 } from '../../cache/digest.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
-import {
-  hasRealParent,
-  lstatIfExists,
-  readIfExists,
-  realPath,
-  removeIfEmpty,
-  unlinkIfExists,
-} from '../../support/files.ts';
+import { hasRealParent, lstatIfExists, realPath, removeIfEmpty, unlinkIfExists } from '../../support/files.ts';
 import { git } from '../../support/git.ts';
 import { checkLimit } from '../../support/limits.ts';
 import { decode, shellQuote } from '../../support/text.ts';
@@ -33,7 +27,7 @@ export async function publishPatched(context: Context, location: ProjectLocation
   for (const pin of pins) {
     const { name, patch, digest } = pin;
     if (!patch) continue;
-    // A location does not say which folder holds the manifest, so the patch is known by its hash.
+    // The location does not say which folder holds the manifest, so each is tried, and the hash picks the right patch.
     const texts = await Promise.all(
       FOLDERS.map((folder) => readPatch(context, location, posix.join(folder, patch.path))),
     );
@@ -59,10 +53,10 @@ export async function readPatch(
       bytes = await readHead(content);
     });
   } else {
-    // git does not look behind a link, so the base would not hold what one leads to.
+    // A patch behind a link counts as missing. git would commit the link, and so other machines would lack the patch.
     const stats = hasRealParent(join(root, path)) ? lstatIfExists(join(root, path)) : undefined;
     checkLimit('fileBytes', stats?.size ?? 0, path);
-    bytes = stats?.isFile() ? readIfExists(join(root, path)) : undefined;
+    bytes = stats?.isFile() ? readFileSync(join(root, path)) : undefined;
   }
   return bytes && trimmed(decode(bytes));
 }

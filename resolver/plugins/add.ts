@@ -7,15 +7,11 @@ import { DEFAULT_AGENTS } from '../agents.ts';
 import { type Pin, type Project, sameSource } from '../project/project.ts';
 import type { ProjectLocation } from '../repository.ts';
 import type { OpenSource } from '../source/open.ts';
-import { announceRuns, pinPlugin } from './pin.ts';
-import type { PluginRun } from './runs.ts';
+import { type PinPluginOptions, pinPlugin } from './pin.ts';
 
-export interface PluginOptions {
+export interface PluginOptions extends Pick<PinPluginOptions, 'confirm' | 'allowInvisible'> {
   /** The plugins to take whole, with their hooks and servers. */
   plugins?: string[];
-  /** Asked before a plugin that runs anything is pinned, after a warning for each such thing. Default: yes. */
-  confirm?: (plugin: string, runs: PluginRun[]) => Promise<boolean>;
-  allowInvisible?: boolean;
 }
 
 export async function pinPlugins(
@@ -25,17 +21,8 @@ export async function pinPlugins(
   names: readonly string[],
   { confirm, allowInvisible }: PluginOptions,
 ): Promise<Pin[]> {
-  const review = async (plugin: string, runs: PluginRun[]) => {
-    announceRuns(context, plugin, runs);
-    if (confirm && !(await confirm(plugin, runs)))
-      throw new SkillmountError(
-        'denied',
-        `${plugin} was declined, and nothing was pinned`,
-        'to take skills without their plugin, use --skill <name>',
-      );
-  };
   const pins: Pin[] = [];
-  for (const name of names) pins.push(await pinPlugin(context, location, opened, name, { allowInvisible, review }));
+  for (const name of names) pins.push(await pinPlugin(context, location, opened, name, { allowInvisible, confirm }));
   return pins;
 }
 

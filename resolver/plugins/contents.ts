@@ -21,18 +21,15 @@ export interface PluginOrder extends Order {
   plugin: PinPlugin;
 }
 
-export interface WantedPlugin {
-  name: string;
-  /** Where an entry that leads to another source was followed to. Without it, the entry is followed afresh. */
-  pinned?: PinPlugin;
-}
-
-/** Gives `action` the order for a plugin that is listed under the path that the source was opened with. */
+/**
+ * Gives `action` the order for a plugin that is listed under the path that the source was opened with. If its entry
+ * leads to another source, `pinned` says which version of that to open. The default is the entry's own.
+ */
 export async function withPlugin<T>(
   context: Context,
   location: ProjectLocation,
   opened: OpenSource,
-  wanted: WantedPlugin,
+  wanted: { name: string; pinned?: PinPlugin },
   action: (order: PluginOrder) => Promise<T>,
 ): Promise<T> {
   const { root, entries } = await listPlugins(opened);

@@ -25,7 +25,7 @@ function merge(own: unknown, added: unknown, key: string): unknown {
   return [...new Set([...listOf(own), ...listOf(added)])];
 }
 
-export interface PluginSkills {
+interface PluginSkills {
   /** The real folder of each skill that Claude Code loads, by its path within the plugin. */
   loaded: Map<string, string>;
   /** The skills under `skills/` that belong to other plugins of the marketplace. */
@@ -36,6 +36,7 @@ export interface PluginSkills {
 export async function skillsOf(tree: Tree, folder: string, entry: PluginEntry, manifest: Json): Promise<PluginSkills> {
   const scan = async (paths: unknown) => {
     const found = new Map<string, string>();
+    /** Takes the folder at `path` if it is a skill. Otherwise gives the names in it, which may be skills. */
     const consider = async (path: string) => {
       const real = await follow(tree, joinPath(folder, path));
       if (real?.entry.kind !== 'folder') return [];
@@ -52,6 +53,6 @@ export async function skillsOf(tree: Tree, folder: string, entry: PluginEntry, m
   if (entry.atRoot && (await scan(entry.fields.skills)).size > 0)
     return { loaded: listed, foreign: [...usual.keys()].filter((path) => !listed.has(path)) };
   const loaded = new Map([...usual, ...listed]);
-  // A plugin with no other skill may be one itself.
+  // A plugin that holds no skill may have a SKILL.md at its own root.
   return { loaded: loaded.size === 0 && tree.list(folder).has('SKILL.md') ? await scan('.') : loaded, foreign: [] };
 }

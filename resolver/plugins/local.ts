@@ -13,7 +13,7 @@ export interface LocalPlugin {
   listsSkills: boolean;
 }
 
-/** Skills do not depend on a plugin's manifest, so a source with an unreadable one counts as having no plugins. */
+/** A broken marketplace or manifest must not keep `add` from the source's skills, so the source then has no plugins. */
 export async function readLocalPlugins(tree: Tree, root: string): Promise<LocalPlugin[]> {
   try {
     const entries = (await readPlugins(tree, root)).flatMap(({ folder, ...entry }) =>

@@ -7,6 +7,7 @@ import { follow } from '../skills/files.ts';
 import { checkAllowed } from '../source/address.ts';
 import { addressOf, checkRef, checkSubpath, parseSource, type SourceSpec, sourceOf } from '../source/grammar.ts';
 import { type OpenSource, withSource } from '../source/open.ts';
+import { integrityOfHex } from '../source/spec.ts';
 import { objectOf, type PluginEntry, textOf } from './marketplace.ts';
 
 /** Gives `action` the source that holds the plugin, which may be `opened` itself, and the plugin's folder in it. */
@@ -42,7 +43,7 @@ export async function withPluginFolder<T>(
   const env = { ...context.env, ...(registry && { npm_config_registry: registry }) };
   const version = pinned && { commit: pinned.commit, tag: pinned.tag, pinned: [{ ...pinned, path: spec.path ?? '.' }] };
   return withSource({ ...context, env }, location, { ...spec, ...version }, async (holder) => {
-    if (sha256 && holder.integrity !== `sha256-${Buffer.from(sha256, 'hex').toString('base64')}`)
+    if (sha256 && holder.integrity !== integrityOfHex(sha256))
       throw refuse(`has a sha256 that ${holder.source} does not match`, 'integrity');
     const found = await follow(holder.tree, holder.path ?? '.');
     if (found?.entry.kind !== 'folder') throw refuse(`has no folder ${holder.path} in ${holder.source}`);

@@ -1,6 +1,6 @@
 import { cacheOf, has, pathOf, readSkillIndex } from '../../cache/layout.ts';
 import type { Context } from '../../support/context.ts';
-import { ignore, MISSING } from '../../support/error.ts';
+import { ignore, MISSING, SkillmountError } from '../../support/error.ts';
 import { type PinOptions, pinSkills } from '../pin.ts';
 import type { Pin } from '../project/project.ts';
 import type { ProjectLocation } from '../repository.ts';
@@ -11,8 +11,8 @@ import { withPlugin } from './contents.ts';
 import { describeRun, findRuns, type PluginRun } from './runs.ts';
 
 export interface PinPluginOptions extends PinOptions {
-  /** Called before anything is cached, if the plugin runs something that its previous pin did not. It may throw. */
-  review?: (plugin: string, runs: PluginRun[]) => Promise<void>;
+  /** Asked before a plugin that runs anything new is pinned, after a warning for each such thing. Default: yes. */
+  confirm?: (plugin: string, runs: PluginRun[]) => Promise<boolean>;
 }
 
 /** Builds a whole plugin from an open source, caches it, and gives its pin. */
@@ -21,19 +21,19 @@ export function pinPlugin(
   location: ProjectLocation,
   opened: OpenSource,
   name: string,
-  { review = async (plugin, runs) => announceRuns(context, plugin, runs), ...options }: PinPluginOptions,
+  { confirm, ...options }: PinPluginOptions,
 ): Promise<Pin> {
   return withPlugin(context, location, opened, { name }, async (order) => {
     const previous = options.previous?.find((pin) => pin.name === order.name);
     const runs = await newRuns(context, order.contents, previous);
-    if (runs.length > 0) await review(order.name, runs);
+    for (const run of runs) context.warn('agent', `${order.name} brings the ${describeRun(run)}`);
+    if (runs.length > 0 && confirm && !(await confirm(order.name, runs))) {
+      const hint = 'to take skills without their plugin, use --skill <name>';
+      throw new SkillmountError('denied', `${order.name} was declined, and nothing was pinned`, hint);
+    }
     const [pinned] = await pinSkills(context, location, opened, [order], { ...options, skipInvalid: false });
     return (pinned as { pin: Pin }).pin;
   });
-}
-
-export function announceRuns(context: Context, plugin: string, runs: readonly PluginRun[]): void {
-  for (const run of runs) context.warn('agent', `${plugin} brings the ${describeRun(run)}`);
 }
 
 /** What a plugin would run that its `previous` pin did not. If that pin cannot be read, all of it is new. */

@@ -35,11 +35,11 @@ export function folderTree(root: string): Tree {
 }
 
 /** Blobs that are files on this machine. */
-export function fileBlobs(fileOf: (id: string) => string, signal?: AbortSignal): Blobs {
+export function fileBlobs(fileOf: (id: string) => string): Blobs {
   return {
     async read(ids, visit) {
       for (const id of ids) {
-        await pause(signal);
+        await pause();
         await visit({ id, size: lstatSync(fileOf(id)).size, content: readChunks(fileOf(id)) });
       }
     },

@@ -24,7 +24,7 @@ export function kindOf({ kind }: SourceSpec): Kind {
 }
 
 /** An item of a manifest, or a pin. */
-type Stored = { source: string; type?: string; ref?: string; commit?: string };
+export type Stored = { source: string; type?: string; ref?: string; commit?: string };
 
 /** Reads a source as a user types it. */
 export function parseSource(input: string): SourceSpec {
@@ -78,7 +78,7 @@ function parseAs(kinds: Kind[], input: string, known: boolean): SourceSpec {
     const spec = kind.parse(kind === local ? input : location, known);
     if (!spec) continue;
     if (kind === local) return spec;
-    // What follows the @ of a password that holds a # is a host and a path, not a skill.
+    // A password with a # in it looks like `#ref@skill`. The rest of its URL has a slash, which no skill's name has.
     if (skill?.includes('/')) break;
     // On a browser's URL the fragment is a place in the page.
     if (isPage(spec) || location.includes('?')) return spec;

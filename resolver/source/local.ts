@@ -1,6 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import type { Content } from '../../cache/draft.ts';
 import { ignoring, MISSING, SkillmountError } from '../../support/error.ts';
 import { readChunks } from '../../support/files.ts';
 import { isWindows } from '../../support/platform.ts';
@@ -18,15 +19,16 @@ export async function openLocal(place: Workplace, spec: OpenOptions<LocalSpec>):
   const url = spec.pinned && !spec.commit ? undefined : repositoryUrl(place, spec);
   if (url) return { rootName, ...(await openGit(place, { ...spec, kind: 'git', url })) };
 
-  const unpack = async () => (await import('./web/file.ts')).openContent;
+  const unpack = async (content: Content) => (await import('./web/file.ts')).openContent(place, spec.source, content);
   const own = ownFolder(spec.source);
   if (own && location.worktree) {
     refuseRef(spec);
     const tree = await ownFolderTree(context, location.worktree, own, location.commit, scratch);
+    // A path that names an archive gives a tree with that one file, under the empty name.
     const file = tree.list('').get('');
     let opened: Opened = { rootName, tree };
     await tree.read(file ? [file.id] : [], async ({ content }) => {
-      opened = await (await unpack())(place, spec.source, content);
+      opened = await unpack(content);
     });
     return opened;
   }
@@ -40,7 +42,7 @@ export async function openLocal(place: Workplace, spec: OpenOptions<LocalSpec>):
     );
   }
   refuseRef(spec);
-  if (stats.isFile()) return (await unpack())(place, spec.source, readChunks(path));
+  if (stats.isFile()) return unpack(readChunks(path));
   return { rootName, tree: folderTree(path), lacksModes: isWindows };
 }
 

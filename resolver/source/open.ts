@@ -2,10 +2,11 @@ import { basename } from 'node:path';
 import { cacheOf, withScratch } from '../../cache/layout.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
+import { isTrustedPath } from '../fetch/origins.ts';
 import type { ProjectLocation } from '../repository.ts';
 import { checkAllowed, isShareOnlyIn } from './address.ts';
-import { inFull, isLocal, kindOf } from './grammar.ts';
-import { ownFolder } from './local-path.ts';
+import { inFull, isLocal, kindOf, type Stored, sourceOf } from './grammar.ts';
+import { localFolder, ownFolder } from './local-path.ts';
 import type { Opened, OpenOptions, Resolution, SourceSpec, Version, Workplace } from './spec.ts';
 
 export { localFolder, ownFolder, storedPath } from './local-path.ts';
@@ -58,6 +59,12 @@ export function resolutionAt(opened: OpenSource, folder: string, files: readonly
 export function isAt(opened: OpenSource, pin: Resolution & { path: string }): boolean {
   const { tag, commit, integrity } = resolutionAt(opened, pin.path);
   return Boolean(commit ?? integrity) && commit === pin.commit && integrity === pin.integrity && tag === pin.tag;
+}
+
+/** A stranger's manifest or lock can name any path on this machine. One outside the repository must have been added here. */
+export function mayReadUnasked(context: Context, location: ProjectLocation, item: Stored): boolean {
+  if (!isLocal(sourceOf(item)) || ownFolder(item.source)) return true;
+  return isTrustedPath(context, localFolder(context, location, item.source));
 }
 
 function inWorkplace<T>(

@@ -40,17 +40,8 @@ async function stageAside(context: Context, worktree: Worktree, folder: string, 
   // git compares a file's time with the index's to catch an edit made in the same second.
   ignoring(MISSING, () => cpSync(join(worktree.gitDir, 'index'), env.GIT_INDEX_FILE, { preserveTimestamps: true }));
   const options = { cwd: worktree.root, env };
-  const args = [
-    '--literal-pathspecs',
-    '-c',
-    'core.splitIndex=false',
-    '-c',
-    'core.safecrlf=false',
-    'add',
-    '--all',
-    '--',
-    folder,
-  ];
+  const settings = ['-c', 'core.splitIndex=false', '-c', 'core.safecrlf=false'];
+  const args = ['--literal-pathspecs', ...settings, 'add', '--all', '--', folder];
   const result = await git(context, args, { ...options, accept: 'any' });
   if (result.status === 0) return options;
   throw new SkillmountError(

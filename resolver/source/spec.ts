@@ -98,6 +98,7 @@ export interface Version extends Pick<Resolution, 'tag' | 'commit'> {
   date: Date;
 }
 
+/** What a kind is given to open a source with. */
 export interface Workplace {
   context: Context;
   location: ProjectLocation;
@@ -144,6 +145,11 @@ export function checkSubpath(path: string): string {
   }
   if (parts.at(-1) === 'SKILL.md') parts.pop();
   return parts.join('/') || '.';
+}
+
+/** A SHA-256 as Subresource Integrity writes it. The hex digits may have `sha256:` before them. */
+export function integrityOfHex(hex: string): string {
+  return `sha256-${Buffer.from(hex.replace('sha256:', ''), 'hex').toString('base64')}`;
 }
 
 export function refuseRef({ source, ref, commit }: OpenOptions): void {

@@ -1,12 +1,12 @@
 // What `update` does for one entry of the manifest. It fills the cache, and writes neither file.
 import { cacheOf, has } from '../../cache/layout.ts';
 import type { Context } from '../../support/context.ts';
-import { hasCode, recoverable, type SkillmountError } from '../../support/error.ts';
+import { recoverable, type SkillmountError } from '../../support/error.ts';
 import { shellCommand } from '../../support/text.ts';
-import { isTrustedPath } from '../fetch/origins.ts';
 import { fetchMissing } from '../fetch/pins.ts';
 import { upstreamOf } from '../patch/upstream.ts';
 import { orderFor, pinSkills } from '../pin.ts';
+import { listPlugins } from '../plugins/contents.ts';
 import { pinPlugin } from '../plugins/pin.ts';
 import { selectedAs, selecting } from '../project/change.ts';
 import {
@@ -23,8 +23,8 @@ import type { ProjectLocation } from '../repository.ts';
 import type { Order } from '../skills/build.ts';
 import { contains } from '../skills/files.ts';
 import { findNamed, type Survey, selectAll, selectNamed, skillsCalled, survey } from '../skills/select.ts';
-import { isLocal, sourceOf } from '../source/grammar.ts';
-import { isAt, localFolder, type OpenSource, ownFolder, withSource } from '../source/open.ts';
+import { sourceOf } from '../source/grammar.ts';
+import { isAt, mayReadUnasked, type OpenSource, withSource } from '../source/open.ts';
 import type { AgeOptions } from '../versions.ts';
 import { type AvailableSkill, newUpstream } from './available.ts';
 import { type HeldBack, holdPlugin, planMoves, type Wanted } from './hold.ts';
@@ -61,12 +61,8 @@ export async function advanceEntry(context: Context, given: Job, entry: Manifest
   if ((all.length === 0 && !takesAll) || !mayRead(context, job, entry, all)) return undefined;
 
   const submodules = all.flatMap(({ pin }) => pin?.submodules ?? []);
-  const { moves, held } = await planMoves(
-    context,
-    job,
-    { ...sourceOf(entry), ref: entry.ref, path: entry.path, submodules },
-    all,
-  );
+  const followed = { ...sourceOf(entry), ref: entry.ref, path: entry.path, submodules };
+  const { moves, held } = await planMoves(context, job, followed, all);
   const result: Advanced = { entry, pins: [], gone: [], available: [], held };
   for (const { spec, wanted } of moves) {
     await withSource(context, job.location, spec, async (opened) => {
@@ -76,7 +72,7 @@ export async function advanceEntry(context: Context, given: Job, entry: Manifest
       const skills = wanted.filter(({ plugin }) => !plugin);
       if (skills.length > 0 || takesAll) await moveSkills(context, job, opened, skills, result);
       for (const plugin of wanted) if (plugin.plugin) await movePlugin(context, job, opened, plugin, result);
-      // The default branch's name is filled in only once every pin of the entry has it.
+      // An entry without a ref gets the default branch's name, but only if all its pins have moved, and so have that ref.
       if (result.pins.length === selectionOf(job.project, result.entry).length)
         result.entry = { ...result.entry, type: opened.type, ref: opened.ref };
     });
@@ -84,7 +80,7 @@ export async function advanceEntry(context: Context, given: Job, entry: Manifest
   return result;
 }
 
-/** Only new hooks and invisible characters are questioned, and telling which are new takes the old content. */
+/** The user is warned only of hooks and invisible characters that are new, and that needs the old content to compare with. */
 async function fetchPrevious(context: Context, { location }: Job, opened: OpenSource, wanted: Wanted[]) {
   const absent = wanted
     .flatMap(({ pin }) => (pin && (pin.plugin || !isAt(opened, pin)) ? upstreamOf(pin) : []))
@@ -104,9 +100,8 @@ async function moveSkills(context: Context, job: Job, opened: OpenSource, wanted
   const more = takesAll ? await remainingSkills(context, underPath, entry, [...orders.values()], selection) : [];
   const previous = wanted.flatMap(({ pin }) => (pin ? upstreamOf(pin) : []));
   const options = { allowInvisible, previous, skipInvalid: takesAll };
-  const pins = (await pinSkills(context, location, opened, [...orders.values(), ...more], options)).map(
-    ({ pin }) => pin,
-  );
+  const pinned = await pinSkills(context, location, opened, [...orders.values(), ...more], options);
+  const pins = pinned.map(({ pin }) => pin);
 
   result.entry = selecting({ ...entry, path: found.opened.path }, selectionAfter(selection, orders, pins));
   result.pins.push(...pins);
@@ -115,24 +110,16 @@ async function moveSkills(context: Context, job: Job, opened: OpenSource, wanted
     result.available.push(...(await newUpstream(context, location, underPath, [...project.pins, ...pins], previous)));
 }
 
-async function movePlugin(
-  context: Context,
-  job: Job,
-  opened: OpenSource,
-  { own, name, pin }: Wanted,
-  result: Advanced,
-) {
+async function movePlugin(context: Context, job: Job, opened: OpenSource, wanted: Wanted, result: Advanced) {
+  const { own, name, pin } = wanted;
+  if (pin && !(await listPlugins(opened)).entries.some((listed) => listed.name === own))
+    return void result.gone.push({ name, source: opened.source });
   const previous = pin && upstreamOf(pin);
   const options = { allowInvisible: job.allowInvisible, previous: previous && [previous] };
-  try {
-    const next = await pinPlugin(context, job.location, opened, own, options);
-    const held = await holdPlugin(context, job, next, previous);
-    if (held) result.held.push(held);
-    else result.pins.push(next);
-  } catch (error) {
-    if (!(pin && hasCode(error, 'not-found') && String(error).includes('has no plugin'))) throw error;
-    result.gone.push({ name, source: opened.source });
-  }
+  const next = await pinPlugin(context, job.location, opened, own, options);
+  const held = await holdPlugin(context, job, next, previous);
+  if (held) result.held.push(held);
+  else result.pins.push(next);
 }
 
 function wantedOf({ project, named, staying }: Job, entry: ManifestEntry, selection: Selected[]): Wanted[] {
@@ -145,11 +132,10 @@ function wantedOf({ project, named, staying }: Job, entry: ManifestEntry, select
     });
 }
 
-/** A manifest from someone else can name any path on this machine. Warns about one that the user has not chosen. */
+/** Naming a skill is consent to read its source. Otherwise a path that the user has not added is skipped, with a warning. */
 function mayRead(context: Context, { location, named }: Job, entry: ManifestEntry, wanted: Wanted[]): boolean {
   const { source } = entry;
-  if (named || !isLocal(sourceOf(entry)) || ownFolder(source)) return true;
-  if (isTrustedPath(context, localFolder(context, location, source))) return true;
+  if (named || mayReadUnasked(context, location, entry)) return true;
   const words = wanted.length > 0 ? ['update', ...wanted.map(({ name }) => name)] : ['add', source, '--all'];
   context.warn(
     'skipped',

@@ -1,5 +1,5 @@
 import type { Context } from '../../support/context.ts';
-import { SkillmountError } from '../../support/error.ts';
+import { recoverable } from '../../support/error.ts';
 import { shellCommand } from '../../support/text.ts';
 import { selectedAs } from '../project/change.ts';
 import type { Pin } from '../project/project.ts';
@@ -30,13 +30,12 @@ export async function newUpstream(
   const taken = new Set(pins.map((pin) => selectedAs(pin).own));
   let others = found.skills.filter(isShipped(found)).filter(({ name }) => !taken.has(name));
   if (earlier && (earlier.commit || earlier.tag) && others.length > 0) {
-    try {
-      const spec = { ...sourceOf(earlier), commit: earlier.commit, tag: earlier.tag };
-      others = await withSource(context, location, spec, (old) => absentFrom(old, others));
-    } catch (error) {
-      // If the pinned version cannot be fetched, any unpinned skill may be new.
-      if (!(error instanceof SkillmountError)) throw error;
-    }
+    const spec = { ...sourceOf(earlier), commit: earlier.commit, tag: earlier.tag };
+    const compare = async (old: OpenSource) => {
+      others = await absentFrom(old, others);
+    };
+    // If the pinned version cannot be fetched, any unpinned skill may be new.
+    await withSource(context, location, spec, compare).catch(recoverable);
   }
   return [...new Set(others.map(({ name }) => name))].map((name) => ({
     name,

@@ -20,14 +20,14 @@ export interface HeldBack {
   until: string | null;
 }
 
-export interface Moves {
+interface Moves {
   moves: { spec: OpenOptions; wanted: Wanted[] }[];
   held: HeldBack[];
 }
 
 type Job = AgeOptions & { location: ProjectLocation };
 
-/** A pin that is ahead of the chosen version is in no move, so it stays. */
+/** Groups the skills by the version that they move to. A pin that is ahead of its version is in no group, and stays. */
 export async function planMoves(context: Context, job: Job, spec: OpenOptions, wanted: Wanted[]): Promise<Moves> {
   const choose = await versionChooser(context, job.location, spec, job);
   const groups = wanted.length > 0 ? groupBy(wanted, ({ own }) => JSON.stringify(choose(own))).values() : [[]];
@@ -35,6 +35,7 @@ export async function planMoves(context: Context, job: Job, spec: OpenOptions, w
   for (const group of groups) {
     const choice = choose(group[0]?.own);
     const pins = group.flatMap(({ pin }) => pin ?? []);
+    // If nothing is old enough, a pinned skill can wait, but a new one would be left without a pin.
     if (!choice.spec && pins.length < Math.max(group.length, 1)) throw tooYoung(spec.source, choice.held);
 
     const staying = new Set<Pin | undefined>();

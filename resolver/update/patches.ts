@@ -12,7 +12,7 @@ export interface PatchConflict {
   files: string[];
 }
 
-/** Applies each patch to the skill's new upstream among `moved`, or to its old one, so that a hand edit counts too. */
+/** Applies each patch to its skill's new upstream. One that has not `moved` is patched again too, in case the file was edited. */
 export async function carryPatches(
   context: Context,
   job: Job,

@@ -65,11 +65,8 @@ export async function update(context: Context, options: UpdateOptions, worktree:
     const { before, after } = dryRun ? record({ ...project }) : await editProject(context, worktree, record);
 
     const known = new Set(before.map(({ digest }) => digest));
-    warnOfDropped(
-      context,
-      project,
-      after.filter(({ digest }) => !known.has(digest)),
-    );
+    const fresh = after.filter(({ digest }) => !known.has(digest));
+    warnOfDropped(context, project, fresh);
     const changes = await describeChanges(context, { pins: before, location }, { pins: after, location });
     return {
       dryRun,
@@ -90,7 +87,7 @@ async function advanceAll(context: Context, job: Job, skipConflicts?: boolean) {
   const { patched, conflicts } = await carryPatches(context, job, moved);
   if (conflicts.length > 0 && !skipConflicts) throw conflicting(conflicts);
 
-  // An entry changes with its pins, as when upstream renames a skill. So it is worked out again without those that stay.
+  // A pin whose patch conflicts stays. Its entry may have changed with it, as by a rename upstream, so it is advanced again.
   const staying = new Set(conflicts.map(({ name }) => name));
   const quiet = { ...context, warn() {} };
   for (const [at, entry] of entries.entries()) {

@@ -13,7 +13,7 @@ import { type Listed, listedTree, listingCounter, type Tree } from '../tree.ts';
 export interface Spool {
   scratch: string;
   signal?: AbortSignal;
-  /** Counts an entry, and gives its path in the one spelling. A path that leads outside is refused. */
+  /** Counts an entry, and gives its path without empty or `.` parts. A path that leads outside is refused. */
   check(path: string): string;
   /** Refuses now if this many more bytes would pass the limit. */
   expect(bytes: number): void;

@@ -16,6 +16,7 @@ import type { Spool } from './spool.ts';
 const LITTER = /(^|\/)(\.git|__MACOSX|__pycache__|\.DS_Store|\._[^/]*)(\/|$)/;
 const MOST_PADDING = 16 * 1024 * 1024;
 const LINK = '120000';
+const UTF8_FLAG = 0x800;
 
 /** Puts the files of a zip or tar archive in the spool. Gives nothing if the file is neither. */
 export async function unpack(spool: Spool, file: string, subject: string): Promise<Listed[] | undefined> {
@@ -75,12 +76,8 @@ async function* checked(entry: Entry, content: AsyncIterable<Buffer>): AsyncGene
 
 /** macOS and Info-ZIP write UTF-8 without the flag that says so. Backslashes, from Windows, become slashes. */
 function nameOf({ generalPurposeBitFlag, fileNameRaw, extraFields }: Entry): string {
-  return getFileNameLowLevel(
-    generalPurposeBitFlag | (isUtf8(fileNameRaw) ? 0x800 : 0),
-    fileNameRaw,
-    extraFields,
-    false,
-  );
+  const flags = generalPurposeBitFlag | (isUtf8(fileNameRaw) ? UTF8_FLAG : 0);
+  return getFileNameLowLevel(flags, fileNameRaw, extraFields, false);
 }
 
 async function untar(spool: Spool, file: string, isCompressed: boolean, subject: string): Promise<Listed[]> {

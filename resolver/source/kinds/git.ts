@@ -55,7 +55,7 @@ function parseHttp(text: string, known?: boolean): GitSpec | undefined {
   if (!url) return undefined;
   const page = parsePage(url);
   const source = page?.source ?? bareUrl(url);
-  // What is stored must not read as a page again.
+  // The source is parsed again when the manifest is read, and must then give the same repository.
   if ((parsePage(new URL(source))?.source ?? source) !== source) return undefined;
   const isCertain = known || page || FORGE.test(url.hostname) || source.endsWith('.git');
   return isCertain ? { ...at(source), ...page, ...credentialsOf(url) } : undefined;

@@ -11,6 +11,7 @@ import { SkillmountError } from '../../../support/error.ts';
 import { readChunks } from '../../../support/files.ts';
 import { isSilence, request } from '../../../support/http.ts';
 import { checkLimit, type Limit, measured } from '../../../support/limits.ts';
+import { parseJson } from '../../../support/shape.ts';
 import { decode, redact } from '../../../support/text.ts';
 import { checkAllowed } from '../address.ts';
 import { stalled } from '../git/remote.ts';
@@ -26,11 +27,12 @@ export interface Access {
   hint: string;
   /** The user's own registry. `allow_sources` names packages, so it is not applied to URLs here. */
   registry?: string;
+  /** Certificates to trust, in PEM. */
   trust?: string;
   onRedirect?(target: URL): void;
 }
 
-/** A source's credentials go to its own origin alone, even if the user has a token for a host that it links to. */
+/** Credentials go only to the source's own origin. A host that it links to gets none, even if the user has a token for it. */
 export function accessTo(context: Context, { source, credentials }: FileSpec | SiteSpec): Access {
   const own = new URL(source);
   const token = tokenFor(context, own);
@@ -45,12 +47,7 @@ export function accessTo(context: Context, { source, credentials }: FileSpec | S
 
 /** The JSON at a URL. Nothing if it is something else, as from a site that answers every path with its front page. */
 export async function getJson(access: Access, url: string, accept = 'application/json'): Promise<unknown> {
-  const text = decode(await get(access, url, (body) => buffer(body), 'listingBytes', accept));
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+  return parseJson(decode(await get(access, url, buffer, 'listingBytes', accept)));
 }
 
 /** Gives what `read` makes of a URL's content. A status of 404 or 410 is the error `not-found`. */
@@ -62,7 +59,7 @@ export function get<T>(
   accept = '*/*',
 ): Promise<T> {
   const { context, trust } = access;
-  const url = checkUrl(access, URL.parse(text) ?? undefined, text);
+  const url = checkUrl(access, text);
   const authorization = access.authorization(url);
   if (/[^ -~]/.test(authorization ?? ''))
     throw new SkillmountError(
@@ -77,7 +74,7 @@ export function get<T>(
   const fail = (cause: Error) =>
     isSilence(cause) ? stalled(url.origin + url.pathname, context.timeout) : unreachable(cause.message);
   const follow = (target: URL) => {
-    checkUrl(access, target, target.href);
+    checkUrl(access, target.href);
     access.onRedirect?.(target);
     return true;
   };
@@ -92,7 +89,8 @@ export function get<T>(
   });
 }
 
-function checkUrl({ context, registry }: Access, url: URL | undefined, text: string): URL {
+function checkUrl({ context, registry }: Access, text: string): URL {
+  const url = URL.parse(text);
   const isLoopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url?.hostname ?? '');
   if (!url || !(url.protocol === 'https:' || (url.protocol === 'http:' && isLoopback))) {
     throw new SkillmountError(

@@ -5,7 +5,7 @@ import { SkillmountError } from '../../../support/error.ts';
 import { createSpool } from '../archive/spool.ts';
 import { unpack } from '../archive/unpack.ts';
 import type { NpmSpec, Opened, OpenOptions, Version, Workplace } from '../spec.ts';
-import { type Access, get, getJson, integrityOf, save } from './download.ts';
+import { get, getJson, integrityOf, save } from './download.ts';
 import { registryFor } from './npmrc.ts';
 
 /** The list of versions without their dates and readmes, which is far smaller. */
@@ -59,11 +59,7 @@ export async function listPackageVersions(place: Workplace, spec: NpmSpec): Prom
   return tags.map((tag) => ({ tag, date: new Date(Date.parse(String(listing.time[tag])) || Date.now()) }));
 }
 
-async function readListing(
-  place: Workplace,
-  { source }: NpmSpec,
-  accept?: string,
-): Promise<{ access: Access; listing: Listing }> {
+async function readListing(place: Workplace, { source }: NpmSpec, accept?: string) {
   const name = source.slice('npm:'.length);
   const { url, access } = registryFor(place, name);
   place.context.report({ type: 'fetch', source });

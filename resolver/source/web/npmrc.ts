@@ -43,7 +43,7 @@ function readConfig(env: Env, project: string | undefined): Config {
   const own = [given.globalconfig, given.userconfig ?? join(userHome(env), '.npmrc')]
     .flatMap(read)
     .map((pair) => pair.map((text) => text.replace(VARIABLE, (_, name) => env[name] ?? '')));
-  // A hook may place on checking out someone's branch, whose .npmrc must not send the user's variables to its own host.
+  // A git hook may run `place` on a stranger's branch, whose .npmrc must not send the user's variables to its own host.
   const shared = read(project && join(project, '.npmrc')).filter(
     ([key, value]) => key !== 'cafile' && !`${key}${value}`.includes('${'),
   );

@@ -7,7 +7,7 @@ import { mapParallel } from '../../../support/parallel.ts';
 import { addressOfUrl, isUrlUnder } from '../address.ts';
 import { createSpool, type Spool, withoutTopFolder } from '../archive/spool.ts';
 import { unpack } from '../archive/unpack.ts';
-import { type Opened, type OpenOptions, refuseRef, type SiteSpec, type Workplace } from '../spec.ts';
+import { integrityOfHex, type Opened, type OpenOptions, refuseRef, type SiteSpec, type Workplace } from '../spec.ts';
 import type { Listed } from '../tree.ts';
 import { type Access, accessTo, get, getJson, integrityOf, save } from './download.ts';
 
@@ -47,14 +47,11 @@ export async function openSite({ context, scratch }: Workplace, spec: OpenOption
       const files = await (skill.files ? fetchFiles : fetchArtifact)(access, spool, skill);
       return files.map((file) => ({ ...file, path: `${skill.name}/${file.path}` }));
     } catch (error) {
-      // A pinned skill that has gone is reported with its pin. Otherwise one broken skill must not cost the others.
-      if (
-        pinned
-          ? !hasCode(error, 'not-found')
-          : offered.length === 1 || !hasCode(error, 'not-found', 'integrity', 'invalid-skill')
-      )
-        throw error;
-      if (!pinned) context.warn('skipped', `skipped ${skill.name}: ${(error as Error).message}`);
+      // The caller reports a pinned skill that has gone, since it knows the pin.
+      if (pinned && hasCode(error, 'not-found')) return [];
+      // One broken skill must not keep the user from taking the others.
+      if (pinned || offered.length === 1 || !hasCode(error, 'not-found', 'integrity', 'invalid-skill')) throw error;
+      context.warn('skipped', `skipped ${skill.name}: ${(error as Error).message}`);
       return [];
     }
   });
@@ -70,18 +67,12 @@ export async function openSite({ context, scratch }: Workplace, spec: OpenOption
 async function readIndex(access: Access, source: string): Promise<Map<string, Offered>> {
   let refusal: unknown;
   for (const folder of ['agent-skills', 'skills']) {
-    const base = `${source}/.well-known/${folder}/`;
-    let url = `${base}index.json`;
+    let url = `${source}/.well-known/${folder}/index.json`;
     // An artifact's URL is relative to where the index was found, after any redirect.
-    const json = await getJson(
-      {
-        ...access,
-        onRedirect: (target) => {
-          url = target.href;
-        },
-      },
-      url,
-    ).catch((error) => {
+    const onRedirect = (target: URL) => {
+      url = target.href;
+    };
+    const json = await getJson({ ...access, onRedirect }, url).catch((error) => {
       // A storage bucket answers 403 for a file that it does not have.
       if (hasCode(error, 'denied')) refusal ??= error;
       else if (!hasCode(error, 'not-found')) throw error;
@@ -117,7 +108,7 @@ function artifactOf(item: unknown, index: string): Offered | undefined {
   const { data } = artifactSchema.safeParse(item);
   const url = data && URL.parse(data.url, index);
   if (!data || !url) return undefined;
-  const integrity = `sha256-${Buffer.from(data.digest.slice('sha256:'.length), 'hex').toString('base64')}`;
+  const integrity = integrityOfHex(data.digest);
   return { name: data.name, url: Object.assign(url, { username: '', password: '' }).href, integrity };
 }
 
@@ -127,8 +118,8 @@ function filesOf(item: unknown, index: string): Offered | undefined {
 }
 
 /**
- * A site may still serve an artifact that its index has moved on from. The lock's URL is believed only below the site
- * itself, or an edited lock could pass off another's content as this source's.
+ * What to download for these pins. A site may still serve an old artifact that its index no longer lists, so the lock's
+ * URL is tried. It must lie below the site, or an edited lock could pass off a stranger's content as this source's.
  */
 function asPinned(index: Map<string, Offered>, { source, pinned = [] }: OpenOptions): Offered[] {
   const wanted = new Map(pinned.map((pin) => [topOf(pin.path), pin]));
