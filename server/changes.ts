@@ -3,6 +3,11 @@
 // One check serves all the requests of one round of the event loop, because they were all sent before the round began.
 import { statSync } from 'node:fs';
 
+type Stamp = { ino: number; ctimeMs: number };
+
+const MISSING: Stamp = { ino: -1, ctimeMs: 0 };
+const UNLESS_MISSING = { throwIfNoEntry: false };
+
 let arrivals = 0;
 let arriving = false;
 
@@ -23,23 +28,18 @@ export function noteChange(): void {
 
 /** Gives a function that returns what `read` makes of `path`, and reads again only when `path` may have changed. */
 export function following<T>(path: string, read: () => T): () => T {
-  let known: { stamp: string | undefined; value: T } | undefined;
+  let known: { stamp: Stamp | undefined; value: T } | undefined;
   let lookedAt = 0;
   return () => {
     if (known && lookedAt === arrivals) return known.value;
-    const stamp = stampOf(path);
-    if (!known || stamp === undefined || stamp !== known.stamp) known = { stamp, value: read() };
+    const now = Date.now();
+    const stamp = statSync(path, UNLESS_MISSING) ?? MISSING;
+    if (known?.stamp?.ctimeMs !== stamp.ctimeMs || known.stamp.ino !== stamp.ino) {
+      // The file system's clock is coarse, and could give a second change the same time. So a fresh stamp is not kept.
+      const isFresh = Math.abs(now - stamp.ctimeMs) < (stamp.ctimeMs % 1000 === 0 ? 2000 : 25);
+      known = { stamp: isFresh ? undefined : stamp, value: read() };
+    }
     lookedAt = arrivals;
     return known.value;
   };
-}
-
-/** Gives no stamp just after a change, because the file system's clock is coarse and could give a second change the same time. */
-function stampOf(path: string): string | undefined {
-  const now = Date.now();
-  const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
-  if (!stats) return 'missing';
-  const changed = Number(stats.ctimeNs) / 1e6;
-  const tick = stats.ctimeNs % 1_000_000_000n === 0n ? 2000 : 25;
-  return Math.abs(now - changed) < tick ? undefined : `${stats.ino} ${stats.ctimeNs}`;
 }

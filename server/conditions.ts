@@ -16,6 +16,7 @@ export function isConditional(headers: IncomingHttpHeaders): boolean {
 
 /** Refuses a request whose preconditions fail. Otherwise says whether the client has this resource already. */
 export function checkConditions({ headers, method }: IncomingMessage, { etag, modified }: Resource): boolean {
+  if (!isConditional(headers)) return false;
   const { 'if-match': match, 'if-none-match': noneMatch } = headers;
   if (match === undefined ? modified > dateOf(headers['if-unmodified-since']) : !lists(match, etag)) throw FAILED;
   if (headers.if !== undefined && !holds(String(headers.if), etag)) throw FAILED;

@@ -5,7 +5,6 @@ import {
   AREAS,
   type Area,
   type Cache,
-  has,
   listDigests,
   markUsed,
   pathOf,
@@ -14,6 +13,7 @@ import {
 } from '../cache/layout.ts';
 import { damaged } from '../cache/read.ts';
 import { ignoring } from '../support/error.ts';
+import { lstatIfExists } from '../support/files.ts';
 import { isUnder } from '../support/prefix.ts';
 import type { Audit } from './audit.ts';
 import { following } from './changes.ts';
@@ -28,12 +28,20 @@ export interface SetIndex {
   digests: Set<Digest>;
 }
 
+/** A set, skill or index on disk. */
+interface Stored {
+  path: string;
+  size: number;
+  /** When it was published, so that a tool that compares size and time sees two versions of a file as different. */
+  modified: number;
+}
+
 /** What the cache holds just now, and which of it a token may see. */
 export interface Contents {
   cache: Cache;
   policy: Policy;
-  /** Whether the digest is in the cache, is not blocked, and is covered by the scope. */
-  shows(scope: Scope, area: Area, digest: Digest): boolean;
+  /** Gives nothing unless the digest is in the cache, is not blocked, and is covered by the scope. */
+  shows(scope: Scope, area: Area, digest: Digest): Stored | undefined;
   covers(scope: Scope, digest: Digest): boolean;
   /** The addresses, within the scope, of the sources that were seen to give a skill. */
   sourcesOf(scope: Scope, digest: Digest): string[];
@@ -65,7 +73,7 @@ export function openContents(cache: Cache, policy: Policy, onRead: Audit['read']
   };
   const follow = (area: Area) => followArea(cache, area, onChange);
   const areas = { index: follow('index'), sets: follow('sets'), skills: follow('skills') };
-  const membersOf = (set: Digest) => areas.sets.has(set) && ignoring(['integrity'], () => sets(set).digests);
+  const membersOf = (set: Digest) => areas.sets.find(set) && ignoring(['integrity'], () => sets(set).digests);
   const sourcesOf = ({ sources }: Scope, digest: Digest) =>
     [...policy.sightings().sourcesOf(digest)].filter((address) => !sources || isUnder(address, sources));
 
@@ -87,7 +95,7 @@ export function openContents(cache: Cache, policy: Policy, onRead: Audit['read']
     const members = membersOf(digest);
     if ([digest, ...(members || [])].some((each) => blocked.has(each))) return true;
     // A set that is still being published has an index, but no members to look at yet.
-    if (members || areas.skills.has(digest)) cleared(blocked).add(digest);
+    if (members || areas.skills.find(digest)) cleared(blocked).add(digest);
     return false;
   };
   const allows = (scope: Scope, digest: Digest) => covers(scope, digest) && !isBlocked(digest);
@@ -103,7 +111,10 @@ export function openContents(cache: Cache, policy: Policy, onRead: Audit['read']
     sourcesOf,
     set: sets,
     skill: skills,
-    shows: (scope, area, digest) => areas[area].has(digest) && allows(scope, digest),
+    shows(scope, area, digest) {
+      const stored = areas[area].find(digest);
+      return stored && allows(scope, digest) ? stored : undefined;
+    },
     list: (scope, area) => areas[area].list().filter((digest) => allows(scope, digest)),
     modified() {
       for (const area of AREAS) areas[area].list();
@@ -134,13 +145,17 @@ function digestsByKey<Key extends object>(): (key: Key) => Set<Digest> {
 function followArea(cache: Cache, area: Area, onChange: () => void) {
   const folder = join(cache.root, area);
   // Only what is there is remembered, and only until the folder changes.
-  const seen = following(folder, () => new Set<string>());
+  const seen = following(folder, () => new Map<Digest, Stored>());
   let listed: string[] | undefined;
   return {
-    has(digest: Digest): boolean {
+    find(digest: Digest): Stored | undefined {
       const present = seen();
-      if (!present.has(digest) && has(cache, area, digest)) present.add(digest);
-      return present.has(digest);
+      const known = present.get(digest);
+      if (known) return known;
+      const path = pathOf(cache, area, digest);
+      const stats = lstatIfExists(path);
+      if (stats) present.set(digest, { path, size: stats.size, modified: Math.floor(stats.mtimeMs / 1000) * 1000 });
+      return present.get(digest);
     },
     list: following(folder, () => {
       const digests = listDigests(cache, area);

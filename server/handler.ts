@@ -143,8 +143,14 @@ export function createHandler(options: HandlerOptions): RequestListener {
 
   function start(response: ServerResponse, work: () => Promise<void>): void {
     report.miss(response.req, response);
-    const attempt = async () => response.req.socket.destroyed || work();
-    const begin = () => inTurn(() => attempt().catch((error) => fail(response, error)));
+    const attempt = async () => {
+      try {
+        if (!response.req.socket.destroyed) await work();
+      } catch (error) {
+        fail(response, error);
+      }
+    };
+    const begin = () => inTurn(attempt);
     // A pipelined response has no socket until those before it are sent. Node never closes it if the client leaves
     // before then, so work that had begun would hold its files for good.
     if (response.socket) begin();

@@ -28,7 +28,7 @@ export interface Memory {
 }
 
 /** A reply with no owner is a listing of digests. It is true for one scope only, and only until the cache changes. */
-type Kept = { reply: Reply } & ({ owner: Owner } | { owner?: undefined; scope: string; modified: number });
+type Kept = { reply: Reply; owner: Owner | undefined; scope: string; modified: number };
 
 export function createMemory(contents: Contents): Memory {
   const cache = new LRUCache<string, Kept>({ maxSize: MEMORY_BYTES });
@@ -49,12 +49,12 @@ export function createMemory(contents: Contents): Memory {
       return kept.reply;
     },
     keeper(scope, key, owner) {
-      const validity = owner ? { owner } : { scope: scope.id, modified: contents.modified() };
+      const modified = owner ? 0 : contents.modified();
       return (reply) => {
         const bytes = reply.body.length + key.length;
         if (hasRoom(bytes)) {
           intake.bytes -= bytes + OVERHEAD_BYTES;
-          cache.set(key, { reply, ...validity }, { size: bytes + OVERHEAD_BYTES });
+          cache.set(key, { reply, owner, scope: scope.id, modified }, { size: bytes + OVERHEAD_BYTES });
         }
         return reply;
       };

@@ -25,14 +25,19 @@ export function createMetrics(contents: Contents, memory: Memory, connections: (
       },
     });
 
-  // Hits are tallied plainly and added when asked for: a labelled counter would cost a tenth of a hit.
+  // Requests are tallied plainly and added when asked for: a labelled counter would cost a tenth of a hit.
   const tally = new Map<string, number>();
-  const requests = new Counter({
+  const count = (key: string) => tally.set(key, (tally.get(key) ?? 0) + 1);
+  new Counter({
     ...named('skillmount_requests_total', 'Requests answered. from="memory" is a finished response sent again.'),
     labelNames: ['method', 'status', 'from'],
     collect() {
-      for (const [method, hits] of tally) {
-        this.inc({ method, status: method === 'PROPFIND' ? 207 : 200, from: 'memory' }, hits);
+      for (const [key, requests] of tally) {
+        const [method, status] = key.split(' ');
+        const labels = status
+          ? { status, from: 'store' }
+          : { status: method === 'PROPFIND' ? 207 : 200, from: 'memory' };
+        this.inc({ method, ...labels }, requests);
       }
       tally.clear();
     },
@@ -56,9 +61,9 @@ export function createMetrics(contents: Contents, memory: Memory, connections: (
 
   return {
     registry,
-    countHit: (method) => tally.set(method, (tally.get(method) ?? 0) + 1),
+    countHit: count,
     countMiss(method, status, seconds) {
-      requests.inc({ method: [...READ_METHODS, 'POST'].includes(method) ? method : 'other', status, from: 'store' });
+      count(`${method === 'POST' || READ_METHODS.includes(method) ? method : 'other'} ${status}`);
       duration.observe(seconds);
     },
     countFailure: (code) => failures.inc({ code }),

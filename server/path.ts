@@ -1,5 +1,8 @@
 import { Refusal } from './reply.ts';
 
+/** Nearly every path is like this, with nothing to decode and nothing to refuse. */
+const PLAIN = /^(?:\/\w[\w.-]*)*\/?$/;
+
 /** A request target's path, without the origin that a proxy may put before it and without the query. */
 export function pathPart(target: string): string {
   return target.replace(/^https?:\/\/[^/?#]*|[?#].*/gis, '') || '/';
@@ -8,6 +11,7 @@ export function pathPart(target: string): string {
 /** The names in a request target. They are only ever looked up in an index, never joined to a path on disk. */
 export function parsePath(target: string): string[] {
   const path = pathPart(target);
+  if (PLAIN.test(path)) return path.split('/').filter(Boolean);
   const names = path.split('/').filter(Boolean).map(decodeName);
   if (!path.startsWith('/') || names.some((name) => /^\.\.?$|[\p{Cc}/\\]/u.test(name))) throw malformed();
   return names;

@@ -43,7 +43,7 @@ export function jsonReply(status: number, body: object, headers: Headers = {}): 
 }
 
 export function replyOf(status: number, body: Buffer, headers: Headers): Reply {
-  return { status, body, headers: { ...headers, 'Content-Length': String(body.length) } };
+  return { status, body, headers: { 'Content-Length': `${body.length}`, ...headers } };
 }
 
 export function send(response: ServerResponse, { status, headers, body }: Reply): void {

@@ -1,10 +1,9 @@
 // The share as files and folders. Below a digest they come from its index, so a stray file in the cache is not served.
 
-import { join } from 'node:path';
+import { dirname } from 'node:path';
 import { contentType } from 'mime-types';
 import { type Digest, type FileEntry, isDigest } from '../cache/digest.ts';
-import { AREAS, type Area, pathOf } from '../cache/layout.ts';
-import { lstatIfExists } from '../support/files.ts';
+import { AREAS, type Area } from '../cache/layout.ts';
 import type { Contents, FolderIndex } from './contents.ts';
 import { parsePath, pathPart } from './path.ts';
 import { NOT_FOUND } from './reply.ts';
@@ -66,16 +65,19 @@ export function locate(contents: Contents, scope: Scope, target: string): Locate
   return { names, resource, owner };
 }
 
-export function* childrenOf(folder: FolderResource, names = folder.names()): Generator<Resource> {
-  for (const name of names) {
-    const child = folder.child(name);
-    if (child) yield child;
-  }
-}
-
-export function typeOf({ name }: FileResource): string {
+export function typeOf({ name }: Resource): string {
   if (PLAIN_TEXT.test(name)) return 'text/plain; charset=utf-8';
   return contentType(name) || 'application/octet-stream';
+}
+
+let dates = { modified: Number.NaN, http: '', iso: '' };
+
+/** A resource's time as text. Writing a date is slow, and all that lies in a set has the same one. */
+export function datesOf({ modified }: Resource): { http: string; iso: string } {
+  if (dates.modified === modified) return dates;
+  const date = new Date(modified);
+  dates = { modified, http: date.toUTCString(), iso: date.toISOString().replace('.000', '') };
+  return dates;
 }
 
 function rootFolder(contents: Contents, scope: Scope): FolderResource {
@@ -96,16 +98,14 @@ function rootFolder(contents: Contents, scope: Scope): FolderResource {
 }
 
 export function digestResource(contents: Contents, scope: Scope, { area, digest }: Owner): Resource | undefined {
-  const path = pathOf(contents.cache, area, digest);
-  const stats = contents.shows(scope, area, digest) && lstatIfExists(path);
-  if (!stats) return undefined;
+  const stored = contents.shows(scope, area, digest);
+  if (!stored) return undefined;
+  const { path, size, modified } = stored;
   const etag = `"${digest}"`;
   if (area === 'index') {
-    const file = { path: digest, hash: digest, executable: false, size: stats.size };
-    return { kind: 'file', name: digest, modified: INDEX_DATE, etag, folder: join(path, '..'), file };
+    const file = { path: digest, hash: digest, executable: false, size };
+    return { kind: 'file', name: digest, modified: INDEX_DATE, etag, folder: dirname(path), file };
   }
-  // The time it was published, so that a tool that compares size and time sees two versions of a file as different.
-  const modified = Math.floor(stats.mtimeMs / 1000) * 1000;
   if (area === 'skills') return skillFolder({ name: digest, modified, etag }, path, () => contents.skill(digest).tree);
   return {
     kind: 'folder',

@@ -34,8 +34,7 @@ export function defineServe(program: Command): void {
     .action(
       action({
         async run({ allowHost, json, ...options }: Given<{ allowHost?: string[] }>) {
-          // Under load V8 lets garbage grow to several times what is live. This process stays, so it collects sooner.
-          (await import('node:v8')).setFlagsFromString('--heap-growing-percent=20 --semi-space-growth-factor=1');
+          await tuneV8();
           const share = await serve({ ...options, allowHosts: allowHost, log: process.stderr });
           const { url, catalogue, auth } = share;
           printResult({ url, catalogue, auth, pid: process.pid }, json, () => describe(share));
@@ -43,6 +42,15 @@ export function defineServe(program: Command): void {
         },
       }),
     );
+}
+
+async function tuneV8(): Promise<void> {
+  const { setFlagsFromString } = await import('node:v8');
+  // Under load V8 lets garbage grow to several times what is live. This process stays, so it collects sooner.
+  setFlagsFromString('--heap-growing-percent=20 --semi-space-growth-factor=1');
+  // Node 20 optimises a function after a few hundred calls, which takes longer than a small set's requests do. Later
+  // releases wait for thousands of calls, and have no such flag.
+  if (process.versions.node.startsWith('20.')) setFlagsFromString('--interrupt-budget=400000');
 }
 
 /** The token itself is never printed, because a service manager keeps this output. */

@@ -13,6 +13,7 @@ type Done<T> = dav.ReturnCallback<T>;
 export interface Facts {
   name: string;
   modified: number;
+  created: string;
   etag: string;
   file?: { size: number; type: string; executable: boolean };
 }
@@ -67,8 +68,7 @@ export async function propertiesOf(
   for (const property of prop.elements) {
     if (!values || property.name === 'D:creationdate') property.elements = [];
     // The engine writes the time in UTC, and then the local zone's offset after it.
-    if (values && property.name === 'D:creationdate')
-      property.add(new Date(facts.modified).toISOString().replace('.000', ''));
+    if (values && property.name === 'D:creationdate') property.add(facts.created);
   }
   return { names: prop.elements.map(({ name }) => name), xml: prop.toXML(false) };
 }

@@ -1,86 +1,80 @@
-// The entries of a listing differ in little but name, ETag and size. So the engine renders each kind of resource once,
-// with blanks for those three, and the rest of the listing is filled in.
-import { LRUCache } from 'lru-cache';
-import { pause } from '../../support/pause.ts';
+// The entries of a listing differ only in their values. So the engine renders each kind of resource once, with blanks for
+// the values, and every listing is filled in from those forms.
 import { escapeMarkup } from '../markup.ts';
 import { hrefOf } from '../path.ts';
-import { childrenOf, type Located, type Resource, typeOf } from '../resources.ts';
+import { datesOf, type Located, type Resource, typeOf } from '../resources.ts';
 import { APACHE, type Facts, propertiesOf } from './engine.ts';
 import type { PropertyName, Query } from './query.ts';
 
 export const DECLARATION = '<?xml version="1.0" encoding="utf-8"?>';
 
 /** Other requests get their turn after each slice of this size. */
-const SLICE_BYTES = 64 * 1024;
+export const SLICE_BYTES = 64 * 1024;
 
-const BLANK = { name: '%name%', etag: '%etag%', size: Number.MAX_SAFE_INTEGER };
-const BLANK_SIZE = String(BLANK.size);
-const BLANKS = new RegExp(`(${Object.values(BLANK).join('|')})`);
+const BLANK = { name: '%name%', etag: '%etag%', modified: Date.UTC(2000, 0), created: '%created%' };
+const BLANK_FILE = { size: Number.MAX_SAFE_INTEGER, type: '%type%' };
+
+type Fill = (resource: Resource) => string;
+
+/** What goes in place of each blank, as the engine writes that. */
+const FILLS = new Map<string, Fill>([
+  // A name may hold the two characters that XML cannot. Clients go by the href.
+  [BLANK.name, ({ name }) => escapeMarkup(name).replace(/[\ufffe\uffff]/g, '\ufffd')],
+  [BLANK.etag, ({ etag }) => etag],
+  [new Date(BLANK.modified).toUTCString(), (resource) => datesOf(resource).http],
+  [BLANK.created, (resource) => datesOf(resource).iso],
+  [`${BLANK_FILE.size}`, (resource) => (resource.kind === 'file' ? `${resource.file.size}` : '')],
+  [BLANK_FILE.type, typeOf],
+]);
+const BLANKS = new RegExp(`(${[...FILLS.keys()].join('|')})`);
 
 /** Answers one query, about any resource. */
 export interface Renderer {
   /** The answer about a resource and its children `names`, in slices. */
-  multistatus(found: Located, names: readonly string[]): AsyncGenerator<Buffer>;
+  multistatus(found: Located, names: readonly string[]): Generator<Buffer>;
   /** Roughly how many bytes one resource takes in the answer. */
   resourceBytes: number;
 }
 
-/** A resource's propstats, cut so that each blank is a part of its own. */
-type Form = string[];
+/** A resource's propstats. */
+type Form = (string | Fill)[];
 
-export function createRenderer(query: Query, base: string): Renderer {
+export async function createRenderer(query: Query, base: string): Promise<Renderer> {
   const wanted = new Map(query.named.map(spell));
-  const resourceBytes = 800 + [...wanted.values()].join('').length;
-  const forms = new LRUCache<string, Form>({ maxSize: 256 * 1024, sizeCalculation: () => resourceBytes });
+  const folder = await formOf(query, wanted, BLANK);
+  const plain = await formOf(query, wanted, { ...BLANK, file: { ...BLANK_FILE, executable: false } });
+  const executable = await formOf(query, wanted, { ...BLANK, file: { ...BLANK_FILE, executable: true } });
 
-  async function* multistatus({ resource, names: path }: Located, names: readonly string[]): AsyncGenerator<Buffer> {
+  function responseFor(href: string, resource: Resource): string {
+    const form = resource.kind === 'folder' ? folder : resource.file.executable ? executable : plain;
+    let xml = `<D:response><D:href>${href}</D:href>`;
+    for (const part of form) xml += typeof part === 'string' ? part : part(resource);
+    return `${xml}</D:response>`;
+  }
+
+  function* multistatus({ resource, names: path }: Located, names: readonly string[]): Generator<Buffer> {
     // Hrefs start as the client spelt the path, or it would take the folder for one of its own children.
     const own = base + hrefOf(path, resource.kind);
-    let xml = `${DECLARATION}<D:multistatus xmlns:D="DAV:">`;
-    for (const each of withChildren(resource, names)) {
-      const file = each.kind === 'file' ? { type: typeOf(each), executable: each.file.executable } : undefined;
-      const kind = `${each.modified} ${file?.type} ${file?.executable}`;
-      let form = forms.get(kind);
-      if (!form) {
-        form = await formOf({ ...BLANK, modified: each.modified, file: file && { ...file, size: BLANK.size } });
-        forms.set(kind, form);
-      }
-      const href = each === resource ? own : own + hrefOf([each.name], each.kind).slice(1);
-      xml += `<D:response><D:href>${href}</D:href>${fill(form, each)}</D:response>`;
+    let xml = `${DECLARATION}<D:multistatus xmlns:D="DAV:">${responseFor(own, resource)}`;
+    for (const name of names) {
+      const child = resource.kind === 'folder' && resource.child(name);
+      if (child) xml += responseFor(own + encodeURIComponent(child.name) + (child.kind === 'folder' ? '/' : ''), child);
       if (xml.length < SLICE_BYTES) continue;
       yield Buffer.from(xml);
       xml = '';
-      await pause();
     }
     yield Buffer.from(`${xml}</D:multistatus>\n`);
   }
 
-  async function formOf(facts: Facts): Promise<Form> {
-    const { names, xml } = await propertiesOf(facts, (name) => query.all || wanted.has(name), query.values);
-    const missing = [...wanted].flatMap(([name, element]) => (names.includes(name) ? [] : element)).join('');
-    const form = (xml || !missing ? propstat(xml, '200 OK') : '').split(BLANKS);
-    // The names that are missing are the client's text, and must not be taken for blanks.
-    return missing ? [...form, propstat(missing, '404 Not Found')] : form;
-  }
-
-  return { multistatus, resourceBytes };
+  return { multistatus, resourceBytes: 800 + [...wanted.values()].join('').length };
 }
 
-function* withChildren(resource: Resource, names: readonly string[]): Generator<Resource> {
-  yield resource;
-  if (resource.kind === 'folder') yield* childrenOf(resource, names);
-}
-
-function fill(form: Form, resource: Resource): string {
-  let xml = '';
-  for (const part of form) {
-    // A name may hold the two characters that XML cannot. Clients go by the href.
-    if (part === BLANK.name) xml += escapeMarkup(resource.name).replace(/[\ufffe\uffff]/g, '\ufffd');
-    else if (part === BLANK.etag) xml += resource.etag;
-    else if (part === BLANK_SIZE && resource.kind === 'file') xml += resource.file.size;
-    else xml += part;
-  }
-  return xml;
+async function formOf(query: Query, wanted: Map<string, string>, facts: Facts): Promise<Form> {
+  const { names, xml } = await propertiesOf(facts, (name) => query.all || wanted.has(name), query.values);
+  const missing = [...wanted].flatMap(([name, element]) => (names.includes(name) ? [] : element)).join('');
+  const form = (xml || !missing ? propstat(xml, '200 OK') : '').split(BLANKS).map((part) => FILLS.get(part) ?? part);
+  // The names that are missing are the client's text, and must not be taken for blanks.
+  return missing ? [...form, propstat(missing, '404 Not Found')] : form;
 }
 
 /** A property's name as the engine spells it, and as an element for the 404 propstat. */

@@ -1,14 +1,14 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { pipeline } from 'node:stream/promises';
 import { LRUCache } from 'lru-cache';
+import { withPauses } from '../../support/pause.ts';
 import { checkConditions } from '../conditions.ts';
 import type { Contents } from '../contents.ts';
 import { joined, type Memory, REPLY_BYTES } from '../memory.ts';
-import { Refusal, type Reply, replyOf, send, XML } from '../reply.ts';
+import { Refusal, type Reply, replyOf, send, sendPieces, XML } from '../reply.ts';
 import { locate, type Resource } from '../resources.ts';
 import type { Scope } from '../scope.ts';
 import { sharingWork } from '../shared-work.ts';
-import { createRenderer, DECLARATION, type Renderer } from './multistatus.ts';
+import { createRenderer, DECLARATION, type Renderer, SLICE_BYTES } from './multistatus.ts';
 import { parseQuery } from './query.ts';
 
 const HEADERS = { 'Content-Type': XML };
@@ -32,25 +32,26 @@ export type SendProperties = (request: IncomingMessage, response: ServerResponse
 /** Answers a PROPFIND that is not in memory. */
 export function createPropertySender(contents: Contents, memory: Memory, base: string): SendProperties {
   // A client sends the same body every time.
-  const renderers = new LRUCache<string, Renderer>({
+  const renderers = new LRUCache<string, Promise<Renderer>>({
     max: 16,
     memoMethod: (body) => createRenderer(parseQuery(Buffer.from(body, 'latin1')), base),
   });
   const shared = sharingWork<Reply>();
   return async (request, response, { scope, body, key }) => {
     const found = locate(contents, scope, request.url ?? '');
-    const renderer = renderers.memo(body);
+    const keep = memory.keeper(scope, key, found.owner);
+    const renderer = await renderers.memo(body);
     const names = namesToList(request, found.resource);
     checkConditions(request, found.resource);
     const pieces = renderer.multistatus(found, names);
-    if (names.length * renderer.resourceBytes > REPLY_BYTES) {
-      return pipeline(pieces, response.writeHead(207, HEADERS));
-    }
-    const keep = memory.keeper(scope, key, found.owner);
+    const bytes = names.length * renderer.resourceBytes;
+    if (bytes > REPLY_BYTES) return sendPieces(response, 207, HEADERS, pieces);
+    const finish = (rendered: Buffer[]) => keep(replyOf(207, joined(rendered), HEADERS));
+    if (bytes < SLICE_BYTES) return send(response, finish([...pieces]));
     const reply = await shared(`${scope.id} ${found.resource.etag} ${key}`, async () => {
       const rendered: Buffer[] = [];
-      for await (const piece of pieces) rendered.push(piece);
-      return keep(replyOf(207, joined(rendered), HEADERS));
+      for await (const piece of withPauses(pieces)) rendered.push(piece);
+      return finish(rendered);
     });
     send(response, reply);
   };

@@ -55,19 +55,27 @@ async function hashBlocks({ folder, file }: FileResource): Promise<Block[]> {
 function* readRange(path: string, blocks: readonly Block[], { start, end }: Range): Generator<Buffer> {
   for (const block of blocks) {
     if (block.start + block.size <= start || block.start > end) continue;
-    const bytes = ignoring([...MISSING, 'EISDIR'], () => readBlock(path, block));
-    if (!bytes || sha256(bytes) !== block.hash) throw damaged(path);
+    const bytes = readBlock(path, block);
     yield bytes.subarray(Math.max(0, start - block.start), end + 1 - block.start);
   }
 }
 
-/** Opens the file for this block alone, so that a slow client holds no descriptor. */
-function readBlock(path: string, { start, size }: Block): Buffer {
-  const fd = openSync(path, 'r');
-  try {
-    const bytes = Buffer.allocUnsafe(size);
-    return bytes.subarray(0, readSync(fd, bytes, 0, size, start));
-  } finally {
-    closeSync(fd);
-  }
+/** A small file is one block, whose hash the index has. The byte to spare shows whether the file has grown. */
+export function readWhole({ folder, file: { path, size, hash } }: FileResource): Buffer {
+  return readBlock(`${folder}/${path}`, { start: 0, size, hash }, 1);
+}
+
+/** Opens the file for this block alone, so that a slow client holds no descriptor. The buffer has memory of its own. */
+function readBlock(path: string, { start, size, hash }: Block, spare = 0): Buffer {
+  const bytes = ignoring([...MISSING, 'EISDIR'], () => {
+    const fd = openSync(path, 'r');
+    try {
+      const room = Buffer.allocUnsafeSlow(size + spare);
+      return room.subarray(0, readSync(fd, room, 0, room.length, start));
+    } finally {
+      closeSync(fd);
+    }
+  });
+  if (!bytes || sha256(bytes) !== hash) throw damaged(path);
+  return bytes;
 }

@@ -46,7 +46,7 @@ export async function sendBulk(
 /** Whether a download names a set that the scope can be sent as things are. */
 export function namesShownSet(contents: Contents, scope: Scope, url: string): boolean {
   const { set } = queryOf(url);
-  return typeof set === 'string' && isDigest(set) && contents.shows(scope, 'sets', set);
+  return typeof set === 'string' && isDigest(set) && contents.shows(scope, 'sets', set) !== undefined;
 }
 
 /** A set as `export --format tar` writes it: a folder for each skill, by name. */

@@ -1,12 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { LRUCache } from 'lru-cache';
 import parseRanges from 'range-parser';
-import { readVerified } from '../../cache/read.ts';
 import { checkConditions, wantsRange } from '../conditions.ts';
-import { joined, type Memory } from '../memory.ts';
-import { type Headers, Refusal, replyOf, send, sendPieces } from '../reply.ts';
-import { type FileResource, type Owner, typeOf } from '../resources.ts';
+import type { Memory } from '../memory.ts';
+import { type Headers, Refusal, send, sendPieces } from '../reply.ts';
+import { datesOf, type FileResource, type Owner, typeOf } from '../resources.ts';
 import type { Scope } from '../scope.ts';
-import { BLOCK_BYTES, createRangeReader, type Range } from './blocks.ts';
+import { BLOCK_BYTES, createRangeReader, type Range, readWhole } from './blocks.ts';
 
 /** A larger file is always streamed. */
 const KEPT_FILE_BYTES = 2 * 1024 * 1024;
@@ -20,48 +20,49 @@ export type SendFile = (
 /** GET and HEAD of a file. Conditions and ranges are decided here alone, whether the bytes are in memory or on disk. */
 export function createFileSender(memory: Memory): SendFile {
   const readRange = createRangeReader();
+  const readBefore = new LRUCache<string, true>({ max: 20_000 });
   return async (request, response, { scope, resource, owner }) => {
-    const { size } = resource.file;
-    const validators = validatorsOf(resource);
-    if (checkConditions(request, resource)) return void response.writeHead(304, validators).end();
+    const { size, hash } = resource.file;
+    const { url = '', method } = request;
+    if (checkConditions(request, resource)) return void response.writeHead(304, validatorsOf(resource)).end();
     const range = wantsRange(request, resource) ? rangeOf(request.headers.range ?? '', size) : undefined;
     const { start, end } = range ?? { start: 0, end: size - 1 };
-    const whole = { ...validators, ...contentHeaders(resource) };
+    const whole = headersOf(resource);
     const status = range ? 206 : 200;
-    const headers = {
-      ...whole,
-      ...(range && { 'Content-Range': `bytes ${start}-${end}/${size}` }),
-      'Content-Length': String(end + 1 - start),
-    };
-    if (request.method === 'HEAD') return void response.writeHead(status, headers).end();
+    const headers = range
+      ? { ...whole, 'Content-Range': `bytes ${start}-${end}/${size}`, 'Content-Length': `${end + 1 - start}` }
+      : whole;
+    if (method === 'HEAD') return void response.writeHead(status, headers).end();
 
-    const { url = '' } = request;
-    let kept = memory.recall(scope, url);
-    if (!kept && (size <= BLOCK_BYTES || (size <= KEPT_FILE_BYTES && memory.hasRoom(size)))) {
-      const body = joined([...readVerified(resource.folder, resource.file)]);
-      kept = memory.keeper(scope, url, owner)(replyOf(200, body, whole));
+    let reply = memory.recall(scope, url);
+    if (!reply && (size <= BLOCK_BYTES || (size <= KEPT_FILE_BYTES && memory.hasRoom(size)))) {
+      reply = { status: 200, headers: whole, body: readWhole(resource) };
+      // A mount asks for a file only once, and filling new memory takes longer than reading a small file again.
+      if (size > BLOCK_BYTES || readBefore.has(hash)) memory.keeper(scope, url, owner)(reply);
+      else readBefore.set(hash, true);
     }
-    if (kept) return send(response, { status, headers, body: kept.body.subarray(start, end + 1) });
+    if (reply) return send(response, range ? { status, headers, body: reply.body.subarray(start, end + 1) } : reply);
     await sendPieces(response, status, headers, await readRange(resource, { start, end }));
   };
 }
 
-function validatorsOf({ etag, modified }: FileResource): Headers {
+function validatorsOf(resource: FileResource): Headers {
   return {
-    ETag: etag,
-    'Last-Modified': new Date(modified).toUTCString(),
+    ETag: resource.etag,
+    'Last-Modified': datesOf(resource).http,
     'Cache-Control': 'private, max-age=31536000, immutable',
   };
 }
 
-function contentHeaders(resource: FileResource): Headers {
-  return {
+function headersOf(resource: FileResource): Headers {
+  return Object.assign(validatorsOf(resource), {
     'Content-Type': typeOf(resource),
+    'Content-Length': `${resource.file.size}`,
     'Accept-Ranges': 'bytes',
     // A skill's HTML or SVG is shown with no scripts, no requests, and an origin that is not the share's.
     'Content-Security-Policy': "sandbox; default-src 'none'; style-src 'unsafe-inline'",
     'X-Content-Type-Options': 'nosniff',
-  };
+  });
 }
 
 /** Nothing for a malformed header or for several ranges apart, which get the whole file, as HTTP allows. */

@@ -59,7 +59,7 @@ test('a set token shows its set, its skills and their indexes, and nothing else,
 
   for (const path of pathsOf(set, 'pdf', digests.pdf)) assert.deepEqual(await statuses(path, own), [200, 207]);
   for (const path of pathsOf(other.set, 'secret', other.digests.secret)) {
-    assert.deepEqual(await statuses(path), [200, 207]);
+    for (const _ of ['read', 'kept']) assert.deepEqual(await statuses(path), [200, 207]);
     assert.deepEqual(await statuses(path, own), [404, 404]);
     assert.equal((await get(path, { ...own, headers: { range: 'bytes=0-1' } })).status, 404);
   }

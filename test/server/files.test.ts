@@ -71,6 +71,15 @@ for (const name of ['SKILL.md', 'medium.bin', 'large.bin']) {
   });
 }
 
+test('a small file that has grown is damaged, and is served again once it is mended', async (t) => {
+  const { get, world, set } = await startShare(t);
+  const path = `/sets/${set}/pdf/SKILL.md`;
+  overwrite(join(world.store, path), `${PDF['SKILL.md']}more`);
+  assert.equal((await get(path)).status, 500);
+  overwrite(join(world.store, path), PDF['SKILL.md']);
+  assert.equal((await get(path)).text, PDF['SKILL.md']);
+});
+
 test('an empty file is served, and has no range', async () => {
   const path = `/skills/${digests.pdf}/empty`;
   const { status, text } = await get(path);

@@ -22,7 +22,7 @@ describe('blocked and allow_sources', { concurrency: 2 }, () => {
       `/skills/${docx}/SKILL.md`,
     ];
     const statuses = () => Promise.all(paths.map(async (path) => (await client.get(path)).status));
-    assert.deepEqual(await statuses(), [200, 200, 200, 200]);
+    for (const _ of ['read', 'kept']) assert.deepEqual(await statuses(), [200, 200, 200, 200]);
     assert.ok((await client.list('/sets/')).includes(set));
 
     team.configure(share.env, `blocked: [sha256:${pdf}]`);

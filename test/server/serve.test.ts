@@ -126,14 +126,14 @@ test('a home that cannot be written is served', needs('root', 'namespaces'), asy
   assert.equal((await server.stop()).status, 0);
 });
 
-test('metrics count requests by where the answer came from', async (t) => {
+test('metrics count requests by where the answer came from, which for a small file is memory after two reads', async (t) => {
   const { get, set } = await startShare(t);
-  for (const name of ['SKILL.md', 'SKILL.md', 'SKILL.md', 'nothing']) await get(`/sets/${set}/pdf/${name}`);
+  for (const name of [...Array(5).fill('SKILL.md'), 'nothing']) await get(`/sets/${set}/pdf/${name}`);
   const { text, headers } = await get('/-/metrics');
   assert.match(headers['content-type'], /^text\/plain; version=0\.0\.4/);
   for (const line of [
-    'skillmount_requests_total{method="GET",status="200",from="store"} 1',
-    'skillmount_requests_total{method="GET",status="200",from="memory"} 2',
+    'skillmount_requests_total{method="GET",status="200",from="store"} 2',
+    'skillmount_requests_total{method="GET",status="200",from="memory"} 3',
     'skillmount_requests_total{method="GET",status="404",from="store"} 1',
     'skillmount_sets 1',
   ]) {

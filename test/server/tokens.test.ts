@@ -82,8 +82,8 @@ describe('named tokens', { concurrency: 2 }, () => {
       `/index/${theirs}`,
     ];
     for (const path of [...paths, ...['', '.tar', '.json', '/secret'].map((end) => `/-/sets/${theirs}${end}`)]) {
-      // The machine's token goes first, so that the answer is in memory.
-      assert.equal((await client.get(path)).status, 200, path);
+      // The machine's token goes first, and twice, so that the answer is in memory.
+      for (const _ of ['read', 'kept']) assert.equal((await client.get(path)).status, 200, path);
       assert.equal((await client.get(path, { token })).status, 404, path);
     }
     assert.equal((await client.list('/sets/')).length, 2);

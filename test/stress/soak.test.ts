@@ -66,7 +66,7 @@ test('the share holds 500 connections over more than its memory takes, with no e
   assert.doesNotMatch(server.stderr, /"level":"?(warn|error|[456]0)/);
   const bytesRead = () => Number(/rchar: (\d+)/.exec(read(`/proc/${server.child.pid}/io`))[1]);
   const again = () => ask(undefined, 'GET', 's0/f16000');
-  await again();
+  for (const _ of ['read', 'kept']) await again();
   const before = bytesRead();
   for (let asked = 0; asked < 20; asked++) await again();
   assert.ok(bytesRead() - before < 16_000, 'a file in use is served from memory, although memory is full');

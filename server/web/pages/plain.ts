@@ -3,7 +3,7 @@
 import { isDigest } from '../../../cache/digest.ts';
 import { html } from '../../markup.ts';
 import { hrefOf } from '../../path.ts';
-import { childrenOf, type FolderResource } from '../../resources.ts';
+import type { FolderResource } from '../../resources.ts';
 import type { Page } from '../layout.ts';
 import { fileList } from '../parts.ts';
 import { type Miss, short } from '../visit.ts';
@@ -11,7 +11,9 @@ import { type Miss, short } from '../visit.ts';
 /** What a GET of one of the share's folders gives. Its links lead to raw bytes. */
 export function folderPage(base: string, names: string[], folder: FolderResource): Page {
   function* children() {
-    for (const child of childrenOf(folder)) {
+    for (const name of folder.names()) {
+      const child = folder.child(name);
+      if (!child) continue;
       const href = base + hrefOf([...names, child.name], child.kind);
       yield child.kind === 'file' ? { label: child.name, href, file: child.file } : { label: `${child.name}/`, href };
     }
