@@ -4,6 +4,7 @@ import { FRONTMATTER_WINDOW, type Frontmatter, parseFrontmatter } from '../../su
 import { checkLimit } from '../../support/limits.ts';
 import { pause } from '../../support/pause.ts';
 import { compare, groupBy } from '../../support/text.ts';
+import { PLUGIN_FOLDER } from '../plugins/marketplace.ts';
 import { joinPath, readHead, type Tree } from '../source/tree.ts';
 import { contains, follow } from './files.ts';
 import { normalizeName } from './name.ts';
@@ -37,12 +38,12 @@ export interface Unloadable extends Candidate {
 /** Added to the rank of a folder whose `SKILL.md` is a link, since it lacks the other files of the real skill. */
 const BORROWED = 1000;
 
-/** Every folder at or below `scope` that looks like a skill, lowest rank first, and the submodules on the way. */
+/** Every folder at or below `scope` that looks like a skill, lowest rank first, and what else was on the way. */
 export async function findCandidates(
   tree: Tree,
   scope: string,
   rootName: string,
-): Promise<{ candidates: Candidate[]; submodules: string[] }> {
+): Promise<{ candidates: Candidate[]; submodules: string[]; pluginFolders: string[] }> {
   const candidates = new Map<string, Candidate>();
   const submodules: string[] = [];
   const consider = async (folder: string) => {
@@ -66,7 +67,7 @@ export async function findCandidates(
     }
   }
   const ordered = [...candidates.values()].sort((a, b) => a.rank - b.rank || compare(a.folder, b.folder));
-  return { candidates: ordered, submodules };
+  return { candidates: ordered, submodules, pluginFolders: folders.filter((one) => one.endsWith(PLUGIN_FOLDER)) };
 }
 
 export async function candidateAt(tree: Tree, folder: string, rootName: string): Promise<Candidate | undefined> {
@@ -79,12 +80,12 @@ export async function candidateAt(tree: Tree, folder: string, rootName: string):
   const depth = folder === '' ? 0 : folder.split('/').length;
   const borrowed = entries.get(spelling)?.kind === 'link';
   const rank = depth + (borrowed ? BORROWED : 0);
-  const omit = await pluginFolders(tree, folder);
+  const omit = await foldersToOmit(tree, folder);
   return { folder, folderName: normalizeName(posix.basename(folder) || rootName), id, rank, borrowed, omit, file };
 }
 
 /** Case is ignored, as it is by the file systems of macOS and Windows. */
-async function pluginFolders(tree: Tree, folder: string): Promise<string[] | undefined> {
+async function foldersToOmit(tree: Tree, folder: string): Promise<string[] | undefined> {
   const found = [];
   for (const name of tree.list(folder).keys()) {
     const real = /^\.claude-plugin$/iu.test(name) && (await follow(tree, joinPath(folder, name)));

@@ -15,7 +15,7 @@ import { hashSkill } from './build.ts';
 import { type Candidate, findCandidates, isSkill, loadCandidates, type Skill, type Unloadable } from './discover.ts';
 import { follow, listSkillFiles } from './files.ts';
 import { normalizeName } from './name.ts';
-import { buildsFor, judgeShipping, type Unshipped } from './shipped.ts';
+import { buildsFor, judgeShipping, readmeOf, type Unshipped } from './shipped.ts';
 import { describeSubmodules } from './submodules.ts';
 
 /** What was found in one part of a source. */
@@ -52,15 +52,17 @@ export async function survey(opened: OpenSource, options: SurveyOptions = {}): P
     const nothing = { skills: [], unloadable: [], candidates: [], plugins: [], whyUnshipped: () => undefined };
     return { ...nothing, opened, agents, submodules: await submoduleOn(opened, path) };
   }
-  const { candidates, submodules } = await findCandidates(tree, scope.path, opened.rootName);
+  const { candidates, submodules, pluginFolders } = await findCandidates(tree, scope.path, opened.rootName);
 
   const wanted = new Set(names?.map(normalizeName));
   const likely = wanted.size > 0 && candidates.length > FEW ? likelyFor(wanted, candidates) : candidates;
-  // The files of the skills that will probably be built come in the same round trip as the frontmatter.
+  // All that will probably be read or built comes in the same round trip as the frontmatter.
+  const hasPlugins = tree.list(scope.path).has(PLUGIN_FOLDER);
+  const readme = readmeOf(tree, scope.path);
   const favourites = [...wanted].flatMap((name) => candidates.find(({ folderName }) => folderName === name) ?? []);
   await tree.prefetch?.([
     ...likely.flatMap(({ id }) => id ?? []),
-    ...blobsBelow(opened, joinPath(scope.path, PLUGIN_FOLDER)),
+    ...(hasPlugins ? [...pluginFolders.flatMap((folder) => blobsBelow(opened, folder)), ...readme] : []),
     ...(eager || (names && candidates.length === 1) ? candidates : favourites).flatMap(({ folder }) =>
       blobsBelow(opened, folder),
     ),

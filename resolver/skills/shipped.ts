@@ -43,10 +43,15 @@ export async function judgeShipping(
   };
 }
 
+/** The id of a folder's README, if it has one. */
+export function readmeOf(tree: Tree, folder: string): string[] {
+  const [, file] = [...tree.list(folder)].find(([name]) => /^readme\.md$/i.test(name)) ?? [];
+  return file?.kind === 'file' ? [file.id] : [];
+}
+
 /** The words that the README sets off: as code, in bold, as a link's text, as a heading or as a table's cell. */
 async function namesInReadme(tree: Tree, scope: string): Promise<Set<string>> {
-  const [, file] = [...tree.list(scope)].find(([name]) => /^readme\.md$/i.test(name)) ?? [];
-  const bytes = file?.kind === 'file' ? (await readHeads(tree, [file.id], 1 << 20)).get(file.id) : undefined;
+  const [bytes] = (await readHeads(tree, readmeOf(tree, scope), 1 << 20)).values();
   const words = String(bytes ?? '').matchAll(/(?:[`*[]|[#|] )\/?([\w.-]+)(?=[`*\]]| +\||\r?$)/gm);
   return new Set(Array.from(words, ([, word = '']) => word));
 }

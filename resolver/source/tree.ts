@@ -56,17 +56,18 @@ export function listedTree(files: readonly Listed[], blobs: Blobs): Tree {
     while (unlisted) unlisted = add(unlisted, FOLDER);
   }
 
-  // A source with one link tends to have many, so all their targets are read in one round trip.
+  // Links are tiny, and a source with one tends to have many, so they all come with the first round trip.
+  const links = files.flatMap(({ mode, id }) => (KINDS[mode] === 'link' ? id : []));
   let targets: Promise<Map<string, Buffer>> | undefined;
-  const linkTarget = async (id: string) => {
-    targets ??= readHeads(
-      blobs,
-      files.filter(({ mode }) => KINDS[mode] === 'link').map((file) => file.id),
-      4096,
-    );
-    return String((await targets).get(id) ?? '');
+  return {
+    list: (folder) => folders.get(folder) ?? NOTHING,
+    read: blobs.read,
+    prefetch: async (ids) => blobs.prefetch?.([...ids, ...links]),
+    async linkTarget(id) {
+      targets ??= readHeads(blobs, links, 4096);
+      return String((await targets).get(id) ?? '');
+    },
   };
-  return { ...blobs, linkTarget, list: (folder) => folders.get(folder) ?? NOTHING };
 }
 
 /** Gives a function to call with each path of a listing, which refuses the listing once it is too large. */

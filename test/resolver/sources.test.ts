@@ -84,6 +84,24 @@ test('a remote that is itself shallow takes two fetches', async (t) => {
   assert.equal(read(trace).match(/built-in: git (clone|fetch) /g).length, 2);
 });
 
+test("a marketplace's manifests, README and links come in the same fetch as its skills", async (t) => {
+  const { world, project } = setUp(t);
+  world.repo('market', {
+    '.claude-plugin/marketplace.json': JSON.stringify({ plugins: [{ name: 'office', source: './office' }] }),
+    'office/.claude-plugin/plugin.json': JSON.stringify({ name: 'office', skills: ['./skills/pdf'] }),
+    'office/skills/pdf/SKILL.md': skillText('pdf'),
+    'office/skills/pdf/again.md': { link: 'SKILL.md' },
+    'README.md': 'Skills for the office',
+    'CLAUDE.md': { link: 'README.md' },
+  });
+  const env = { GIT_TRACE: world.path('trace') };
+
+  await world.ok(project, `add ${await gitDaemon(world, { filter: true })}/market --all`, { env });
+
+  assert.deepEqual(names(project), ['pdf']);
+  assert.equal(read(env.GIT_TRACE).match(/built-in: git (clone|fetch) /g).length, 2);
+});
+
 test('two spellings of one repository share an entry', async (t) => {
   const { world, project } = setUp(t);
   await world.ok(project, 'add acme/skills@pdf');
