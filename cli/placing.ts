@@ -45,7 +45,10 @@ function describeTrial({ placement }: Tried): string[] {
 
 export function headline({ skills, base, preview }: Placement): string {
   const from = preview ? ' from the working copy, as a trial' : base ? ` from ${describeBase(base)}` : '';
-  return count(skills.length, 'skill') + from + (base?.upstream ? ` (${base.upstream})` : '');
+  const plugins = skills.filter((skill) => 'plugin' in skill).length;
+  const amounts = Object.entries({ skill: skills.length - plugins, plugin: plugins }).filter(([, amount]) => amount);
+  const what = amounts.map(([noun, amount]) => count(amount, noun)).join(' and ') || '0 skills';
+  return what + from + (base?.upstream ? ` (${base.upstream})` : '');
 }
 
 export function describeProblems(problems: readonly Problem[]): string[] {

@@ -47,6 +47,7 @@ export async function applyPlan(context: Context, plan: Plan): Promise<Placement
   if (paths.writable && next.set) await (await copies()).updateCopies(context, paths.writable, next.set, next.skills);
   writeExtension(worktree, paths.extension?.text);
   await createLinks(worktree, linksOf(plan));
+  context.trace(`linked ${worktree.root} to set ${next.set}`);
 
   const record = {
     ...next,

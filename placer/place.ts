@@ -1,4 +1,3 @@
-import { withClaim } from '../cache/claims.ts';
 import { type PrefixedDigest, prefixed } from '../cache/digest.ts';
 import { type Base, hashText } from '../resolver/project/base.ts';
 import { findUnreadManifests, manifestsAbove, readWorkingFiles } from '../resolver/project/read.ts';
@@ -6,7 +5,7 @@ import { openWorktree, type Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { ignoring, SkillmountError } from '../support/error.ts';
 import { unlinkIfExists } from '../support/files.ts';
-import { applyPlan } from './apply.ts';
+import { carryOut } from './carry-out.ts';
 import { adviseAddDir, type Problem } from './checks.ts';
 import { upgradeRepository } from './hiding/upgrade.ts';
 import type { Occasion } from './pins.ts';
@@ -14,8 +13,6 @@ import { type PlaceOptions, type Plan, planPlacement } from './plan.ts';
 import { isUnplaced, unplacedMark, withWorktreeMutex } from './records/files.ts';
 import type { Link, PlacedSkill, PlacementRecord } from './records/format.ts';
 import { checkShadows } from './shadows.ts';
-import { showSet } from './show.ts';
-import { updateView } from './view.ts';
 
 export type { PlaceOptions };
 
@@ -98,32 +95,19 @@ export async function placeWorktree(
   return withWorktreeMutex(context, worktree, async () => {
     let placed: Placed | undefined;
     try {
-      placed = await placeInTurn();
+      if (occasion === 'hook' && isUnplaced(worktree)) return undefined;
+      const plan = await planPlacement(context, worktree, options, occasion);
+      if (!plan || !accept(plan)) return undefined;
+      const record = await carryOut(context, plan);
+      unlinkIfExists(unplacedMark(worktree));
+      adviseAddDir(context, plan.agents, record);
+      placed = { ...record, problems: [...plan.wanted.problems, ...checkShadows(context, record)] };
       return placed;
     } finally {
+      // The last placement stands, but it must not keep a skill that has since been blocked.
       if (!placed) await (await import('./withdraw.ts')).withdrawBlocked(context, worktree, options);
     }
   });
-
-  async function placeInTurn(): Promise<Placed | undefined> {
-    if (occasion === 'hook' && isUnplaced(worktree)) return undefined;
-    const plan = await planPlacement(context, worktree, options, occasion);
-    if (!plan || !accept(plan)) return undefined;
-    const { set } = plan.next;
-    const digests = set ? [set, ...plan.wanted.entries.map(({ digest }) => digest)] : [];
-    return withClaim(context, digests, async () => {
-      if (set) {
-        const trusting = { ...context, trustsStamps: true };
-        await showSet(trusting, plan.wanted);
-        await updateView(trusting, worktree, plan.wanted.entries);
-      }
-      context.signal?.throwIfAborted();
-      const record = await applyPlan(context, plan);
-      unlinkIfExists(unplacedMark(worktree));
-      adviseAddDir(context, plan.agents, record);
-      return { ...record, problems: [...plan.wanted.problems, ...checkShadows(context, record)] };
-    });
-  }
 }
 
 export function showPlacement({ worktree, set, base, preview, links, skills, problems }: Placed): Placement {

@@ -1,7 +1,7 @@
 // What a placement will do. Planning only reads, so whatever it refuses leaves the worktree as it was.
 
 import { resolve } from 'node:path';
-import { type Digest, setDigest } from '../cache/digest.ts';
+import { setDigest } from '../cache/digest.ts';
 import type { FromOptions } from '../resolver/fetch/suppliers.ts';
 import type { BaseOptions } from '../resolver/project/base.ts';
 import type { Worktree } from '../resolver/repository.ts';
@@ -10,10 +10,11 @@ import { expandTilde } from '../support/env.ts';
 import { recoverable, SkillmountError } from '../support/error.ts';
 import { pause } from '../support/pause.ts';
 import type { CommandOptions } from '../support/programs.ts';
-import { type Paths, planPaths } from './paths.ts';
+import { count } from '../support/text.ts';
+import { type Paths, type PathsRequest, planPaths } from './paths.ts';
 import { agentsOf, type Occasion, readPins } from './pins.ts';
 import { readRecord } from './records/files.ts';
-import type { Clash, PlacedSkill, PlacementRecord, Remembered } from './records/format.ts';
+import type { Clash, PlacementRecord, Remembered } from './records/format.ts';
 import { entriesOf, layersOf, readWorktreeSet, showClash, type WorktreeSet } from './wanted.ts';
 
 export interface PlaceOptions extends Options, BaseOptions, FromOptions, CommandOptions {
@@ -68,8 +69,10 @@ export async function planPlacement(
   const agents = agentsOf(context, remembered, project);
   const follow = remembered.follow ?? followsByDefault(options, occasion, last);
   const request = { worktree, project, previous, agents, follow, each: options.each };
-  const { wanted, set, paths, clashes } = await fitSet(all, (skills, set) =>
-    planPaths(context, { ...request, skills, set }, options),
+  const { wanted, set, paths, clashes } = await fitSet(context, all, request, options);
+
+  context.trace(
+    `plan: ${count(wanted.skills.length, 'skill')} and ${count(paths.links.length, 'link')}, from ${trial ? 'a trial' : (base?.ref ?? 'no base')}`,
   );
 
   const { home, mountPoint } = previous?.guest ? previous.record : context;
@@ -87,7 +90,12 @@ export async function planPlacement(
 }
 
 /** Plans the paths of a set, less each skill of a layer that has the name of one of the project's own. */
-async function fitSet(all: WorktreeSet, plan: (skills: PlacedSkill[], set: Digest | null) => Promise<Paths>) {
+async function fitSet(
+  context: Context,
+  all: WorktreeSet,
+  request: Omit<PathsRequest, 'skills' | 'set'>,
+  options: CommandOptions,
+) {
   const clashes: Clash[] = [];
   for (;;) {
     const skills = all.skills.filter(
@@ -97,7 +105,7 @@ async function fitSet(all: WorktreeSet, plan: (skills: PlacedSkill[], set: Diges
     const set = skills.length > 0 ? setDigest(entries) : null;
     const wanted = { ...all, skills, entries, problems: [...all.problems, ...clashes.map(showClash)] };
     try {
-      return { wanted, set, clashes, paths: await plan(skills, set) };
+      return { wanted, set, clashes, paths: await planPaths(context, { ...request, skills, set }, options) };
     } catch (error) {
       const { cause, message, hint } = recoverable(error);
       const skill = skills.find((each) => each === cause && each.origin === 'layer');

@@ -1,20 +1,18 @@
 // A lock that pins a blocked skill cannot be placed, and a failed placement leaves the last one standing. The agent would
 // then go on reading the very skill that was blocked, so that skill is taken out of the last placement.
-import { withClaim } from '../cache/claims.ts';
+
 import { parseDigest, setDigest } from '../cache/digest.ts';
 import { blockedAmong } from '../resolver/fetch/blocks.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { recoverable } from '../support/error.ts';
 import type { CommandOptions } from '../support/programs.ts';
-import { applyPlan } from './apply.ts';
+import { carryOut } from './carry-out.ts';
 import { planPaths } from './paths.ts';
 import { agentsOf } from './pins.ts';
 import { readOwnRecord } from './placed-set.ts';
 import { readRecord } from './records/files.ts';
 import type { PlacedSkill, PlacementRecord } from './records/format.ts';
-import { showSet } from './show.ts';
-import { updateView } from './view.ts';
 import { entriesOf } from './wanted.ts';
 
 /** The caller holds the worktree's mutex. A failure is a warning, so that it hides no error of the placement. */
@@ -61,9 +59,5 @@ async function placeOnly(context: Context, record: PlacementRecord, skills: Plac
   const withdrawn = [...(record.withdrawn ?? []), ...record.skills.filter((skill) => !skills.includes(skill))];
   const next = { ...record, mountPoint: context.mountPoint, set, skills, withdrawn, links: paths.links };
   const wanted = { skills, entries, suppliers: [], problems: [] };
-  await withClaim(context, set ? [set, ...entries.map(({ digest }) => digest)] : [], async () => {
-    if (set) await showSet(context, wanted);
-    await updateView(context, worktree, entries);
-    await applyPlan(context, { worktree, guest: false, agents, wanted, previous: previous?.record, paths, next });
-  });
+  await carryOut(context, { worktree, guest: false, agents, wanted, previous: previous?.record, paths, next });
 }

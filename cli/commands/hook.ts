@@ -17,7 +17,7 @@ export function defineHook(program: Command): void {
       action({
         run: (options) => installHook({ ...options, ...placingDefaults() }),
         describe: ({ hook }) => [
-          `Installed (${hook}). git now places after a checkout, pull, merge, rebase or commit.`,
+          `Installed (${hook}). git now places the skills after a checkout, pull, merge, rebase or commit.`,
         ],
       }),
     );
@@ -27,7 +27,7 @@ export function defineHook(program: Command): void {
     .action(
       action({
         run: uninstallHook,
-        describe: () => ['git no longer places.'],
+        describe: () => ['Removed the git hooks. The skills stay placed.'],
       }),
     );
   hook

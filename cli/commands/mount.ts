@@ -5,7 +5,7 @@ import { action, examples, selfCommand } from '../action.ts';
 export function defineMount(program: Command): void {
   program
     .command('mount')
-    .description('Mount the share read-only, once per machine, or repair a dead mount')
+    .description('Mount the cache or a share read-only, once per machine, or repair a dead mount')
     .option('--method <method>', 'bind (the default), davfs2 or rclone on Linux; webdav on macOS')
     .option('--url <url>', "another machine's share; its token comes from SKILLMOUNT_TOKEN")
     .option('--listen <host:port>', 'where to start the local share if it is not running (default: 127.0.0.1:4918)')

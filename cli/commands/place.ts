@@ -19,7 +19,7 @@ export function definePlace(program: Command): void {
     .option('--each', "make one link for each skill, so that the project's own can go beside them")
     .option('--skills-from <dir...>', 'add local layers: folders whose children are skills')
     .option('--share-only', 'never contact a source (default: $SKILLMOUNT_SHARE_ONLY)')
-    .option('--from <url>', 'copy missing skills from this share (default: $SKILLMOUNT_FROM)')
+    .option('--from <url>', 'the share, registry or folder to copy missing skills from (default: $SKILLMOUNT_FROM)')
     .option('--follow', 'place again whenever an agent starts here (default)')
     .option('--no-follow', 'change the skills only when asked to, or when a git hook runs')
     .option('--watch', 'place again whenever a layer is edited or the base moves')

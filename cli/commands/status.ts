@@ -45,16 +45,18 @@ function describePlaced(status: Status): string[] {
     '--skills-from': remembered.skillsFrom,
   });
   const remembers = flags.flatMap(([flag, values]) => (values ? [flag, values].flat() : []));
-  const share =
+  const mount =
     attachment.method === 'none'
       ? 'not mounted; links read the cache directly'
       : `${attachment.method} mount of ${attachment.url ?? 'the cache'} at ${attachment.mountPoint}`;
+  // Once a trial is over, the base counts again, although the worktree was not placed from it.
+  const counting = preview ? baseMoved : base;
   const facts = [
-    ['base', preview ? 'none: this is a trial' : base ? describeBase(base) : 'none'],
+    ['base', counting ? describeBase(counting) : preview ? 'none: this is a trial' : 'none'],
     ['follows', status.follow ? "yes, at an agent's start" : 'no'],
     ...(remembers.length > 0 ? [['remembers', shellCommand(remembers)]] : []),
     ['set', set ?? 'empty'],
-    ['share', share],
+    ['mount', mount],
     [
       'link',
       `${state('link')}  ${status.links.length > 3 ? `${status.links.length} links` : status.links.map(({ path }) => path).join(', ')}`,
@@ -66,10 +68,8 @@ function describePlaced(status: Status): string[] {
   const notes = [
     status.lostBase && `note: the base ${status.lostBase} does not exist`,
     baseMoved && !preview && describeMove(baseMoved, base?.ref),
-    preview &&
-      (baseMoved
-        ? `note: the trial is over; to go by ${baseMoved.ref} again, run: skillmount place`
-        : 'note: the trial ends when the base has its lock, or at: skillmount place'),
+    preview && !counting && 'note: the trial ends when the base has its lock, or at: skillmount place',
+    preview && counting && state('base') === 'ok' && `note: the trial is over, and ${counting.ref} pins these skills`,
     status.layersChanged && 'note: the layers have changed since they were placed; run: skillmount place',
     status.lockDiffers &&
       "note: the working copy's lock differs from the placed one; skillmount place --preview tries it",
@@ -93,7 +93,11 @@ function describeMove(now: NonNullable<Status['baseMoved']>, placedRef: string |
 function describeSkill(skill: PlacedSkill): string[] {
   const origin =
     skill.origin === 'lock'
-      ? [skill.source, skill.commit && `${skill.ref} at ${short(skill.commit)}`]
+      ? [
+          skill.source,
+          skill.commit && `${skill.ref} at ${short(skill.commit)}`,
+          skill.patch && `patched by ${skill.patch.path}`,
+        ]
       : [`layer ${skill.layer}`, skill.shadows.length > 0 && `shadows ${skill.shadows.join(', ')}`];
   return [skill.name, origin.filter(Boolean).join(', ')];
 }

@@ -5,7 +5,7 @@ import { action, examples } from '../action.ts';
 export function defineUnmount(program: Command): void {
   program
     .command('unmount')
-    .description('Unmount the share; links then read the local cache')
+    .description('Undo the mount; links then read the cache directly')
     .addHelpText('after', examples('skillmount unmount'))
     .action(
       action({

@@ -33,6 +33,7 @@ export async function fetchSet(context: Context, wanted: WantedSet): Promise<Set
   if (lost) throw damaged(pathOf(cache, 'skills', lost));
   const set = await publishSet(cache, entries);
   context.intact?.add(set);
+  context.trace(`cache: set ${set} is ready`);
   return missing;
 }
 

@@ -127,7 +127,7 @@ test('a change of agents alone stays on trial until the base has it', async (t) 
   await world.ok(project, 'hook run');
   assert.ok(existsSync(join(project, '.pi/skills/pdf')));
   world.commit(project);
-  assert.match((await world.ok(project, 'status')).stdout, /the trial is over/);
+  assert.match((await world.ok(project, 'status')).stdout, /^base +main at .*the trial is over, and main pins these/s);
   assert.equal((await world.json(project, 'place --all')).placements[0].preview, false);
 });
 
