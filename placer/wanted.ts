@@ -13,6 +13,7 @@ import { locationOf, type Worktree, workspacesOf } from '../resolver/repository.
 import type { Context } from '../support/context.ts';
 import type { SkillmountError } from '../support/error.ts';
 import { isWithin } from '../support/files.ts';
+import { mapInSteps, paced, pause } from '../support/pause.ts';
 import { byName } from '../support/text.ts';
 import type { Problem } from './checks.ts';
 import type { Previous } from './records/files.ts';
@@ -49,8 +50,9 @@ export async function readWorktreeSet(
   options: FromOptions,
 ): Promise<WorktreeSet> {
   const pins = project?.pins ?? [];
-  const locked = pins.map((pin): PlacedSkill => ({ ...showPin(pin), origin: 'lock' }));
+  const locked = await paced(mapInSteps(pins, (pin): PlacedSkill => ({ ...showPin(pin), origin: 'lock' })));
   const { local, fresh, problems } = await readLocalSkills(context, worktree, locked, request);
+  await pause();
   const skills = [...locked, ...local].sort(byName);
   const pinned = suppliersOf(context, pins, locationOf(worktree, base?.commit), options);
   return { skills, entries: entriesOf(skills), suppliers: [...pinned, { kind: 'layer', skills: fresh }], problems };

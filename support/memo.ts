@@ -31,11 +31,13 @@ export async function memoize<T>(
   const memo = memoOf<T>(home, key);
   await pause();
   const saved = memo.read();
+  await pause();
   if (saved !== undefined) return saved;
 
   const result = await compute();
   await pause();
   if (isFinal(result)) memo.write(result);
+  await pause();
   return result;
 }
 

@@ -64,15 +64,18 @@ export function* mapInSteps<T, R>(items: Iterable<T>, action: (item: T) => R): S
 }
 
 function isSliceOver(): boolean {
-  began ??= beginSlice();
+  began ??= beginSlice(true);
   return process.uptime() - began >= SLICE_SECONDS;
 }
 
-function beginSlice(): number {
-  setImmediate(() => {
-    const resume = waiting.shift();
-    began = resume && beginSlice();
-    resume?.();
-  });
+/** After I/O, the next immediate comes before any timer or other I/O. So a slice that began unqueued waits for one more. */
+function beginSlice(isUnqueued = false): number {
+  setImmediate(isUnqueued ? () => (waiting.length > 0 ? setImmediate(endSlice) : endSlice()) : endSlice);
   return process.uptime();
+}
+
+function endSlice(): void {
+  const resume = waiting.shift();
+  began = resume && beginSlice();
+  resume?.();
 }

@@ -45,7 +45,7 @@ function describePlaced(status: Status): string[] {
     '--skills-from': remembered.skillsFrom,
   });
   const remembers = flags.flatMap(([flag, values]) => (values ? [flag, values].flat() : []));
-  const mount =
+  const share =
     attachment.method === 'none'
       ? 'not mounted; links read the cache directly'
       : `${attachment.method} mount of ${attachment.url ?? 'the cache'} at ${attachment.mountPoint}`;
@@ -56,7 +56,7 @@ function describePlaced(status: Status): string[] {
     ['follows', status.follow ? "yes, at an agent's start" : 'no'],
     ...(remembers.length > 0 ? [['remembers', shellCommand(remembers)]] : []),
     ['set', set ?? 'empty'],
-    ['mount', mount],
+    ['share', share],
     [
       'link',
       `${state('link')}  ${status.links.length > 3 ? `${status.links.length} links` : status.links.map(({ path }) => path).join(', ')}`,

@@ -5,6 +5,7 @@ import type { Context } from '../../support/context.ts';
 import { hasCode, SkillmountError } from '../../support/error.ts';
 import { git } from '../../support/git.ts';
 import { mapParallel } from '../../support/parallel.ts';
+import { pause } from '../../support/pause.ts';
 import { groupBy } from '../../support/text.ts';
 import { buildPlugin } from '../plugins/contents.ts';
 import { LOCK, type Pin } from '../project/project.ts';
@@ -22,6 +23,7 @@ export async function fetchFromSources(
   location: ProjectLocation,
   pins: readonly Pin[],
 ): Promise<void> {
+  await pause();
   await mapParallel(groupBy(pins, revisionOf), ([key, group]) =>
     downloadInTurn(context, key, group, (missing) =>
       fetchRevision(context, location, missing).catch((error) => fetchAsCommitted(context, location, missing, error)),
@@ -122,6 +124,7 @@ async function buildPins(
 ): Promise<Draft[]> {
   const orders = [];
   for (const pin of pins.filter(({ plugin }) => !plugin)) {
+    await pause();
     const found = await follow(opened.tree, pin.path);
     if (found?.entry.kind !== 'folder' || !opened.tree.list(found.path).has('SKILL.md'))
       throw notAsPinned(opened, pin, `there is no skill at ${pin.path}`);
@@ -131,6 +134,7 @@ async function buildPins(
   for (const pin of pins.filter(({ plugin }) => plugin))
     built.push(...(await buildPlugin(context, location, opened, pin)));
   for (const { order, draft } of built) {
+    await pause();
     const digest = skillDigest(draft.files);
     if (digest !== order.digest)
       throw notAsPinned(opened, order, `its digest is sha256:${digest}, and the lock has sha256:${order.digest}`);

@@ -68,6 +68,17 @@ test('calls that run at once share one slice, and a short one is not kept behind
   assert.equal(ended[0], 10);
 });
 
+test('timers run between a slice that began after I/O and the next one', async (t) => {
+  await countCalls(t)(() => fs.promises.stat('.'));
+  await fs.promises.stat('.');
+  const order = [];
+  setTimeout(() => order.push('timer'));
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
+  await paced(mapInSteps(Array(40), () => fs.lstatSync('.')));
+  order.push('next slice');
+  assert.deepEqual(order, ['timer', 'next slice']);
+});
+
 test('an abort stops endless steps, and lets them clean up', async () => {
   const controller = new AbortController();
   let isClosed = false;

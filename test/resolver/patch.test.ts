@@ -92,6 +92,7 @@ test('edited, new, removed, binary and executable files reach a cold machine, fr
   chmodSync(join(path, 'tool'), 0o755);
   await world.ok(project, 'patch pdf --save');
   const { patch, digest, commit } = pins(project).pdf;
+  assert.ok((await world.ok(project, 'status')).stdout.includes(`patched by ${patch.path}`));
   assert.deepEqual(
     [patch.upstream, commit, digest === before.digest, existsSync(path)],
     [before.digest, before.commit, false, false],

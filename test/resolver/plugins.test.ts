@@ -33,7 +33,9 @@ test('a plugin is listed, pinned whole, placed read-only, fetched again and remo
   assert.match((await world.ok(project, 'add acme/skills --list')).stdout, /--plugin <name>:\n {2}kit +A kit/);
   await world.fails(project, 'add acme/skills --plugin kti', /no plugin kti\nhint: did you mean kit/);
   await world.fails(project, 'add acme/skills --plugin kit --as x', /under its own name/, { status: 2 });
-  assert.match((await world.ok(project, 'add --plugin kit acme/skills')).stderr, /hook SessionStart: start\.sh/);
+  const { stdout, stderr } = await world.ok(project, 'add --plugin kit acme/skills');
+  assert.match(stderr, /hook SessionStart: start\.sh/);
+  assert.match(stdout, /^placed 1 plugin from/m);
   assert.deepEqual(entries(project), [{ source: 'acme/skills', ref: 'main', plugins: ['kit'] }]);
   assert.deepEqual(pins(project).kit.plugin, { skills: { plan: 'skills/plan', ship: 'skills/ship' } });
   const placed = join(project, '.claude/skills/kit');
