@@ -208,12 +208,13 @@ test('the update action goes on past a patch that conflicts, and lists the pins 
 
 test('the update action lists what minimum_age holds back', async (t) => {
   const { world, upstream, project, github, ok } = await setUp(t);
-  const dated = (date, files) => {
+  const dated = (date, files, ...flags) => {
     write(upstream, files);
     const env = { ...world.env, GIT_COMMITTER_DATE: date };
-    assert.equal(spawnSync('git', ['commit', '-qam', date], { cwd: upstream, env }).status, 0);
+    assert.equal(spawnSync('git', ['commit', '-qam', date, ...flags], { cwd: upstream, env }).status, 0);
   };
-  dated('2019-01-01T00:00:00Z', pdf('old'));
+  // The first commit is replaced, since a commit counts as no older than its parent.
+  dated('2019-01-01T00:00:00Z', pdf('old'), '--amend');
   await world.ok(project, 'update --no-place');
   dated('2020-01-01T00:00:00Z', pdf('v2'));
   dated(new Date().toISOString(), pdf('v3'));
