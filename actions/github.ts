@@ -1,4 +1,4 @@
-import { readHead } from '../resolver/source/tree.ts';
+import { text } from 'node:stream/consumers';
 import { SkillmountError } from '../support/error.ts';
 import { request } from '../support/http.ts';
 import { type Job, variable } from './runner.ts';
@@ -15,26 +15,19 @@ export function api<T>({ context }: Job, method: string, path: string, body?: ob
       `${method} ${path} failed: ${cause}`,
       "compare the job's permissions with the example workflow's",
     );
-  return request(
-    context,
-    {
-      url: variable('GITHUB_API_URL') + path,
-      method,
-      headers: {
-        accept: 'application/vnd.github+json',
-        authorization: `Bearer ${variable('INPUT_TOKEN')}`,
-        'content-type': 'application/json',
-        'user-agent': 'skillmount',
-      },
-      body: body && JSON.stringify(body),
-      // A POST that is sent twice would make two comments.
-      retry: method === 'POST' ? 'never' : undefined,
-      fail: (cause) => failure('unreachable', cause.message),
-    },
-    async (response) => {
-      const text = (await readHead(response.body)).toString();
-      if (response.status < 300) return JSON.parse(text);
-      throw failure(response.status < 500 ? 'denied' : 'unreachable', `${response.status} ${text.slice(0, 300)}`);
-    },
-  );
+  const headers = {
+    accept: 'application/vnd.github+json',
+    authorization: `Bearer ${variable('INPUT_TOKEN')}`,
+    'content-type': 'application/json',
+    'user-agent': 'skillmount',
+  };
+  const call = { url: variable('GITHUB_API_URL') + path, method, headers, body: body && JSON.stringify(body) };
+  // A POST that is sent twice would make two comments.
+  const retry = method === 'POST' ? 'never' : undefined;
+  const fail = (cause: Error) => failure('unreachable', cause.message);
+  return request(context, { ...call, retry, fail }, async (response) => {
+    const answer = await text(response.body);
+    if (response.status < 300) return JSON.parse(answer);
+    throw failure(response.status < 500 ? 'denied' : 'unreachable', `${response.status} ${answer.slice(0, 300)}`);
+  });
 }

@@ -17,13 +17,9 @@ export async function review(
   mayShowPrivate: boolean,
 ): Promise<string | undefined> {
   const home = join(job.scratch, 'review');
-  const settings = {
-    allow_sources: variable('INPUT_SOURCES')
-      .split(/[\s,]+/)
-      .filter(Boolean),
-  };
+  const sources = variable('INPUT_SOURCES').match(/[^\s,]+/g) ?? [];
   mkdirSync(join(home, 'skillmount'), { recursive: true });
-  writeFileSync(join(home, 'skillmount', 'config.yaml'), JSON.stringify(settings));
+  writeFileSync(join(home, 'skillmount', 'config.yaml'), JSON.stringify({ allow_sources: sources }));
   const { stdout } = await skillmount(job, ['diff', before, after, '--markdown'], {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => PASSED_ON.test(name))),
     ...(mayShowPrivate && gitLogin(process.env.INPUT_SOURCE_TOKEN)),

@@ -4,7 +4,7 @@ import { count } from '../library/plumbing.ts';
 import { revealed, short, summary } from './output.ts';
 
 /** Marks a name or value that comes from a skill or a lock, in the way that the output's format needs. */
-export type Quote = (text: string) => string;
+type Quote = (text: string) => string;
 
 const MOST_LISTED = 5;
 const LONGEST_VALUE = 300;

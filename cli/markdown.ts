@@ -28,10 +28,8 @@ export function describeAsMarkdown(changes: readonly SkillChange[]): string[] {
 }
 
 function list(items: string[], room: number): string[] {
-  const lines = fitting(
-    items.map((item) => `- ${item}`),
-    room,
-  );
+  const bullets = items.map((item) => `- ${item}`);
+  const lines = fitting(bullets, room);
   const more = items.length - lines.length;
   return ['', ...lines, ...(more > 0 ? [`- **And ${more} more**, which \`skillmount diff\` lists`] : [])];
 }

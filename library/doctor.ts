@@ -1,4 +1,4 @@
-import { accessSync, constants, existsSync, statfsSync, statSync } from 'node:fs';
+import { existsSync, statfsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { withClaim } from '../cache/claims.ts';
 import { cacheOf } from '../cache/layout.ts';
@@ -22,6 +22,7 @@ import { findWorktree, gitVersion, reopenWorktree, type Worktree } from '../reso
 import { announcedShares } from '../support/address.ts';
 import type { Context } from '../support/context.ts';
 import { ignoring, recoverable } from '../support/error.ts';
+import { isWritable } from '../support/files.ts';
 import { refuseHidden } from '../support/hidden.ts';
 import { inHome } from '../support/paths.ts';
 import { isWindows } from '../support/platform.ts';
@@ -91,15 +92,12 @@ export async function doctor(context: Context): Promise<Diagnosis> {
     });
   }
   const isMountSound = !findings.some(({ check, level }) => check === 'mount' && level === 'failure');
-  for (const [check, summary] of [
-    [
-      'worktree',
-      `${count(worktrees.length, 'worktree')} placed${isMountSound ? ' and intact' : '; mend the mount, then check again'}`,
-    ],
-    ['ignore', 'nothing that is placed would be published'],
-  ] as const) {
-    if (!findings.some((finding) => finding.check === check)) findings.push({ check, ...fine(summary) });
-  }
+  const allWell = (check: DoctorFinding['check'], message: string) => {
+    if (!findings.some((finding) => finding.check === check)) findings.push({ check, ...fine(message) });
+  };
+  const state = isMountSound ? ' and intact' : '; mend the mount, then check again';
+  allWell('worktree', `${count(worktrees.length, 'worktree')} placed${state}`);
+  allWell('ignore', 'nothing that is placed would be published');
   return { ok: findings.every(({ level }) => level !== 'failure'), findings };
 }
 
@@ -114,7 +112,7 @@ async function checkGit(context: Context): Promise<Verdict> {
   return isAtLeast(2, 31) ? fine(text) : failure(`${text} is too old`, 'install git 2.31 or newer');
 }
 
-/** The settings of a repository that was renamed stop applying, without a word. */
+/** Settings are keyed by a repository's path, so they silently stop applying when it is renamed. */
 function checkWorkspaces({ settings, settingsFile }: Context): Verdict[] {
   return Object.keys(settings.workspaces ?? {})
     .filter((path) => !existsSync(path))
@@ -140,9 +138,7 @@ async function checkCache(context: Context): Promise<Verdict[]> {
   if (!isWindows && statSync(home).mode & 0o077) {
     verdicts.push(warning(`other users can enter ${home}`, `run: chmod 700 ${shellQuote(home)}`));
   }
-  try {
-    accessSync(cache.scratch, constants.W_OK);
-  } catch {
+  if (!isWritable(cache.scratch)) {
     const hint = 'make it writable for you, or set SKILLMOUNT_HOME to a folder that is';
     return [...verdicts, warning(`nothing new can be cached: ${cache.scratch} cannot be written`, hint)];
   }
@@ -163,12 +159,9 @@ function checkStrayCopies({ home }: Context, worktrees: Worktree[]): Verdict[] {
 
 async function checkServer(context: Context): Promise<Verdict | Verdict[]> {
   const { home } = context;
-  if (existsSync(inHome(secretsOf(context), 'token')) && !ignoring(['EACCES'], () => [readToken(secretsOf(context))])) {
-    return failure(
-      `you cannot read ${inHome(secretsOf(context), 'token')}`,
-      'make it yours with mode 600, or run: skillmount token --rotate',
-    );
-  }
+  const tokenFile = inHome(secretsOf(context), 'token');
+  if (existsSync(tokenFile) && !ignoring(['EACCES'], () => [readToken(secretsOf(context))]))
+    return failure(`you cannot read ${tokenFile}`, 'make it yours with mode 600, or run: skillmount token --rotate');
   const shares = announcedShares(home);
   if (shares.length > 0) return Promise.all(shares.map(({ url }) => checkShare(context, url)));
   if (hasService(context)) {
@@ -198,8 +191,7 @@ async function checkMount(context: Context): Promise<Verdict> {
       : fine(`nothing is mounted; links read ${cache} directly`);
   }
   const summary = `${method} mount of ${url ?? cache} at ${mountPoint}`;
-  const isWritable = (await findMount(context))?.options.includes('ro') === false;
-  if (!isWritable) return fine(summary);
+  if ((await findMount(context))?.options.includes('ro') !== false) return fine(summary);
   return failure(`the ${summary} is writable`, local ? 'run: skillmount mount' : 'have it mounted read-only');
 }
 
@@ -208,14 +200,10 @@ async function checkWorktree(context: Context, worktree: Worktree): Promise<Verd
   const { root } = worktree;
   const { problems, preview, baseMoved, layersChanged } = await inspectWorktree(context, worktree);
   const place = `skillmount -C ${shellQuote(root)} place`;
+  const inThere = (hint: string) => hint.replaceAll('skillmount place', () => place);
   const failures = problems
     .filter(({ check }) => check !== 'mount')
-    .map(({ message, hint }) =>
-      failure(
-        `${root}: ${message}`,
-        hint.replaceAll('skillmount place', () => place),
-      ),
-    );
+    .map(({ message, hint }) => failure(`${root}: ${message}`, inThere(hint)));
   if (failures.length > 0) return failures;
   if (preview && !baseMoved) return [warning(`${root} has a trial, not the base's pins`, `to end it, run: ${place}`)];
   return layersChanged ? [warning(`${root}: the layers have changed since they were placed`, `run: ${place}`)] : [];

@@ -57,7 +57,7 @@ type Checked = ExportOptions & { format: Format };
 export async function exportSet(context: Context, given: ExportOptions): Promise<Exported> {
   const options = checkOptions(context, given);
   // A stream can be read only once, and the second attempt below needs the lock again.
-  if (typeof options.lock === 'object') options.lock = await readPipedLock(options.lock).then((bytes) => [bytes]);
+  if (typeof options.lock === 'object') options.lock = [await readPipedLock(options.lock)];
   const { target } = options;
   try {
     return await exportFrom(context, options);
@@ -144,18 +144,15 @@ async function chooseSet(context: Context, options: ExportOptions): Promise<Chos
     return { view: cacheOf(context.home), within: setDigest(skills), skills };
   }
   const within = setDigest(entriesOf(placed));
-  // An export is made to leave the machine, and a layer is somebody's own and has passed no review.
+  // An export will leave this machine. A layer's skills are personal and nobody has reviewed them, so they stay out.
   const personal = placed.filter(({ origin }) => origin === 'layer').map(({ name }) => name);
   if (personal.length > 0)
     context.warn(
       'skipped',
       `left out the layers' skills (${personal.join(', ')}); to take them, pass --set ${prefixed(within)}`,
     );
-  return {
-    view: await shownCache(context),
-    within,
-    skills: withSources(placed.filter(({ origin }) => origin === 'lock')),
-  };
+  const pinned = placed.filter(({ origin }) => origin === 'lock');
+  return { view: await shownCache(context), within, skills: withSources(pinned) };
 }
 
 function withSources(skills: readonly { name: string; digest: PrefixedDigest; source?: string | null }[]) {
@@ -179,7 +176,7 @@ async function push(context: Context, url: string, chosen: Chosen, { arch = 'amd
   return digests[0];
 }
 
-/** Gives the digest of an image. */
+/** Writes to a path or a stream. For `oci`, gives the digest of the image. */
 async function write({ view, within, skills }: Chosen, options: Checked): Promise<string | undefined> {
   const entries = entriesOfSet(view, within, skills);
   const { format, target, arch = 'amd64', signal } = options;
@@ -191,9 +188,8 @@ async function write({ view, within, skills }: Chosen, options: Checked): Promis
   } else if (format === 'dir') {
     await exportFolder(target, (folder) => paced(writeTree(folder, entries), signal));
   } else {
-    return exportFolder(target, (folder) => writeImage(folder, packTar(entries), { skills, arch, signal })).then(
-      ({ manifest }) => manifest.digest,
-    );
+    const fill = (folder: string) => writeImage(folder, packTar(entries), { skills, arch, signal });
+    return (await exportFolder(target, fill)).manifest.digest;
   }
   return undefined;
 }

@@ -45,10 +45,8 @@ export async function fetchAgain(
     }
   }
   for (const { worktree, skills } of records) {
-    for (const [layer, group] of groupBy(
-      skills.filter((skill) => skill.origin === 'layer'),
-      ({ layer }) => layer,
-    )) {
+    const fromLayers = skills.filter((skill) => skill.origin === 'layer');
+    for (const [layer, group] of groupBy(fromLayers, ({ layer }) => layer)) {
       await attempt(layer, entriesOf(group), async () => [
         { kind: 'layer', skills: await readLayers(context, worktree, [layer]) },
       ]);

@@ -54,13 +54,8 @@ export async function verify(context: Context, options: VerifyOptions): Promise<
     let before = await report();
     // Bytecode is cleared even without `repair`: it is no cause for alarm, but a cache that holds it is not verified.
     if (before.findings.some(({ bytecode }) => bytecode)) {
-      const clear = () =>
-        paced(
-          clearBytecode(
-            cacheOf(context.home).root,
-            before.findings.filter(({ kind }) => kind === 'extra'),
-          ),
-        );
+      const extra = before.findings.filter(({ kind }) => kind === 'extra');
+      const clear = () => paced(clearBytecode(cacheOf(context.home).root, extra));
       await withRepairMutex(context, clear).catch(ignore(UNWRITABLE));
       before = await report();
     }

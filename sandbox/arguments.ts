@@ -2,6 +2,7 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { type MountEntry, parseMountInfo } from '../machine/mount/table.ts';
+import { isRoot } from '../machine/mount/tools.ts';
 import { ignoring, MISSING } from '../support/error.ts';
 import { isWithin, realPath } from '../support/files.ts';
 
@@ -31,26 +32,22 @@ export function sandboxArguments(sandbox: Sandbox): string[] {
   const writable = sandbox.writable.filter((path) => readOnly.some((folder) => isWithin(folder, path)));
   const readOnlyAgain = outermost(guarded.filter((path) => writable.some((folder) => isWithin(folder, dirname(path)))));
   const fixed = everywhere(sandbox.fixed).filter(isReachable);
+  const unmovable = [...fixed, ...ancestorsOf([...hidden, ...readOnly, ...readOnlyAgain, ...fixed])];
+  const inPlace = (flag: string, paths: string[]) => paths.flatMap((path) => [flag, path, path]);
   return [
     // From a user namespace of its own, not even uid 0 can undo a mount, or look through /proc/<pid>/root of a process
     // outside. Processes and the network stay shared, so the terminal and local servers work as they always do.
     ['--unshare-user', '--cap-drop', 'ALL', '--die-with-parent', '--bind', '/', '/'],
     ['--uid', String(process.getuid?.()), '--gid', String(process.getgid?.())],
-    // A mount point cannot be renamed, so nothing can be moved away and forged. Each of these binds covers the one
-    // before: one left on top would make hard links and renames across it fail.
-    ...[...fixed, ...ancestorsOf([...hidden, ...readOnly, ...readOnlyAgain, ...fixed])].map((folder) => [
-      '--bind',
-      folder,
-      folder,
-    ]),
+    // Each is made a mount point, which cannot be renamed, so the command cannot move it away and put its own there. The
+    // deepest comes first and the next covers it, since a bind that stays on top would fail hard links and renames across it.
+    inPlace('--bind', unmovable),
     // The disks and the kernel's settings belong to uid 0, which needs no capability to write them.
     ['--dev', '/dev'],
-    ...['/sys', '/proc/sys', '/proc/sysrq-trigger']
-      .filter(() => process.getuid?.() === 0)
-      .map((path) => ['--ro-bind-try', path, path]),
-    ...readOnly.map((path) => ['--ro-bind', path, path]),
-    ...writable.map((path) => ['--bind', path, path]),
-    ...readOnlyAgain.map((path) => ['--ro-bind', path, path]),
+    inPlace('--ro-bind-try', isRoot() ? ['/sys', '/proc/sys', '/proc/sysrq-trigger'] : []),
+    inPlace('--ro-bind', readOnly),
+    inPlace('--bind', writable),
+    inPlace('--ro-bind', readOnlyAgain),
     ...hidden.map((path) => (hiddenFolders.includes(path) ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path])),
     ['--dir', sandbox.mark],
     ...sandbox.shown.map(({ source, target, writable }) => [writable ? '--bind' : '--ro-bind', source, target]),
@@ -79,7 +76,7 @@ function isReachable(path: string): boolean {
 /** Root can enter another user's private folder, but not from the sandbox, where it has no capabilities. */
 function isClosed(folder: string): boolean {
   const { uid, gid, mode } = statSync(folder);
-  return process.getuid?.() === 0 && uid !== 0 && !(mode & (process.getgroups?.().includes(gid) ? 0o011 : 0o001));
+  return isRoot() && uid !== 0 && !(mode & (process.getgroups?.().includes(gid) ? 0o011 : 0o001));
 }
 
 function isSameDevice(...paths: [string, string]): boolean {

@@ -52,9 +52,9 @@ export async function runSandboxed(context: Context, sandbox: Sandbox, launch: L
     ...sandboxArguments({ ...sandbox, fixed }),
   ];
   const inner = ['--', '/usr/bin/env', `--default-signal=${GROUP_SIGNALS}`, '--'];
-  // In the real run, the reason for a failure would be mixed up with the command's own output.
-  const trial = await run('/usr/bin/env', [...outer, ...inner, '/bin/sh', '-c', ':'], { env, signal });
-  if (trial.status !== 0) throw refusal(trial.stderr.trim().split('\n')[0]);
+  // The sandbox is tried with an empty command first. In the real run, its errors would mix with the command's output.
+  const probe = await run('/usr/bin/env', [...outer, ...inner, '/bin/sh', '-c', ':'], { env, signal });
+  if (probe.status !== 0) throw refusal(probe.stderr.trim().split('\n')[0]);
 
   // env would take a name with `=` in it for a variable.
   const command = launch.command[0]?.includes('=')

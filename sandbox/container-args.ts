@@ -54,7 +54,9 @@ export async function containerArgs(context: Context, options: ContainerOptions)
   }
   const entries = entriesOf(skills);
   const set = setDigest(entries);
-  const project = projectMounts(worktree);
+  const { root, commonDir } = worktree;
+  // These keep the host's paths, since a linked worktree and its git folder name each other by them.
+  const project = (isWithin(root, commonDir) ? [root] : [root, commonDir]).map(inPlace);
   const mounts = [
     ...project,
     ...covers(context, worktree, project, options),
@@ -81,17 +83,11 @@ export async function containerArgs(context: Context, options: ContainerOptions)
   return { set: prefixed(set), args, mounts, env, workdir: worktree.root };
 }
 
-/** At the host's paths, since a linked worktree and its git folder name each other by them. */
-function projectMounts({ root, commonDir }: Worktree): ContainerMount[] {
-  const folders = isWithin(root, commonDir) ? [root] : [root, commonDir];
-  return folders.map(inPlace);
-}
-
 function inPlace(folder: string): ContainerMount {
   return { source: folder, target: folder, readOnly: false };
 }
 
-/** A CI cache often lies in the checkout, which would bring in the token, every set and a writable cache. */
+/** Mounts that hide a home inside the checkout, as in CI. Otherwise the container would get the token and the whole cache. */
 function covers(
   context: Context,
   worktree: Worktree,
@@ -114,13 +110,9 @@ function covers(
         `the container will not see ${join(target, theirs)}, as skillmount's files lie beside it`,
       );
     const source = join(createView(home, worktree.gitDir).root, 'covers', name);
-    const inside = [join(mountPoint, 'sets'), ...writableInHome(home, worktree)].filter((path) =>
-      isWithin(target, path),
-    );
-    makeCover(
-      source,
-      inside.map((path) => relative(target, path)),
-    );
+    const inner = [join(mountPoint, 'sets'), ...writableInHome(home, worktree)];
+    const ways = inner.filter((path) => isWithin(target, path)).map((path) => relative(target, path));
+    makeCover(source, ways);
     return { source, target, readOnly: true };
   });
 }

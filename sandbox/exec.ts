@@ -1,8 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { withClaim } from '../cache/claims.ts';
-import type { Digest } from '../cache/digest.ts';
-import { parseDigest } from '../cache/digest.ts';
+import { type Digest, parseDigest } from '../cache/digest.ts';
 import { type CacheView, cacheOf } from '../cache/layout.ts';
 import { type Placement, type PlaceOptions, placeOrFail, showPlacement, warnOf } from '../placer/place.ts';
 import { readOwnRecord, shownCache } from '../placer/placed-set.ts';
@@ -62,7 +61,7 @@ export async function exec(context: Context, options: ExecOptions): Promise<Exec
   const worktree = await openWorktree(context);
   checkApart(context, worktree);
   const placed = await placeOrFail(context, worktree, { ...options, command: options.selfCommand }, 'again');
-  // A global skill is hidden, so that the pin wins. One that leads into the worktree is the command's to work on.
+  // A global skill with a pin's name is hidden, so that the pin wins. One that leads into the worktree must stay visible.
   const shadows = findShadows(context, placed)
     .map(({ path }) => path)
     .filter((path) => !isWithin(worktree.root, realPath(path)));
@@ -74,13 +73,7 @@ export async function exec(context: Context, options: ExecOptions): Promise<Exec
   const set = placement.set && parseDigest(placement.set);
   // A program that has bundled the library has no command of ours to guard.
   const self = ignoring(['MODULE_NOT_FOUND'], () => commandOf({ command: options.selfCommand })) ?? [];
-  const subject = {
-    worktree,
-    set,
-    shadows,
-    self,
-    view: await shownCache(context),
-  };
+  const subject = { worktree, set, shadows, self, view: await shownCache(context) };
   const findChanges = noteLinks(context, worktree, placement.links);
   // The address of a share can hold a token too.
   const { SKILLMOUNT_TOKEN: _token, SKILLMOUNT_FROM: _from, ...inherited } = context.env;
@@ -109,10 +102,11 @@ function checkApart(context: Context, { root, commonDir }: Worktree): void {
 function sandboxFor(context: Context, { worktree, set, view, shadows, self }: Subject, sets: string): Sandbox {
   const { cwd, home, mountPoint, settingsFile } = context;
   const cache = cacheOf(home);
-  // Links within the home are hidden with it.
+  // The home is replaced by an empty folder, so a link within it must not be resolved.
   const inside = (path: string) => (isWithin(home, path) ? join(realPath(home), relative(home, path)) : realPath(path));
-  const shown = [{ source: sets, target: join(inside(mountPoint), 'sets') }];
+  const shown: Sandbox['shown'] = [{ source: sets, target: join(inside(mountPoint), 'sets') }];
   if (set) shown.push({ source: join(sets, set), target: join(inside(cache.root), 'sets', set) });
+  for (const path of writableInHome(home, worktree)) shown.push({ source: path, target: path, writable: true });
   // The sandbox can hide or guard only a folder that exists.
   for (const folder of [mountPoint, dirname(settingsFile)]) ignoring(UNWRITABLE, () => makeFolder(folder, 0o755));
   // A share on a socket may ask for no token, so the socket is hidden.
@@ -123,10 +117,7 @@ function sandboxFor(context: Context, { worktree, set, view, shadows, self }: Su
     mark: inHome(realPath(home), 'hiddenMark'),
     ...guardedPaths(context, worktree, self),
     writable: [worktree.root, worktree.commonDir, worktree.gitDir],
-    shown: [
-      ...shown,
-      ...writableInHome(home, worktree).map((path) => ({ source: path, target: path, writable: true })),
-    ],
+    shown,
   };
 }
 

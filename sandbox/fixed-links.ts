@@ -44,15 +44,13 @@ export function fixLinks(links: string[]): string[] {
 
 /** Walks `path` as the kernel would, adds each link that it passes to `links`, and gives where it ends. */
 function follow(from: string, path: string, links: Set<string>, depth = 0): string {
-  return path.split('/').reduce(
-    (folder, name) => {
-      const next = join(folder, name);
-      // The kernel gives up on a loop of links at this depth too.
-      const target = depth < 40 ? ignoring(['EACCES', 'ELOOP'], () => readLink(next)) : undefined;
-      if (target === undefined) return next;
-      links.add(next);
-      return follow(folder, target, links, depth + 1);
-    },
-    isAbsolute(path) ? '/' : from,
-  );
+  let at = isAbsolute(path) ? '/' : from;
+  for (const name of path.split('/')) {
+    const next = join(at, name);
+    // The kernel gives up on a loop of links at this depth too.
+    const target = depth < 40 ? ignoring(['EACCES', 'ELOOP'], () => readLink(next)) : undefined;
+    if (target !== undefined) links.add(next);
+    at = target === undefined ? next : follow(at, target, links, depth + 1);
+  }
+  return at;
 }

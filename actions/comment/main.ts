@@ -1,7 +1,7 @@
 // Keeps one comment on a pull request, with the diff of the skills that it pins. The pull request's commit is fetched
 // but never checked out, so none of its files, settings or hooks has any effect here.
 import { readFileSync } from 'node:fs';
-import { hasCode, SkillmountError } from '../../support/error.ts';
+import { ignore, SkillmountError } from '../../support/error.ts';
 import { api, repositoryApi } from '../github.ts';
 import { review } from '../review.ts';
 import { type Job, runAction, variable } from '../runner.ts';
@@ -45,18 +45,13 @@ await runAction(async (job) => {
 
 /** Anybody can write the mark, and could later edit a diff that was put in their comment. So the author counts too. */
 async function findComment(job: Job, number: number): Promise<Comment | undefined> {
-  // The workflow's own token, like an app's, stands for no user.
-  const self = await api<{ login: string }>(job, 'GET', '/user').catch((error) =>
-    hasCode(error, 'denied') ? undefined : Promise.reject(error),
-  );
+  // The workflow's own token and an app's belong to no user, so GitHub refuses this call. Their comments are a bot's.
+  const self = await api<{ login: string }>(job, 'GET', '/user').catch(ignore(['denied']));
   const isOurs = ({ body, user }: Comment) =>
     body.startsWith(MARK) && (self ? user?.login === self.login : user?.type === 'Bot');
   for (let page = 1; ; page++) {
-    const comments = await repositoryApi<Comment[]>(
-      job,
-      'GET',
-      `/issues/${number}/comments?per_page=${PAGE}&page=${page}`,
-    );
+    const path = `/issues/${number}/comments?per_page=${PAGE}&page=${page}`;
+    const comments = await repositoryApi<Comment[]>(job, 'GET', path);
     const found = comments.find(isOurs);
     if (found || comments.length < PAGE) return found;
   }

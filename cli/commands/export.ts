@@ -1,9 +1,7 @@
 import { type Command, Option } from 'commander';
-import type { ExportOptions } from '../../library/index.ts';
-import { exportSet, SkillmountError } from '../../library/index.ts';
+import { type Exported, type ExportOptions, exportSet, SkillmountError } from '../../library/index.ts';
 import { count, hasCode } from '../../library/plumbing.ts';
-import type { Given } from '../action.ts';
-import { action, examples } from '../action.ts';
+import { action, examples, type Given } from '../action.ts';
 import { withPipedLock } from './fetch.ts';
 
 export function defineExport(program: Command): void {
@@ -26,30 +24,23 @@ export function defineExport(program: Command): void {
         'skillmount export oci://registry.example/acme/skills',
       ),
     )
-    .action(
-      action({
-        async run(options: Given<Omit<ExportOptions, 'target'>>, [target = '']) {
-          const { json } = options;
-          if (target === '-' && (json || process.stdout.isTTY)) {
-            const other = json ? 'the JSON' : 'a terminal';
-            throw new SkillmountError('usage', `standard output is for ${other}`, 'name a file for the tar');
-          }
-          return exportSet({ ...withPipedLock(options), target: target === '-' ? process.stdout : target }).catch(
-            (error) => {
-              // The reader has gone, as in `| head`.
-              if (hasCode(error.cause, 'EPIPE')) process.exit();
-              throw error;
-            },
-          );
-        },
-        describe: ({ skills, target, set, image }) =>
-          target
-            ? [
-                `exported ${count(skills.length, 'skill')} to ${target}`,
-                `set ${set}`,
-                ...(image ? [`image ${image}`] : []),
-              ]
-            : [],
-      }),
-    );
+    .action(action({ run, describe }));
+}
+
+async function run(options: Given<Omit<ExportOptions, 'target'>>, [target = '']: string[]): Promise<Exported> {
+  const { json } = options;
+  if (target === '-' && (json || process.stdout.isTTY)) {
+    const other = json ? 'the JSON' : 'a terminal';
+    throw new SkillmountError('usage', `standard output is for ${other}`, 'name a file for the tar');
+  }
+  return exportSet({ ...withPipedLock(options), target: target === '-' ? process.stdout : target }).catch((error) => {
+    // The reader has gone, as in `| head`.
+    if (hasCode(error.cause, 'EPIPE')) process.exit();
+    throw error;
+  });
+}
+
+function describe({ skills, target, set, image }: Exported): string[] {
+  if (!target) return [];
+  return [`exported ${count(skills.length, 'skill')} to ${target}`, `set ${set}`, ...(image ? [`image ${image}`] : [])];
 }

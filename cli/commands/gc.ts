@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { gc } from '../../library/index.ts';
+import { type Collected, gc } from '../../library/index.ts';
 import { count, formatBytes } from '../../library/plumbing.ts';
 import { action, examples } from '../action.ts';
 
@@ -14,19 +14,14 @@ export function defineGc(program: Command): void {
       'after',
       examples('skillmount gc --dry-run', 'skillmount gc --older-than 12h', 'skillmount gc --max-size 5G'),
     )
-    .action(
-      action({
-        run: gc,
-        describe({ dryRun, sets, skills, worktrees, copies, bytes }) {
-          const [forgot, removed, freed] = dryRun
-            ? ['would forget', 'would remove', 'free']
-            : ['forgot', 'removed', 'freed'];
-          return [
-            ...worktrees.map((root) => `${forgot} the removed worktree ${root}`),
-            ...copies.map((path) => `${removed} the unedited copy ${path}`),
-            `${removed} ${count(sets.length, 'set')} and ${count(skills.length, 'skill')}, and ${freed} ${formatBytes(bytes)}`,
-          ];
-        },
-      }),
-    );
+    .action(action({ run: gc, describe }));
+}
+
+function describe({ dryRun, sets, skills, worktrees, copies, bytes }: Collected): string[] {
+  const [forgot, removed, freed] = dryRun ? ['would forget', 'would remove', 'free'] : ['forgot', 'removed', 'freed'];
+  return [
+    ...worktrees.map((root) => `${forgot} the removed worktree ${root}`),
+    ...copies.map((path) => `${removed} the unedited copy ${path}`),
+    `${removed} ${count(sets.length, 'set')} and ${count(skills.length, 'skill')}, and ${freed} ${formatBytes(bytes)}`,
+  ];
 }

@@ -1,3 +1,4 @@
+// What `mount` and `unmount` check, and warn of, once the mount has changed.
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isDigest, sha256 } from '../../cache/digest.ts';
@@ -24,12 +25,18 @@ export async function confirmMount(context: Context): Promise<void> {
   if (sha256(index) !== set) throw refuse(`gives wrong bytes for index/${set}`);
 }
 
-/** The names of the placed skills that hold executables, as far as the local cache knows them. */
-export function skillsWithScripts(context: Context, placed: readonly Placed[]): string[] {
+/** Names the placed skills that hold executables, as far as the local cache knows them. */
+export async function warnOfNoexec(context: Context, placed: readonly Placed[]): Promise<void> {
+  if (!(await findMount(context))?.options.includes('noexec')) return;
   const cache = cacheOf(context.home);
   const skills = [...new Set(placed.map(({ set }) => set))].flatMap((set) => readSetIndex(cache, set) ?? []);
   const scripted = skills.filter(({ digest }) => readSkillIndex(cache, digest)?.some(({ executable }) => executable));
-  return [...new Set(scripted.map(({ name }) => name))].sort();
+  if (scripted.length === 0) return;
+  const names = [...new Set(scripted.map(({ name }) => name))].sort().join(', ');
+  context.warn(
+    'mount',
+    `the system mounts this noexec, so the scripts of ${names} run only through an interpreter, as in "sh x.sh"; to run them directly: skillmount unmount`,
+  );
 }
 
 /** Once a remote share is gone, links to the sets that only it had lead nowhere, and agents would not say so. */
@@ -39,7 +46,7 @@ export function warnOfStrandedLinks(context: Context, placed: readonly Placed[])
   }
 }
 
-/** Links keep the mount point that they were placed with. */
+/** A link still goes through the mount point that was set when it was placed, and so may miss the new mount. */
 export function warnOfBypassingLinks(context: Context, placed: readonly Placed[]): void {
   const { mountPoint } = context;
   const stale = placed.filter((worktree) => realPath(worktree.mountPoint) !== realPath(mountPoint));

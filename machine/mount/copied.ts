@@ -28,7 +28,7 @@ export function replaceCopy(context: Context): Promise<void> {
   const cache = cacheOf(home);
   return withRepairMutex(context, () => {
     if (!lstatIfExists(join(mountPoint, 'sets'))?.isDirectory()) return;
-    // A backup that was made while the cache was mounted has all three.
+    // A backup of the home that was made while the cache was mounted holds `index` and `skills` too.
     for (const area of isWithin(home, mountPoint) ? AREAS : ['sets']) {
       moveAside(cache, join(mountPoint, area), join('mnt', area));
     }

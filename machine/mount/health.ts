@@ -35,20 +35,17 @@ export async function diagnose(
   return dead(`${method} ${silence}`, isOurs ? 'run: skillmount mount' : theirs);
 }
 
-/** `mount` cannot start a share that speaks TLS, and a plain one in its place would keep it from coming back. */
+/** Whether `mount` cannot bring this share back. It starts only plain shares, and one would take the port of a TLS share. */
 export function isBeyondMount({ url }: Share, fault: SkillmountError): boolean {
   return url.startsWith('https:') && fault.code === 'unreachable';
 }
 
 /** What would keep a WebDAV client from reading this share. */
 export async function findFault(context: Context, share: Share): Promise<SkillmountError | undefined> {
-  let status: number;
-  try {
-    status = await propfindStatus(context, share, '/');
-  } catch (error) {
-    if (hasCode(error, 'unreachable')) return error as SkillmountError;
-    throw error;
-  }
+  const status = await propfindStatus(context, share, '/').catch((error) =>
+    hasCode(error, 'unreachable') ? (error as SkillmountError) : Promise.reject(error),
+  );
+  if (typeof status !== 'number') return status;
   if (status === 207) return undefined;
   if (status === 401) {
     const cause = share.token ? 'refuses the token, which may have been rotated' : 'needs a token';
@@ -62,15 +59,11 @@ export async function findFault(context: Context, share: Share): Promise<Skillmo
 export async function propfindStatus(context: Context, share: Share, path: string): Promise<number> {
   const address = { ...parseShareAddress(context, share.url), token: share.token, caFile: share.caFile };
   const { request } = await import('../../support/http.ts');
-  const propfind = {
-    ...shareRequest(address, () => path, { depth: '0' }),
-    method: 'PROPFIND',
-    retry: 'never',
-  } as const;
-  return request({ ...context, timeout: patience(context) }, propfind, ({ status }) => status);
+  const propfind = { ...shareRequest(address, () => path, { depth: '0' }), method: 'PROPFIND' };
+  return request({ ...context, timeout: patience(context) }, { ...propfind, retry: 'never' }, ({ status }) => status);
 }
 
-/** The kernel never caches statfs, so that call reaches the FUSE helper. A child makes it, since a stuck helper would hang us. */
+/** Says how the FUSE helper fails, if it does. statfs is never cached, so it reaches the helper; a child calls it, as it may hang. */
 async function askHelper(context: Context, aboutShare: boolean): Promise<string | undefined> {
   const { env, signal, mountPoint } = context;
   const options = { env: { ...env, LC_ALL: 'C' }, signal, idleTimeout: patience(context) };

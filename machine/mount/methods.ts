@@ -16,16 +16,11 @@ import { callSystem, clientEnvironment, findTool, isRoot, requireTool } from './
 
 export type Method = 'bind' | ShareMethod;
 
-interface Client {
-  tools(context: Context): string[];
-  /** `target` is the mount point's real path. */
-  attach(context: Context, target: string, share: Share): Promise<void>;
-}
-
-export const CLIENTS: Record<ShareMethod, Client> = {
+/** The programs that each WebDAV method needs, and how it mounts. `target` is the mount point's real path. */
+export const CLIENTS = {
   webdav: { tools: () => ['mount_webdav'], attach: attachWebdav },
   davfs2: { tools: () => ['mount.davfs'], attach: attachDavfs2 },
-  rclone: { tools: (context) => ['rclone', fusermount(context)], attach: attachRclone },
+  rclone: { tools: (context: Context) => ['rclone', fusermount(context)], attach: attachRclone },
 };
 
 export function attachBind(context: Context, target: string): Promise<void> {
@@ -35,8 +30,8 @@ export function attachBind(context: Context, target: string): Promise<void> {
 
 /** Unmounts at once, even if a shell is inside or the mount is dead: there are no writes to lose. */
 export function detach(context: Context, method: Method, target: string): Promise<void> {
-  if (method === 'webdav') return callSystem(context, ['umount', '-f', target], {});
-  if (method === 'rclone' && !isRoot()) return callSystem(context, [fusermount(context), '-uz', target], {});
+  if (method === 'webdav') return callSystem(context, ['umount', '-f', target]);
+  if (method === 'rclone' && !isRoot()) return callSystem(context, [fusermount(context), '-uz', target]);
   // -i skips davfs2's own helper, which only waits for uploads, three seconds at least.
   return callSystem(context, ['umount', '-i', '-c', '-l', target], { elevate: true });
 }
@@ -48,7 +43,7 @@ export function removeClientFiles(home: string): void {
 async function attachDavfs2(context: Context, target: string, { url, token, caFile }: Share): Promise<void> {
   const { home, signal } = context;
   const hint = 'mount without root: skillmount mount --method rclone';
-  // davfs2 refuses to start beside its last pid file. That goes just after an unmount, and never after a kill.
+  // davfs2 refuses to start while its last pid file is there. It removes that soon after an unmount, but not if it is killed.
   const pidFile = `/var/run/mount.davfs/${target.slice(1).replaceAll('/', '-')}.pid`;
   if (!(await waitUntil({ timeout: 500, signal }, () => !existsSync(pidFile)))) {
     await callSystem(context, ['rm', '-f', pidFile], { elevate: true });
@@ -104,7 +99,7 @@ async function attachWebdav(context: Context, target: string, { url, token = '' 
     length.writeUInt32BE(Buffer.byteLength(field));
     return [length, Buffer.from(field)];
   });
-  // The file has lost its name by the time that the token is in it.
+  // The file is unlinked before the token is written to it, so nobody else can open it.
   const descriptor = withTemporary(join(context.home, 'credentials'), (file) => openSync(file, 'wx+', 0o600));
   try {
     writeFileSync(descriptor, Buffer.concat(credentials));

@@ -1,14 +1,13 @@
 import type { Context, Options } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { realPath } from '../../support/files.ts';
-import { confirmMount, skillsWithScripts, warnOfBypassingLinks, warnOfStrandedLinks } from './confirm.ts';
+import { confirmMount, warnOfBypassingLinks, warnOfNoexec, warnOfStrandedLinks } from './confirm.ts';
 import { claimMountPoint, findOwnMount, type OwnMount, refuseBorrowedHome, withMountPoint } from './guard.ts';
 import { attachBind, CLIENTS, type Method } from './methods.ts';
 import type { Placed } from './mount-point.ts';
 import { readSavedMount, type SavedMount, saveMount } from './saved.ts';
 import { closeShare, type LocalShareOptions, openLocalShare, openRemoteShare } from './share.ts';
 import { readMountState } from './state.ts';
-import { findMount } from './table.ts';
 import { requireTool } from './tools.ts';
 import { release } from './unmount.ts';
 
@@ -115,13 +114,4 @@ async function replaceMount(context: Context, old: OwnMount | undefined, wanted?
 async function closeUnusedShares(context: Context, shares: (SavedMount | undefined)[]): Promise<void> {
   const inUse = readSavedMount(context.home)?.url;
   for (const share of shares) if (share?.url !== inUse) await closeShare({ ...context, signal: undefined }, share);
-}
-
-async function warnOfNoexec(context: Context, placed: readonly Placed[]): Promise<void> {
-  const names = (await findMount(context))?.options.includes('noexec') ? skillsWithScripts(context, placed) : [];
-  if (names.length === 0) return;
-  context.warn(
-    'mount',
-    `the system mounts this noexec, so the scripts of ${names.join(', ')} run only through an interpreter, as in "sh x.sh"; to run them directly: skillmount unmount`,
-  );
 }

@@ -2,6 +2,7 @@
 
 import { readIfExists, unlinkIfExists } from '../../support/files.ts';
 import { inHome } from '../../support/paths.ts';
+import { hasShape, parseJson } from '../../support/shape.ts';
 import { replaceFile } from '../../support/write.ts';
 
 export type ShareMethod = 'webdav' | 'davfs2' | 'rclone';
@@ -20,14 +21,9 @@ export interface SavedMount {
 }
 
 export function readSavedMount(home: string): SavedMount | undefined {
-  const bytes = readIfExists(inHome(home, 'savedMount'));
-  try {
-    const saved = bytes && JSON.parse(bytes.toString());
-    return saved?.method && saved.mountPoint && saved.url ? saved : undefined;
-  } catch {
-    // A damaged file proves nothing, and the next mount replaces it.
-    return undefined;
-  }
+  const saved = parseJson(readIfExists(inHome(home, 'savedMount')) ?? '');
+  // A damaged file proves nothing, and the next mount replaces it.
+  return hasShape(saved, { method: 'string', mountPoint: 'string', url: 'string' }) ? (saved as SavedMount) : undefined;
 }
 
 export function saveMount(home: string, saved: SavedMount): void {

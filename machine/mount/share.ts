@@ -14,7 +14,7 @@ import { launch } from './launch.ts';
 import type { Placed } from './mount-point.ts';
 import type { SavedMount } from './saved.ts';
 
-export type OpenShare = Share & Pick<SavedMount, 'started'>;
+type OpenShare = Share & Pick<SavedMount, 'started'>;
 
 export interface LocalShareOptions extends CommandOptions {
   /** `host:port` for this home's share, if it has to be started. Default: where it last was, else `127.0.0.1:4918`. */
@@ -86,7 +86,7 @@ export async function openLocalShare(
 export async function closeShare(context: Context, share: OpenShare | undefined): Promise<void> {
   const pid = share?.started;
   const isGone = () => urlOf(context.home, pid) === undefined;
-  // In another container the pid would be another program's, but then nothing answers.
+  // Inside a container the pid may belong to another program. The share does not answer there, so nothing is killed.
   if (!pid || isGone() || (await findFault(context, share))?.code === 'unreachable') return;
   ignoring(['ESRCH'], () => process.kill(pid));
   await waitUntil(context, isGone);

@@ -10,7 +10,7 @@ import { findMount, type MountEntry } from './table.ts';
 /** What the mount point shows. */
 export interface MountState {
   /** `none`: nothing is mounted, and links fall through to the local cache. */
-  method: 'none' | 'bind' | 'webdav' | 'davfs2' | 'rclone';
+  method: 'none' | 'bind' | ShareMethod;
   mountPoint: string;
   /** The share behind a WebDAV mount. */
   url?: string;
@@ -25,7 +25,7 @@ const DELETED = '//deleted';
 
 export async function readMountState(context: Context): Promise<MountState> {
   const { home, mountPoint } = context;
-  // The table of macOS costs a process, and there only `mount` puts anything over the mount point.
+  // On macOS, reading the mount table starts a program. Only our own `mount` mounts there, so the saved mount is asked first.
   const entry = process.platform === 'darwin' && !readSavedMount(home) ? undefined : await findMount(context);
   const method = entry && shareMethodOf(entry);
   if (method) {

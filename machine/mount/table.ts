@@ -21,7 +21,7 @@ export async function findMount(context: Context): Promise<MountEntry | undefine
   const { mountPoint } = context;
   const table = await readTable(context);
   const at = (path: string) => table.findLast(({ target }) => target === path);
-  // Resolving the last name may ask what is mounted there, so that comes last.
+  // Resolving the mount point's own name may hang on a dead mount, so first only its parent is resolved.
   return at(join(realPath(dirname(mountPoint)), basename(mountPoint))) ?? at(realPath(mountPoint));
 }
 

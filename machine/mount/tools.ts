@@ -31,7 +31,7 @@ export function runTool(name: string, args: string[], options: RunOptions): Prom
   return run(requireTool(name, options.env), args, { cwd: '/', ...options });
 }
 
-export interface SystemCall {
+interface SystemCall {
   /** Through sudo, unless we are root. */
   elevate?: boolean;
   cwd?: string;
@@ -40,7 +40,7 @@ export interface SystemCall {
 }
 
 /** Runs a command that changes the mount table. */
-export async function callSystem(context: Context, command: [string, ...string[]], call: SystemCall): Promise<void> {
+export async function callSystem(context: Context, command: [string, ...string[]], call: SystemCall = {}) {
   const { env, signal, interactive } = context;
   const [name, ...args] = command;
   const { cwd = '/', hint = `run as root: ${shellCommand(command)}` } = call;
@@ -63,7 +63,7 @@ export async function callSystem(context: Context, command: [string, ...string[]
   throw new SkillmountError('mount', `${name} failed: ${cause}`, remedy);
 }
 
-/** We reached the share with no proxy, so its client must too. rclone would take any of its flags from here. */
+/** Drops the proxies, since we reached the share without one, and `RCLONE_*`, which rclone would take as flags. */
 export function clientEnvironment(env: Env): Env {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !/_proxy$|^(RCLONE|SKILLMOUNT)_/i.test(name)));
 }

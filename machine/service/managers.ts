@@ -9,7 +9,8 @@ import { inHome } from '../../support/paths.ts';
 export interface ServiceManager {
   name: 'systemd' | 'launchd';
   file: string;
-  render(command: readonly string[], env: Record<string, string>): string;
+  /** `variables` are lines that `variable` made. */
+  render(command: readonly string[], variables: string[]): string;
   /** The line of the file that sets one variable. */
   variable(name: string, value: string): string;
   /** Succeeds if the manager runs for this user, and has it read the file again. */
@@ -53,7 +54,7 @@ Description=skillmount: pinned skills as a read-only WebDAV share
 
 [Service]
 ExecStart=${command.map(word).join(' ')}
-${settings(variables, variable).join('\n')}
+${variables.join('\n')}
 Restart=on-failure
 RestartSec=3
 
@@ -91,7 +92,7 @@ function launchd({ env, home }: Context): ServiceManager {
   </array>
   <key>EnvironmentVariables</key>
   <dict>
-    ${settings(variables, variable).join('\n    ')}
+    ${variables.join('\n    ')}
   </dict>
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
@@ -105,8 +106,4 @@ function launchd({ env, home }: Context): ServiceManager {
     stopsSlowly: true,
     logs: ['tail', log],
   };
-}
-
-function settings(env: Record<string, string>, variable: ServiceManager['variable']): string[] {
-  return Object.entries(env).map(([name, value]) => variable(name, value));
 }

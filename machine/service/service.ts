@@ -55,7 +55,8 @@ export async function installUnit(
   }
   initCache(cacheOf(context.home));
   mkdirSync(dirname(file), { recursive: true });
-  replaceFile(file, manager.render(serveCommand(context, options), environmentOf(context, options)), { mode: 0o600 });
+  const variables = Object.entries(environmentOf(context, options)).map((pair) => manager.variable(...pair));
+  replaceFile(file, manager.render(serveCommand(context, options), variables), { mode: 0o600 });
   return { manager: name, file, url: await restart(context, manager) };
 }
 
@@ -107,7 +108,7 @@ function serveCommand(context: Context, options: InstallServiceOptions): string[
   ];
 }
 
-/** Parts a share's token from its URL, since every user of the machine can read a command line. */
+/** Takes a share's token out of its URL, since every user of the machine can read a command line. */
 function upstreamOf(context: Context, { from }: InstallServiceOptions): { url: string; token?: string } | undefined {
   if (from === undefined) return undefined;
   return copyAt(from) ? { url: from } : parseShareAddress(context, from);
@@ -134,27 +135,20 @@ function environmentOf(context: Context, options: InstallServiceOptions): Record
 
 async function restart(context: Context, manager: ServiceManager): Promise<string | undefined> {
   const { home } = context;
+  const notStarted = (message: string) => void context.warn('share', message);
   const absent = await tell(context, manager.reach);
-  if (absent) {
-    context.warn(
-      'share',
-      `the service is not started: ${absent}; in a login session, run: ${shellCommand(manager.start)}`,
-    );
-    return undefined;
-  }
+  if (absent)
+    return notStarted(`the service is not started: ${absent}; in a login session, run: ${shellCommand(manager.start)}`);
   await tell(context, manager.stop);
   await closeShare(context, readSavedMount(home));
   const running = () => announcedShares(home)[0]?.url;
   const { refusal, rival } = await start(context, manager);
-  if (!refusal && rival) {
-    context.warn(
-      'share',
+  if (!refusal && rival)
+    return notStarted(
       `a share that the service did not start is running at ${rival}; stop it for the service to take over`,
     );
-    return undefined;
-  }
   if (!refusal && (await waitUntil(context, () => running() !== undefined))) return running();
-  // It would otherwise fail again every few seconds, for good.
+  // The manager would otherwise start the failing service again every few seconds.
   await tell(context, manager.stop);
   throw new SkillmountError(
     'system',

@@ -17,21 +17,17 @@ export type Edit = Map<string, File | undefined>;
 /** `blobs` holds what has been read from the same source before, and is added to. */
 export async function readContent(tree: Tree, folder: string, name: string, blobs = new Map<string, Buffer>()) {
   const { files, leftOut } = await listSkillFiles(tree, folder, name);
-  const alone = await listSkillFiles(
-    { ...tree, list: (path) => tree.list(path ? joinPath(folder, path) : folder) },
-    '',
-    name,
-  );
+  // With the skill's folder as the root, every link that leads out of the skill dangles.
+  const cutOff = { ...tree, list: (path: string) => tree.list(path ? joinPath(folder, path) : folder) };
+  const alone = await listSkillFiles(cutOff, '', name);
   const inside = new Set(alone.files.map(({ path }) => path));
   let total = 0;
-  await tree.read(
-    [...new Set(files.map(({ id }) => id))].filter((id) => !blobs.has(id)),
-    async (blob) => {
-      total += blob.size;
-      checkLimit('skillBytes', total, name);
-      blobs.set(blob.id, await readHead(blob.content));
-    },
-  );
+  const unread = [...new Set(files.map(({ id }) => id))].filter((id) => !blobs.has(id));
+  await tree.read(unread, async (blob) => {
+    total += blob.size;
+    checkLimit('skillBytes', total, name);
+    blobs.set(blob.id, await readHead(blob.content));
+  });
   const content: Content = new Map();
   for (const { path, id, executable, linked } of files) {
     const link = linked ? (inside.has(path) ? 'inside' : 'outside') : undefined;
@@ -40,7 +36,7 @@ export async function readContent(tree: Tree, folder: string, name: string, blob
   return { content, leftOut: [...leftOut.keys()] };
 }
 
-/** What somebody changed in a copy of `upstream`. What the other tool or a checkout does to a copy is no change. */
+/** What a person changed in a copy of `upstream`. Changes that the other tool or a checkout made are left out. */
 export function editOf(upstream: Content, copy: Content, { omits, written }: Entry): Edit {
   const edit: Edit = new Map();
   for (const [path, { link }] of upstream) {

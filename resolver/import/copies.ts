@@ -21,7 +21,7 @@ export interface Copy {
   isCommitted: boolean;
   /** Absent for a link that leads nowhere. */
   content?: Content;
-  /** What the copy has besides: links that leave it, and a repository of its own. */
+  /** What `content` lacks: links that lead out of the copy, and a `.git` of its own. */
   unread: string[];
   /** Files that git was told to keep out of the repository, or that by custom hold secrets. */
   private: string[];
@@ -56,11 +56,8 @@ export async function findCopies(context: Context, search: Search, names: readon
       if (stats.isFile() && !/^[\w./-]*skills\/[^/\n]+$/.test(readFileSync(absolute, 'utf8'))) continue;
       const [path = '', target = ''] = [absolute, real].map((one) => slashed(relative(root, one)));
       const twin = copies.find((copy) => copy.real === target);
-      copies.push({
-        ...(twin ?? (await readCopy(context, search, target, name))),
-        path,
-        agent: agentAt(folder) as string,
-      });
+      const found = twin ?? (await readCopy(context, search, target, name));
+      copies.push({ ...found, path, agent: agentAt(folder) as string });
     }
   }
   return copies;
@@ -92,8 +89,6 @@ async function readCopy(context: Context, { worktree, listings }: Search, real: 
 
 /** What `git ls-files` gives at or below these paths. */
 export async function listFiles(context: Context, { root }: Worktree, paths: readonly string[], flags: string[] = []) {
-  const { stdout } = await git(context, ['--literal-pathspecs', 'ls-files', '-z', ...flags, '--', ...paths], {
-    cwd: root,
-  });
-  return stdout.toString().split('\0').filter(Boolean);
+  const args = ['--literal-pathspecs', 'ls-files', '-z', ...flags, '--', ...paths];
+  return (await git(context, args, { cwd: root })).stdout.toString().split('\0').filter(Boolean);
 }

@@ -33,6 +33,7 @@ export function historyOf(context: Context, options: RemoteOptions, tip: string)
       const args = ['log', '-z', '--no-renames', `-${DEPTH}`, ...flags, tip, '--', path];
       return (await git(context, args, inside)).stdout.toString().split('\0').filter(Boolean);
     };
+    // The skill may have been in another folder of its name, or in a folder that has since been deleted.
     const namesakes = await log(['--format=', '--name-only'], `:(glob)**/${name}/SKILL.md`);
     gone ??= log(['--format=', '--raw', '--no-abbrev', '--diff-filter=D'], ':(glob)**/SKILL.md').then((fields) =>
       readGone(blobs, fields),
@@ -59,11 +60,8 @@ async function readGone(blobs: Blobs, fields: string[]) {
     const id = /^:100\d+ 0+ (\w+) /.exec(field)?.[1];
     return id ? { id, file: fields[at + 1] ?? '' } : [];
   });
-  const heads = await readHeads(
-    blobs,
-    deleted.map(({ id }) => id),
-    4096,
-  );
+  const ids = deleted.map(({ id }) => id);
+  const heads = await readHeads(blobs, ids, 4096);
   return deleted.map(({ id, file }) => ({
     file,
     name: normalizeName(/^name:(.*)/m.exec(String(heads.get(id)))?.[1] ?? ''),
@@ -76,10 +74,8 @@ async function cloneHistory(context: Context, options: RemoteOptions) {
   const connect = connector(context, options);
   const inside = { cwd: options.scratch, env: { GIT_DIR: gitDir, GIT_NO_LAZY_FETCH: '1' }, accept: [128] };
   const flags = ['--progress', '--filter=blob:none'];
-  const clone = await connect(
-    ['clone', '--bare', '--template=', '--origin=origin', ...flags, '--', options.url, gitDir],
-    gitDir,
-  );
+  const bare = ['--bare', '--template=', '--origin=origin'];
+  const clone = await connect(['clone', ...bare, ...flags, '--', options.url, gitDir], gitDir);
   let isWhole = clone.stderr.includes('filtering not recognized');
   const have = new Set<string>();
   const prefetch = async (ids: readonly string[]) => {
@@ -89,11 +85,8 @@ async function cloneHistory(context: Context, options: RemoteOptions) {
     const { status } = await connect([...fetch, ...flags, '--stdin'], gitDir, `${wanted.join('\n')}\n`);
     // Some servers filter but will not hand out single files.
     isWhole = status !== 0;
-    if (isWhole)
-      await connect(
-        [...fetch, '--progress', '--refetch', '--no-filter', 'refs/heads/*:refs/heads/*', '--tags'],
-        gitDir,
-      );
+    const everything = ['--progress', '--refetch', '--no-filter', 'refs/heads/*:refs/heads/*', '--tags'];
+    if (isWhole) await connect([...fetch, ...everything], gitDir);
     for (const id of wanted) have.add(id);
   };
   const read: Blobs['read'] = (ids, visit) => prefetch(ids).then(() => readBlobs(context, ids, inside, visit));

@@ -60,7 +60,7 @@ export async function importLock(context: Context, options: ImportOptions, workt
     const skills = outcomes.flatMap(({ taken }) => taken.map(({ pin, drifted }) => ({ ...showPin(pin), drifted })));
     for (const { patch } of skills) if (patch) await warnIfIgnored(context, join(worktree.root, folder, patch.path));
     return {
-      skills: Array.from(groupBy(skills, ({ name }) => name).values(), (same) => same.at(-1) ?? same[0]).sort(byName),
+      skills: [...new Map(skills.map((skill) => [skill.name, skill])).values()].sort(byName),
       skipped: reportSkipped(context, skipped),
       agents,
       ...(await listLeftovers(context, worktree, outcomes)),
@@ -73,38 +73,26 @@ async function takeLock(context: Context, options: ImportOptions, worktree: Work
   const folder = realPath(dirname(lock.files[0] ?? '.'));
   const project = isWithin(worktree.root, folder) ? folder : worktree.root;
   const job: Job = { ...options, worktree, project, listings: new Map() };
-  const skipped = lock.entries.filter(isSkipped);
-  const wanted = lock.entries.flatMap((entry) => {
-    if (isSkipped(entry)) return [];
-    try {
-      return { entry, spec: specOf({ ...context, cwd: folder }, worktree, entry) };
-    } catch (cause) {
-      const { message, hint } = recoverable(cause);
-      skipped.push({
-        name: entry.name ?? redact(entry.source),
-        error: new SkillmountError('unsupported', message, hint),
-      });
-      return [];
-    }
-  });
-  const groups = groupBy(wanted, ({ spec }) => JSON.stringify(spec));
-  const results = await mapParallel(groups.values(), (group) =>
-    takeEntries(
-      context,
-      job,
-      group[0].spec,
-      group.map(({ entry }) => entry),
-    ),
+  const wanted = lock.entries.map((entry) =>
+    isSkipped(entry) ? entry : withSpec({ ...context, cwd: folder }, worktree, entry),
   );
-  return [...skipped, ...results.flat()];
+  const readable = wanted.filter((one) => 'spec' in one);
+  const groups = groupBy(readable, ({ spec }) => JSON.stringify(spec));
+  const results = await mapParallel(groups.values(), (group) => takeEntries(context, job, group[0].spec, group));
+  return [...wanted.filter(isSkipped), ...results.flat()];
 }
 
-function specOf(context: Context, worktree: Worktree, entry: Entry): OpenOptions {
-  const { source, type } = entry;
-  // A pin of a repository has no type. It is known by its commit, and any commit will do for that.
-  const spec = sourceOf(type === 'git' ? { source, commit: 'HEAD' } : { source, type });
-  if (isLocal(spec)) spec.source = storedPath(context, worktree, spec.source);
-  return { ...spec, ref: entry.ref ? checkRef(entry.ref) : spec.ref, commit: entry.commit, tag: entry.tag };
+function withSpec(context: Context, worktree: Worktree, entry: Entry): (Entry & { spec: OpenOptions }) | Untakeable {
+  const { source, type, ref, commit, tag } = entry;
+  try {
+    // `git` is not a type of our lock. There a repository is recognised by having a commit, whichever it is.
+    const spec = sourceOf(type === 'git' ? { source, commit: 'HEAD' } : { source, type });
+    if (isLocal(spec)) spec.source = storedPath(context, worktree, spec.source);
+    return { ...entry, spec: { ...spec, ref: ref ? checkRef(ref) : spec.ref, commit, tag } };
+  } catch (cause) {
+    const { message, hint } = recoverable(cause);
+    return { name: entry.name ?? redact(source), error: new SkillmountError('unsupported', message, hint) };
+  }
 }
 
 function record(worktree: Worktree, project: Project, taken: Taken): Taken | Untakeable {

@@ -22,8 +22,7 @@ export async function findInstalled(
   const { hash } = entry;
   const isExact = Boolean(entry.commit ?? entry.integrity);
   const filled = copies.filter((copy): copy is Copy & { content: Content } => copy.content !== undefined);
-  const isRecorded = ({ content }: SkillVersion) =>
-    isExact ? true : hash ? hasHash(content, hash) : filled.length === 0;
+  const isRecorded = ({ content }: SkillVersion) => isExact || (hash ? hasHash(content, hash) : filled.length === 0);
   /** The copies that are some version, unedited. */
   const unedited = new Map<Copy, SkillVersion>();
   let recorded: SkillVersion | undefined;
@@ -41,8 +40,9 @@ export async function findInstalled(
     if (recorded) return filled.every((copy) => copy.isCommitted || unedited.has(copy));
     return !hash && unedited.size > 0;
   };
-  if (!(current && consider(current)) && (current || !isExact))
-    for await (const version of earlier ?? []) if (consider(version)) break;
+  // If the lock's own commit lacks the skill, no other version can be the one that was installed.
+  const isSettled = current ? consider(current) : isExact;
+  if (!isSettled) for await (const version of earlier ?? []) if (consider(version)) break;
 
   // With no hash to go by, a copy is taken for an edit of the version that is most like it.
   const version = recorded ?? [...unedited.values()][0] ?? (earlier && closest?.version);

@@ -4,12 +4,13 @@ import type { Context } from '../../support/context.ts';
 import { isWithin, listIfExists, lstatIfExists, slashed } from '../../support/files.ts';
 import { compare, groupBy, shellCommand } from '../../support/text.ts';
 import type { Worktree } from '../repository.ts';
+import { contains } from '../skills/files.ts';
 import { listFiles } from './copies.ts';
 import type { ForeignLock } from './formats/lock.ts';
 import type { Taken } from './take.ts';
 
 export interface Leftovers {
-  /** The other tool's lock and copies, as far as the pins and patches hold all that is in them. From the root. */
+  /** The other tool's lock and copies that hold nothing beyond the pins and patches, by their paths from the root. */
   leftovers: string[];
   /** The shell commands that remove the leftovers, to be run where the import ran. */
   commands: string[];
@@ -22,6 +23,7 @@ export interface Leftovers {
 export interface Outcome {
   lock: ForeignLock;
   taken: Taken[];
+  /** No entry of the lock was skipped. */
   isWhole: boolean;
 }
 
@@ -63,7 +65,7 @@ export async function listLeftovers(context: Context, worktree: Worktree, outcom
   const removal = doomed.length > 0 ? [['rm', '-rf', '--', ...doomed.map(here)]] : [];
   const untrack = async (paths: string[]) => {
     const tracked = paths.length > 0 ? await listFiles(context, worktree, paths) : [];
-    const committed = paths.filter((path) => tracked.some((file) => `${file}/`.startsWith(`${path}/`)));
+    const committed = paths.filter((path) => tracked.some((file) => contains(path, file)));
     return committed.length > 0 ? [['git', 'rm', '-rqf', '--cached', '--', ...committed.map(here)]] : [];
   };
   return {
@@ -80,7 +82,7 @@ function whyNeeded({ lock, taken, isWhole }: Outcome): string | undefined {
   return taken.some(({ unsafe }) => unsafe.size > 0) ? 'it says where the kept copies came from' : undefined;
 }
 
-/** A folder stands for its entries where all of them go. That also frees it for the one link to the set. */
+/** Where every entry of a folder goes, the folder is named instead. Removing it also makes room for the link to the set. */
 function wholeFolders(root: string, paths: string[]): string[] {
   return [...groupBy(paths, (path) => posix.dirname(path))].flatMap(([folder, inside]) =>
     listIfExists(join(root, folder)).length === inside.length ? folder : inside,

@@ -5,6 +5,7 @@ import { recoverable } from '../../support/error.ts';
 import { readCached } from '../patch/files.ts';
 import { type PatchContext, type Patched, pinEdited } from '../patch/pin.ts';
 import type { Pin } from '../project/project.ts';
+import { contains } from '../skills/files.ts';
 import { renameSkill } from '../skills/rename.ts';
 import { type Content, type Edit, editOf } from './content.ts';
 import type { Copy } from './copies.ts';
@@ -23,11 +24,10 @@ export async function carryEdits(
   { entry, upstream, copies }: { entry: Entry; upstream: Content; copies: readonly Copy[] },
 ): Promise<Carried> {
   const unsafe = new Map<string, string>();
+  const isLinkedUpstream = (path: string) => [...upstream].some(([at, { link }]) => link && contains(path, at));
   let taken: { from: string; edit: Edit; patched: Patched } | undefined;
   for (const { real, content, ...copy } of copies) {
     const edit: Edit = content ? editOf(upstream, content, entry) : new Map();
-    const isLinkedUpstream = (path: string) =>
-      [...upstream].some(([at, { link }]) => link && `${at}/`.startsWith(`${path}/`));
     // A patch is committed, so what is private stays out of it.
     const apart = [
       ...copy.private.filter((path) => edit.delete(path)),

@@ -14,7 +14,7 @@ import { normalizeName } from '../skills/name.ts';
 import { findNamed, type Survey, selectAll, selectNamed, skillsCalled, survey } from '../skills/select.ts';
 import { checkSubpath, inFull, isLocal } from '../source/grammar.ts';
 import { localFolder, type OpenOptions, type OpenSource, withSource } from '../source/open.ts';
-import { hasHash, readContent } from './content.ts';
+import { type Content, hasHash, readContent } from './content.ts';
 import { type Copy, findCopies, type Search } from './copies.ts';
 import { type Entry, type Untakeable, untakeable } from './formats/lock.ts';
 import { type History, historyOf } from './history.ts';
@@ -65,10 +65,8 @@ export async function takeEntries(
     };
     for (const entry of entries) await lookUp(entry).catch((cause) => results.push(failure(entry)(cause)));
 
-    const tree = await preloaded(
-      opened.tree,
-      wanted.flatMap(({ found, entry }) => skillsCalled(found, entry.name)),
-    );
+    const skills = wanted.flatMap(({ found, entry }) => skillsCalled(found, entry.name));
+    const tree = await preloaded(opened.tree, skills);
     const source = { spec, opened: { ...opened, tree }, history: historyAt(context, job, spec, opened) };
     for (const { found, entry } of wanted)
       results.push(await takeSkill(context, job, source, found, entry).catch(failure(entry)));
@@ -107,11 +105,7 @@ async function everySkill(context: Context, found: Survey, entry: Entry): Promis
   const skills = found.skills.length > 0 ? await selectAll(context, found) : [];
   return skills
     .filter(({ name }) => !entry.exclude?.includes(name))
-    .map(({ name, folderName, folder }) => ({
-      ...entry,
-      name: entry.isFolderName ? folderName : name,
-      paths: [folder],
-    }));
+    .map((skill) => ({ ...entry, name: entry.isFolderName ? skill.folderName : skill.name, paths: [skill.folder] }));
 }
 
 async function takeSkill(
@@ -140,12 +134,12 @@ async function takeSkill(
   const hasClue = Boolean(entry.hash) || copies.some(({ content }) => content);
   const earlier = hasClue ? history?.(name, [...paths, ...(skill ? [skill.folder || '.'] : [])]) : undefined;
   const { version, stale } = await findInstalled(entry, copies, current, earlier);
-  // A package of the workspace is in no registry, and one of its name there is a stranger's.
+  // The lock may mean a package of the project's own workspace. One with that name in the registry is a stranger's.
   if (spec.kind === 'npm' && !(version && hasClue))
     return untakeable(entry.name, `what the registry has as ${spec.source} is not known to be what was installed`);
 
   const pinFrom = async (from: OpenSource, chosen: Skill) => {
-    // The user had the folder whole, a plugin's manifest included.
+    // `add` leaves a plugin's manifest out of a skill. The other tool copied the whole folder, so nothing is omitted.
     const order = { ...orderFor(chosen, entry.isFolderName ? chosen.name : name || chosen.name), omit: undefined };
     return (await pinSkills(context, location, from, [order], job))[0]?.pin as Taken['pin'];
   };
@@ -171,15 +165,11 @@ async function locate(context: Context, found: Survey, entry: Named, paths: stri
   return inFolder ?? (await findNamed(context, found, entry.name, paths[0])) ?? atPath;
 }
 
+/** Why each copy must be kept, by its real folder. */
 function whyDrifted({ hash }: Entry, copies: readonly Copy[]): Map<string, string> {
-  const reasons = new Map<string, string>();
-  for (const { real, content } of copies) {
-    if (!content) continue;
-    const reason =
-      hash && hasHash(content, hash)
-        ? 'it is unedited, but the source no longer has this version'
-        : 'it may hold edits, and the source no longer has the version to compare it with';
-    reasons.set(real, reason);
-  }
-  return reasons;
+  const why = (content: Content) =>
+    hash && hasHash(content, hash)
+      ? 'it is unedited, but the source no longer has this version'
+      : 'it may hold edits, and the source no longer has the version to compare it with';
+  return new Map(copies.flatMap(({ real, content }) => (content ? [[real, why(content)]] : [])));
 }

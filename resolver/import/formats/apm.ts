@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
 import { flag, text } from '../../../support/yaml-file.ts';
-import { COMMIT, isRange } from '../../source/grammar.ts';
+import { COMMIT, integrityOfHex, isRange } from '../../source/spec.ts';
 import { agentAt } from '../agents.ts';
 import { type Entry, readItem, untakeable } from './lock.ts';
 
@@ -52,7 +52,7 @@ function read(item: Item) {
   const from = sourceOfItem(item);
   if (!from) return untakeable(label, 'it comes from a registry or a proxy, and the lock has no URL for it');
 
-  // APM takes a skill by the last part of its path in the subset. What it deployed is the surest word on what it took.
+  // The deployed files show best which skills APM took. Without them, the last part of each path in the subset names one.
   const subset = new Map(item.skill_subset.map((path) => [posix.basename(path), path]));
   const deployed = deployed_files.flatMap((path) => DEPLOYED.exec(path)?.[2] ?? []);
   const names = [...new Set(deployed.length > 0 ? deployed : subset.keys())];
@@ -74,10 +74,8 @@ function sourceOfItem(item: Item): Entry | undefined {
   // The `local_path` of a package that another one asked for is from that package's folder. The anchored one is from the root.
   const path = anchored ?? item.local_path;
   if (path) return { source: /^(\.\.?\/|[/~])/.test(path) ? path : `./${path}` };
-  if (item.source === 'registry' || item.registry_prefix) {
-    const integrity = hash && `sha256-${Buffer.from(hash.replace('sha256:', ''), 'hex').toString('base64')}`;
-    return url ? { source: url, type: 'file', integrity } : undefined;
-  }
+  if (item.source === 'registry' || item.registry_prefix)
+    return url ? { source: url, type: 'file', integrity: hash && integrityOfHex(hash) } : undefined;
   const commit = COMMIT.test(item.resolved_commit ?? '') ? item.resolved_commit : undefined;
   const followed = constraint && isRange(constraint) ? { ref: constraint, tag: item.resolved_tag } : {};
   return { source: urlOf(item), type: 'git', commit, ref: item.resolved_ref, ...followed };

@@ -8,16 +8,14 @@ import { text } from '../../../support/yaml-file.ts';
 import { COMMIT } from '../../source/grammar.ts';
 import { type Entry, type ForeignLock, readItem } from './lock.ts';
 
-const AGENTS = new Map(
-  Object.entries({
-    claude: 'claude-code',
-    codex: 'codex',
-    cursor: 'cursor',
-    opencode: 'opencode',
-    pi: 'pi',
-    vscode: 'github-copilot',
-  }),
-);
+const AGENTS = new Map([
+  ['claude', 'claude-code'],
+  ['codex', 'codex'],
+  ['cursor', 'cursor'],
+  ['opencode', 'opencode'],
+  ['pi', 'pi'],
+  ['vscode', 'github-copilot'],
+]);
 /** A repository on GitHub or GitLab, by its URL or its short name, and the ref after its `@`. */
 const HOSTED = /^(?:@?([^:@]+)|((?:https?:\/\/|git@)git(?:hub|lab)\.com[/:][^@]+))(?:@(.+))?$/;
 
@@ -58,7 +56,7 @@ export function readDotagents(manifestFile: Saved | undefined, lockFile: Saved |
   const asLocked = ([name, item]: (typeof locked)[number]) =>
     readItem(name, item, lockedSchema, ({ source, resolved_url: url, resolved_path: path, ...rest }) => ({
       ...from(source),
-      // The lock has a path for a repository alone, and the manifest that says what a short name means may be absent.
+      // Only a repository has a `resolved_path`. Its URL is used, since the manifest that gives the default host may be absent.
       ...(url && path !== undefined && !url.startsWith('https://github.com/') && { source: url, type: 'git' }),
       ...(rest.resolved_ref && { ref: rest.resolved_ref }),
       name,
