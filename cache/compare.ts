@@ -6,7 +6,7 @@ import { compare } from '../support/text.ts';
 import type { Digest, FileEntry, SetEntry } from './digest.ts';
 import { type CacheView, pathOf, readSkillIndex } from './layout.ts';
 import { type PermissionChange, permissionChanges } from './permissions.ts';
-import { readVerified } from './read.ts';
+import { readWhole } from './read.ts';
 
 export interface FileChange {
   path: string;
@@ -50,7 +50,9 @@ export function compareSkills(view: CacheView, { name, from, to }: SkillPair): C
       const change = !old ? 'added' : now ? 'modified' : 'removed';
       comparison.files.push({ path, change, newExecutable: Boolean(now?.executable && !old?.executable) });
       if (old?.hash === now?.hash) continue;
-      comparison.permissions.push(...permissionChanges(path, () => [old && contentOf(old), now && contentOf(now)]));
+      comparison.permissions.push(
+        ...permissionChanges(path, () => [old, now].map((file) => file && readWhole(file.folder, file))),
+      );
       comparison.diff += diffOf(`${name}/${path}`, old, now);
     }
     return comparison;
@@ -81,13 +83,9 @@ function diffOf(path: string, old: CachedFile | undefined, now: CachedFile | und
 
 function textOf(file: CachedFile): string | undefined {
   if (file.size > LARGEST_DIFF) return undefined;
-  const bytes = contentOf(file);
+  const bytes = readWhole(file.folder, file);
   const isScript = bytes.subarray(0, 2).toString() === '#!';
   return SURELY_TEXT.test(file.path) || isScript || (isUtf8(bytes) && !bytes.includes(0))
     ? bytes.toString()
     : undefined;
-}
-
-function contentOf(file: CachedFile): Buffer {
-  return Buffer.concat([...readVerified(file.folder, file)]);
 }

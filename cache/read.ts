@@ -2,7 +2,28 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { ignoring, MISSING, SkillmountError } from '../support/error.ts';
 import { readChunks } from '../support/files.ts';
-import type { FileEntry } from './digest.ts';
+import { type Digest, type FileEntry, formatSkillIndex, parseSkillIndex } from './digest.ts';
+import { type CacheView, pathOf, readSkillIndex } from './layout.ts';
+import { filesMatching, scanTree } from './verify.ts';
+
+/** The files of the skill in `folder`, in its index's order. A container's view has no indexes, so there it is hashed. */
+export function filesOfSkill(view: CacheView, digest: Digest, folder: string): FileEntry[] {
+  const indexed = readSkillIndex(view, digest);
+  if (indexed) return indexed;
+  const files = filesMatching(scanTree(folder), digest);
+  if (!files) throw damaged(folder);
+  return parseSkillIndex(formatSkillIndex(files), folder);
+}
+
+/** One file of a cached skill, if the skill has it. */
+export function readCached(view: CacheView, digest: Digest, path: string): Buffer | undefined {
+  const file = readSkillIndex(view, digest)?.find((entry) => entry.path === path);
+  return file && readWhole(pathOf(view, 'skills', digest), file);
+}
+
+export function readWhole(folder: string, file: FileEntry): Buffer {
+  return Buffer.concat([...readVerified(folder, file)]);
+}
 
 /**
  * The content of `file` in the skill folder `folder`, checked against the index as it is read. The last piece is held

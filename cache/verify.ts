@@ -7,8 +7,6 @@ import { type CacheView, FOLDER_MODE, fileMode, pathOf, readSkillIndex } from '.
 import { hasLitterName, isBytecode, isBytecodeFolder, isLitter } from './litter.ts';
 import { type Hashed, type Scan, scanInSteps } from './scan.ts';
 
-export { inodeOf } from './scan.ts';
-
 export interface Damage {
   /** Within the tree that was inspected. Empty for the tree itself. */
   path: string;
@@ -32,7 +30,6 @@ export async function verifySet(
   skills: readonly SetEntry[],
   options: VerifyTreeOptions = {},
 ): Promise<Damage[]> {
-  await pause(options.signal);
   const folder = pathOf(view, 'sets', setDigest(skills));
   await pause(options.signal);
   const damage = verifySetFolder(folder, skills, options);

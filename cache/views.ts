@@ -12,7 +12,7 @@ import { replaceFile } from '../support/write.ts';
 import { type FileEntry, type SetEntry, setDigest, sha256 } from './digest.ts';
 import { type CacheView, cacheOf, fileMode, pathOf, withScratch } from './layout.ts';
 import { linkTree, moveIn } from './publish.ts';
-import { filesOfSkill } from './set-files.ts';
+import { filesOfSkill } from './read.ts';
 import { verifyIfChanged } from './stamps.ts';
 
 /** The file in a view that holds the path of its worktree's git folder. */

@@ -5,6 +5,11 @@ export function decode(bytes: Uint8Array): string {
   return new TextDecoder().decode(bytes);
 }
 
+/** The text with `lines` after it, starting on a line of their own. */
+export function appended(text: string, lines: string, newline = '\n'): string {
+  return lines && /[^\n]$/.test(text) ? text + newline + lines : text + lines;
+}
+
 /** `did you mean x? ` for a hint, if `word` is probably a misspelling or a part of a candidate. Otherwise empty. */
 export function didYouMean(word: string, candidates: Iterable<string>): string {
   let best: string | undefined;

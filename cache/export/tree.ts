@@ -5,8 +5,7 @@ import { byName } from '../../support/text.ts';
 import type { ArchiveEntry } from '../archive.ts';
 import { type Digest, foldersOf, type SetEntry } from '../digest.ts';
 import { type CacheView, pathOf } from '../layout.ts';
-import { readVerified } from '../read.ts';
-import { filesOfSkill } from '../set-files.ts';
+import { filesOfSkill, readVerified } from '../read.ts';
 
 /** What every format holds: a folder for each skill, read from the set `within`, with the modes of a git checkout. */
 export function* entriesOfSet(view: CacheView, within: Digest, skills: readonly SetEntry[]): Generator<ArchiveEntry> {

@@ -1,6 +1,8 @@
 // Our rules are a marked block of an ignore file, so that whatever the user writes around them stays. To git an ignore
 // file is bytes, so the text here is Latin-1, which keeps every byte as it is.
+
 import { lstatIfExists, readIfExists } from '../../support/files.ts';
+import { appended } from '../../support/text.ts';
 
 const START = '# >>> skillmount: hides the placed skills. skillmount unplace removes these lines.\n';
 const END = '# <<< skillmount\n';
@@ -21,10 +23,6 @@ export function rulesIn(text: string): string[] | undefined {
 export function withRules(text: string, rules: readonly string[]): string {
   const block = rules.length > 0 ? Buffer.from(`${START}${rules.join('\n')}\n${END}`).toString('latin1') : '';
   return BLOCK.test(text) ? text.replace(BLOCK, () => block) : appended(text, block);
-}
-
-export function appended(text: string, lines: string): string {
-  return lines && /[^\n]$/.test(text) ? `${text}\n${lines}` : text + lines;
 }
 
 /** Whether no rule of the user's follows our block, and so none outranks it. */

@@ -12,15 +12,15 @@ import { parseRecord } from '../records/format.ts';
 import { readIgnoreFile, rulesIn, withRules } from './block.ts';
 import { EXCLUDE } from './rules.ts';
 
-export function addExcludes(context: Context, repository: Worktree, rules: readonly string[]): Promise<void> {
-  return editExcludes(context, repository, (text) =>
+export async function addExcludes(context: Context, repository: Worktree, rules: readonly string[]): Promise<void> {
+  await editExcludes(context, repository, (text) =>
     withRules(text, [...new Set([...(rulesIn(text) ?? []), ...rules])]),
   );
 }
 
 /** Drops the rules that no worktree needs. `own` are this worktree's, since its record may still list older ones. */
-export function pruneExcludes(context: Context, worktree: Worktree, own: readonly string[] = []): Promise<void> {
-  return editExcludes(context, worktree, (text) => {
+export async function pruneExcludes(context: Context, worktree: Worktree, own: readonly string[] = []): Promise<void> {
+  await editExcludes(context, worktree, (text) => {
     const rules = rulesIn(text);
     // A record that cannot be read may need any of them.
     const needed = rules && ignoring(['invalid-file', 'EACCES'], () => new Set([...own, ...neededByOthers(worktree)]));
@@ -28,17 +28,23 @@ export function pruneExcludes(context: Context, worktree: Worktree, own: readonl
   });
 }
 
-/** A file that is a link, or lies behind one, is left alone. The check that follows hiding then names the line to add. */
-export function editExcludes(context: Context, { commonDir }: Worktree, edit: (text: string) => string): Promise<void> {
+/** A file that is a link, or lies behind one, is left alone, and gives false. */
+export function editExcludes(
+  context: Context,
+  { commonDir }: Worktree,
+  edit: (text: string) => string,
+): Promise<boolean> {
   const file = join(commonDir, EXCLUDE);
   return withMutex(context, join(commonDir, 'skillmount-exclude.mutex'), () => {
     const before = hasRealParent(file) ? readIgnoreFile(file) : undefined;
-    const after = before === undefined ? undefined : edit(before);
-    if (after === undefined || after === before) return;
+    if (before === undefined) return false;
+    const after = edit(before);
+    if (after === before) return true;
     makeRealFolder(dirname(file));
     clearTemporaries(dirname(file));
     if (after === '') unlinkIfExists(file);
     else replaceFile(file, Buffer.from(after, 'latin1'), { flush: true });
+    return true;
   });
 }
 

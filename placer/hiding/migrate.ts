@@ -11,6 +11,7 @@ import { isWritable, lstatIfExists, readIfExists, removeIfEmpty, unlinkIfExists 
 import { git, gitFailure } from '../../support/git.ts';
 import { withMutex } from '../../support/mutex.ts';
 import { mapParallel } from '../../support/parallel.ts';
+import { appended } from '../../support/text.ts';
 import { waitUntil } from '../../support/wait.ts';
 import { saveOriginal } from '../claude/settings-file.ts';
 import { isInside, listTracked } from '../links.ts';
@@ -24,7 +25,7 @@ import {
   writeRecord,
 } from '../records/files.ts';
 import type { Grant } from '../records/owned.ts';
-import { appended, readIgnoreFile } from './block.ts';
+import { readIgnoreFile } from './block.ts';
 import { editExcludes } from './exclude.ts';
 import { hide, isFree } from './hide.ts';
 import { candidateFiles, planIgnores } from './rules.ts';
@@ -85,11 +86,7 @@ async function keepAddedRules(context: Context, worktree: Worktree): Promise<voi
   const added = readIgnoreFile(join(stateFolder(worktree), 'exclude'))?.split(ADDED)[1] ?? '';
   if (added.trim() === '') return;
   const lines = appended(`# Your own rules, from the ignore file that skillmount used to keep:\n${added}`, '\n');
-  let isKept = false;
-  await editExcludes(context, worktree, (text) => {
-    isKept = true;
-    return text.includes(lines) ? text : appended(text, lines);
-  });
+  const isKept = await editExcludes(context, worktree, (text) => (text.includes(lines) ? text : appended(text, lines)));
   const [target, rules] = [join(worktree.commonDir, 'info/exclude'), added.trim().split(/\r?\n/).join(' ')];
   if (isKept)
     return context.warn('migrated', `moved the ignore rules that you added in ${worktree.root} to ${target}: ${rules}`);

@@ -1,10 +1,15 @@
 // Our marked lines in a file that may be somebody else's. Bytes pass through latin1 unchanged.
-import { existsSync, renameSync } from 'node:fs';
+
+import { renameSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import type { Worktree } from '../../resolver/repository.ts';
+import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { isWithin, lstatIfExists, readIfExists, slashed, unlinkIfExists } from '../../support/files.ts';
+import { appended } from '../../support/text.ts';
 import { makeRealFolder, replaceFile } from '../../support/write.ts';
+import { editExcludes } from '../hiding/exclude.ts';
+import { EXCLUDE, patternOf } from '../hiding/rules.ts';
 import { SCRIPT } from './script.ts';
 
 export const SHELL_SHEBANG = /^#!.*\b(ba|da|z|k)?sh\b.*\n/;
@@ -34,15 +39,15 @@ export function hasBlock(file: string): boolean {
   return lstatIfExists(file)?.isFile() === true && BLOCK.test(readText(file));
 }
 
-export function addBlock(worktree: Worktree, { file, line, isHook }: Edit): void {
+export async function addBlock(context: Context, worktree: Worktree, { file, line, isHook }: Edit): Promise<void> {
   const isNew = !lstatIfExists(file);
   const text = isNew && isHook ? SHEBANG : readText(file);
   // In a script our lines go first, since it may end in `exit` or `exec`. YAML may start with `---`, so there they go last.
   const at = /\.ya?ml$/.test(file) ? text.length : (SHELL_SHEBANG.exec(text)?.[0].length ?? 0);
   const block = `# >>> skillmount: place skills when git moves a worktree\n${line}\n# <<< skillmount\n`;
-  if (isNew && isInWorktree(worktree, file)) exclude(worktree, file);
+  if (isNew && isInWorktree(worktree, file)) await exclude(context, worktree, file);
   makeRealFolder(dirname(file));
-  writeText(file, endLine(text.slice(0, at)) + block + text.slice(at), isNew && isHook ? 0o755 : undefined);
+  writeText(file, appended(text.slice(0, at), block) + text.slice(at), isNew && isHook ? 0o755 : undefined);
 }
 
 export function removeBlock(file: string): void {
@@ -57,29 +62,16 @@ export function isInWorktree({ root, commonDir }: Worktree, path: string): boole
   return isWithin(root, path) && !isWithin(commonDir, path);
 }
 
-export function removeExclusions(worktree: Worktree): void {
-  const file = excludeFile(worktree);
-  if (existsSync(file) && readText(file).includes(EXCLUDED))
-    writeText(file, readText(file).replace(new RegExp(`${EXCLUDED}.*\n`, 'g'), ''));
+export async function removeExclusions(context: Context, worktree: Worktree): Promise<void> {
+  await editExcludes(context, worktree, (text) => text.replace(new RegExp(`${EXCLUDED}.*\n`, 'g'), ''));
 }
 
-function exclude(worktree: Worktree, path: string): void {
-  const file = excludeFile(worktree);
-  const pattern = slashed(relative(worktree.root, path)).replace(/[*?[\\]/g, '\\$&');
-  const rule = Buffer.from(`${EXCLUDED}/${pattern}\n`).toString('latin1');
+async function exclude(context: Context, worktree: Worktree, path: string): Promise<void> {
+  const rule = Buffer.from(`${EXCLUDED}${patternOf('.', slashed(relative(worktree.root, path)))}\n`).toString('latin1');
+  if (await editExcludes(context, worktree, (text) => (text.includes(rule) ? text : appended(text, rule)))) return;
+  const file = join(worktree.commonDir, EXCLUDE);
   if (readText(file).includes(rule)) return;
-  if (lstatIfExists(file)?.isSymbolicLink())
-    throw new SkillmountError('conflict', `${file} is a link, so ${path} cannot be hidden`, 'put a copy in its place');
-  makeRealFolder(dirname(file));
-  writeText(file, endLine(readText(file)) + rule);
-}
-
-function excludeFile({ commonDir }: Worktree): string {
-  return join(commonDir, 'info', 'exclude');
-}
-
-function endLine(text: string): string {
-  return text.replace(/[^\n]$/, '$&\n');
+  throw new SkillmountError('conflict', `${file} is a link, so ${path} cannot be hidden`, 'put a copy in its place');
 }
 
 function writeText(file: string, text: string, mode?: number): void {

@@ -8,5 +8,5 @@ import { planEdits } from './files.ts';
 export async function equipWorktree(context: Context, worktree: Worktree): Promise<void> {
   if (await hasConfigHooks(context)) return;
   for (const edit of await planEdits(context, worktree))
-    if (isInWorktree(worktree, edit.file)) addBlock(worktree, edit);
+    if (isInWorktree(worktree, edit.file)) await addBlock(context, worktree, edit);
 }

@@ -51,7 +51,7 @@ export async function uninstallHook(context: Context): Promise<HookResult> {
 }
 
 async function addToFiles(context: Context, repository: Worktree): Promise<void> {
-  for (const edit of await planEdits(context, repository)) addBlock(repository, edit);
+  for (const edit of await planEdits(context, repository)) await addBlock(context, repository, edit);
   if (findLefthook(context, repository)) replaceFile(sourcedFile(repository), `${SOURCED_CALL}\n`);
   for (const worktree of await otherWorktrees(context, repository))
     await equipWorktree({ ...context, warn() {} }, worktree).catch((cause) =>
@@ -63,7 +63,7 @@ async function removeFromFiles(context: Context, repository: Worktree): Promise<
   await removeEdits(context, repository);
   for (const worktree of await otherWorktrees(context, repository))
     await removeEdits({ ...context, warn() {} }, worktree);
-  removeExclusions(repository);
+  await removeExclusions(context, repository);
 }
 
 async function otherWorktrees(context: Context, repository: Worktree): Promise<Worktree[]> {

@@ -2,10 +2,10 @@
 // paths, so a hook that is committed or shared between repositories acts only where `hook install` was run.
 
 import { existsSync, readFileSync } from 'node:fs';
-import { isAbsolute, join, resolve } from 'node:path';
+import { isAbsolute, join } from 'node:path';
 import type { Worktree } from '../../resolver/repository.ts';
 import type { Context } from '../../support/context.ts';
-import { expandTilde } from '../../support/env.ts';
+import { pathVariables } from '../../support/env.ts';
 import { shellCommand, shellQuote } from '../../support/text.ts';
 import { modeWithin, replaceFile } from '../../support/write.ts';
 
@@ -28,13 +28,9 @@ export function sourcedFile(worktree: Worktree): string {
 
 /** `command` starts skillmount without PATH. */
 export function writeScript({ env }: Context, worktree: Worktree, command: readonly string[]): void {
-  // An editor or orchestrator that runs git may have none of the shell's variables, so those that matter are kept.
-  const kept = ['SKILLMOUNT_HOME', 'SKILLMOUNT_MOUNT_POINT', 'XDG_DATA_HOME', 'XDG_CONFIG_HOME'].flatMap((name) => {
-    const value = env[name];
-    return value
-      ? `[ ! -O "$0" ] || [ -n "\${${name}-}" ] || export ${name}=${shellQuote(resolve(expandTilde(value, env)))}\n`
-      : [];
-  });
+  const kept = Object.entries(
+    pathVariables(env, ['SKILLMOUNT_HOME', 'SKILLMOUNT_MOUNT_POINT', 'XDG_DATA_HOME', 'XDG_CONFIG_HOME']),
+  ).map(([name, path]) => `[ ! -O "$0" ] || [ -n "\${${name}-}" ] || export ${name}=${shellQuote(path)}\n`);
   const programs = command.filter(isAbsolute);
   const script = `# Written by skillmount hook install. The arguments tell the hooks apart.
 # Needs: ${JSON.stringify(programs)}

@@ -1,10 +1,10 @@
 // The hooks by which Claude Code and pi run `skillmount hook session` when they start. Each names this machine's paths,
 // and does nothing where those lead nowhere, as in a container.
 
-import { isAbsolute, join, resolve } from 'node:path';
+import { isAbsolute, join } from 'node:path';
 import type { Worktree } from '../../resolver/repository.ts';
 import type { Context } from '../../support/context.ts';
-import { expandTilde } from '../../support/env.ts';
+import { pathVariables } from '../../support/env.ts';
 import { lstatIfExists, readIfExists, removeTree } from '../../support/files.ts';
 import { type CommandOptions, commandOf } from '../../support/programs.ts';
 import { shellCommand, shellQuote } from '../../support/text.ts';
@@ -71,11 +71,6 @@ export function writeExtension(worktree: Worktree, text: string | undefined): vo
   replaceFile(join(folder, 'index.ts'), text);
 }
 
-/** An agent that is started from a desktop has none of the shell's variables, so the hook carries those that matter. */
 function keptVariables({ env, home }: Context): Record<string, string> {
-  const set = ['SKILLMOUNT_MOUNT_POINT', 'XDG_CONFIG_HOME'].flatMap((name) => {
-    const value = env[name];
-    return value ? [[name, resolve(expandTilde(value, env))]] : [];
-  });
-  return { SKILLMOUNT_HOME: home, ...Object.fromEntries(set) };
+  return { SKILLMOUNT_HOME: home, ...pathVariables(env, ['SKILLMOUNT_MOUNT_POINT', 'XDG_CONFIG_HOME']) };
 }

@@ -2,6 +2,7 @@
 // again from any folder, and which local paths the user has added here.
 
 import { existsSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { sha256 } from '../../cache/digest.ts';
 import type { Context } from '../../support/context.ts';
 import { listIfExists, readIfExists, realPath } from '../../support/files.ts';
@@ -15,23 +16,32 @@ export interface Origins {
   pins: Pin[];
 }
 
-/** One file for each fetch, named by its content. */
+/** One file for each fetch. */
 export function recordOrigins({ home }: Context, location: ProjectLocation, pins: Pin[]): void {
-  if (pins.length === 0) return;
-  const content = JSON.stringify({ around: location, pins });
-  mkdirSync(inHome(home, 'origins'), { recursive: true });
-  replaceFile(inHome(home, 'origins', sha256(content)), content);
+  if (pins.length > 0) writeByContent(inHome(home, 'origins'), { around: location, pins });
 }
 
-/** A file that does not match its name was cut short, and has no pins. */
-export function readOrigins({ home }: Context, isWanted = (_name: string) => true): (Origins & { file: string })[] {
-  return listIfExists(inHome(home, 'origins'))
+export function readOrigins({ home }: Context, isWanted?: (name: string) => boolean): (Origins & { file: string })[] {
+  return readByContent(inHome(home, 'origins'), isWanted).map(({ file, value }) => {
+    return { file, location: value?.around, pins: value?.pins ?? [] };
+  });
+}
+
+/** Saves a value as JSON, in a file that is named after its content. */
+export function writeByContent(folder: string, value: object): void {
+  const content = JSON.stringify(value);
+  mkdirSync(folder, { recursive: true });
+  replaceFile(join(folder, sha256(content)), content);
+}
+
+/** A file that does not match its name was cut short, and has no value. */
+export function readByContent(folder: string, isWanted = (_name: string) => true) {
+  return listIfExists(folder)
     .filter(isWanted)
     .map((name) => {
-      const file = inHome(home, 'origins', name);
+      const file = join(folder, name);
       const bytes = readIfExists(file);
-      const { around, pins = [] } = bytes && sha256(bytes) === name ? JSON.parse(bytes.toString()) : {};
-      return { file, location: around, pins };
+      return { file, value: bytes && sha256(bytes) === name ? JSON.parse(bytes.toString()) : undefined };
     });
 }
 

@@ -1,19 +1,13 @@
-// A sighting says that a source gave a digest. A lock can claim any source for a digest, so a policy and a source token
-// go by sightings instead. This machine makes one whenever it builds a skill from its source (see origins.ts), and takes
-// the word of a share that it was told to use.
-import { mkdirSync } from 'node:fs';
 import { LRUCache } from 'lru-cache';
-import { type Digest, sha256 } from '../../cache/digest.ts';
+import type { Digest } from '../../cache/digest.ts';
 import type { Context } from '../../support/context.ts';
 import { ignoring, UNWRITABLE } from '../../support/error.ts';
-import { listIfExists, readIfExists } from '../../support/files.ts';
 import { inHome } from '../../support/paths.ts';
-import { replaceFile } from '../../support/write.ts';
 import { upstreamOf } from '../patch/upstream.ts';
 import type { Pin } from '../project/project.ts';
 import { addressOfUrl } from '../source/address.ts';
 import { addressOf } from '../source/grammar.ts';
-import { readOrigins } from './origins.ts';
+import { readByContent, readOrigins, writeByContent } from './origins.ts';
 
 export type Sighting = [digest: Digest, address: string];
 
@@ -41,20 +35,16 @@ export function createSightingsReader(context: Context): () => Sightings {
     const own = readOrigins(context, isNew).flatMap(
       ({ pins }) => ignoring(['usage'], () => pins.map(sightingOf)) ?? [],
     );
-    for (const [digest, address] of [...own, ...readVouched(context, isNew)])
-      known.set(digest, sourcesOf(digest).add(address));
+    const vouched = readByContent(inHome(context.home, 'vouched'), isNew).flatMap(({ value = [] }) => value);
+    for (const [digest, address] of [...own, ...vouched]) known.set(digest, sourcesOf(digest).add(address));
     return { sourcesOf, confirms };
   };
 }
 
-/** Keeps the sightings of a share, in a file that is named after its content. */
+/** Keeps the sightings of a share. */
 export function recordVouched({ home }: Context, sightings: readonly Sighting[]): void {
-  if (sightings.length === 0) return;
-  const content = JSON.stringify(sightings);
-  ignoring([...UNWRITABLE, 'ENOENT'], () => {
-    mkdirSync(inHome(home, 'vouched'), { recursive: true });
-    replaceFile(inHome(home, 'vouched', sha256(content)), content);
-  });
+  if (sightings.length > 0)
+    ignoring([...UNWRITABLE, 'ENOENT'], () => writeByContent(inHome(home, 'vouched'), sightings));
 }
 
 /** What a pin claims. A folder has no address, and goes by its path, which is under no prefix. */
@@ -75,13 +65,4 @@ function knownAddressOf(pin: Pin): string | undefined {
   const key = JSON.stringify([pin.source, pin.type, pin.ref, pin.commit]);
   if (!addresses.has(key)) addresses.set(key, { address: addressOf(pin) });
   return addresses.get(key)?.address;
-}
-
-function readVouched({ home }: Context, isWanted: (name: string) => boolean): Sighting[] {
-  return listIfExists(inHome(home, 'vouched'))
-    .filter(isWanted)
-    .flatMap((name) => {
-      const bytes = readIfExists(inHome(home, 'vouched', name));
-      return bytes && sha256(bytes) === name ? JSON.parse(bytes.toString()) : [];
-    });
 }

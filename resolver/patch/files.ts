@@ -5,7 +5,7 @@ import type { Digest, FileEntry } from '../../cache/digest.ts';
 import { addFile, createDraft, type Draft } from '../../cache/draft.ts';
 import { cacheOf, pathOf, readSkillIndex, withScratch } from '../../cache/layout.ts';
 import { checkPaths } from '../../cache/names.ts';
-import { damaged, readVerified } from '../../cache/read.ts';
+import { damaged, readWhole } from '../../cache/read.ts';
 import { publishDraft } from '../../cache/repair.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
@@ -39,7 +39,7 @@ export function readCached({ home }: Context, digest: Digest): Files {
   const index = readSkillIndex(cache, digest);
   if (!index) throw damaged(pathOf(cache, 'index', digest));
   const folder = pathOf(cache, 'skills', digest);
-  const bytesOf = (file: FileEntry) => Buffer.concat([...readVerified(folder, file)]);
+  const bytesOf = (file: FileEntry) => readWhole(folder, file);
   return new Map(index.map((file) => [file.path, { bytes: bytesOf(file), executable: file.executable }]));
 }
 

@@ -8,7 +8,7 @@ import type { Context } from '../../support/context.ts';
 import { ignoring } from '../../support/error.ts';
 import { isWithin, lstatIfExists, readIfExists, realPath, slashed } from '../../support/files.ts';
 import { git } from '../../support/git.ts';
-import { decode } from '../../support/text.ts';
+import { appended, decode } from '../../support/text.ts';
 import { replaceFile } from '../../support/write.ts';
 import { agentFolder, DEFAULT_AGENTS } from '../agents.ts';
 import type { Worktree } from '../repository.ts';
@@ -102,7 +102,7 @@ function missingForNpm(root: string, placed: string[]): MissingRules[] {
     return {
       message: `npm would publish ${rules.map((rule) => posix.join(folder, `.${rule}`)).join(' and ')}`,
       hint: `add ${rules.join(' and ')} to ${file}, as skillmount add does`,
-      mend: { file, text: text.replace(/[^\n]$/, `$&${newline}`) + [COMMENT, ...rules, ''].join(newline) },
+      mend: { file, text: appended(text, [COMMENT, ...rules, ''].join(newline), newline) },
     };
   });
 }

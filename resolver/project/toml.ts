@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { parse, TomlError } from 'smol-toml';
+import { appended } from '../../support/text.ts';
 
 type Table = Record<string, unknown>;
 
@@ -50,7 +51,7 @@ export function prependToList(
   const candidates = [
     ...after(/=\s*\[/g, (rest) => (/^\r?\n/.test(rest) ? inner : `${inner}${newline}  `)),
     ...after(/^\s*\[.*/gm, () => newline + list),
-    [text.replace(/[^\n]$/, `$&${newline}`), `[${keys.join('.')}]`, list, ''].join(newline),
+    appended(text, ['', `[${keys.join('.')}]`, list, ''].join(newline), newline),
   ];
   // Cloning gives the parser's tables and ours the same prototype.
   return candidates.find((candidate) =>

@@ -1,6 +1,6 @@
 // Agents read frontmatter more strictly than skillmount does, and drop a skill that they cannot read without a word.
-import { cacheOf, pathOf, readSkillIndex } from '../../cache/layout.ts';
-import { readVerified } from '../../cache/read.ts';
+import { cacheOf } from '../../cache/layout.ts';
+import { readCached } from '../../cache/read.ts';
 import type { Context } from '../../support/context.ts';
 import { ignoring } from '../../support/error.ts';
 import { type Flaw, flawsOf } from '../../support/frontmatter.ts';
@@ -30,7 +30,7 @@ export function warnOfDropped(
   for (const pin of pins) {
     for (const [name, folder] of Object.entries(pin.plugin?.skills ?? { [pin.name]: '.' })) {
       const file = joinPath(folder, 'SKILL.md');
-      const bytes = readPinned(context, pin, file);
+      const bytes = readCached(cacheOf(context.home), pin.digest, file);
       for (const flaw of (bytes && ignoring(['invalid-skill', 'limit'], () => flawsOf(bytes, file))) ?? []) {
         const { cause, by } = DROPPED[flaw];
         const affected = agents.filter((id) => by.includes(id)).join(' and ');
@@ -42,11 +42,4 @@ export function warnOfDropped(
       }
     }
   }
-}
-
-/** A file of a pin, from the cache. */
-function readPinned({ home }: Context, { digest }: Pin, path: string): Buffer | undefined {
-  const cache = cacheOf(home);
-  const file = readSkillIndex(cache, digest)?.find((entry) => entry.path === path);
-  return file && Buffer.concat([...readVerified(pathOf(cache, 'skills', digest), file)]);
 }

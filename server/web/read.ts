@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { describeSkill } from '../../cache/describe.ts';
 import type { Digest, FileEntry } from '../../cache/digest.ts';
 import { type Cache, pathOf } from '../../cache/layout.ts';
-import { readVerified } from '../../cache/read.ts';
+import { readWhole } from '../../cache/read.ts';
 import { ignoring } from '../../support/error.ts';
 import { parseFrontmatter } from '../../support/frontmatter.ts';
 import type { Contents } from '../contents.ts';
@@ -68,5 +68,5 @@ function remembered(hash: string, read: () => string | undefined): string | unde
 
 /** Gives nothing if the file is damaged. */
 export function readFile(folder: string, file: FileEntry): Buffer | undefined {
-  return ignoring(['integrity'], () => Buffer.concat([...readVerified(folder, file)]));
+  return ignoring(['integrity'], () => readWhole(folder, file));
 }
