@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { Header } from 'tar/header';
 import { Pax } from 'tar/pax';
 import { byteReader } from '../support/byte-reader.ts';
-import { pause } from '../support/pause.ts';
+import { withPauses } from '../support/pause.ts';
 import type { Digest } from './digest.ts';
 import type { Content } from './draft.ts';
 import { type CacheView, fileMode, has, pathOf, readIndex, readSkillIndex } from './layout.ts';
@@ -22,56 +22,43 @@ export const TAR_END = Buffer.alloc(2 * TAR_BLOCK);
 const MOST_OVERHEAD = 32 * TAR_BLOCK;
 const EPOCH = new Date(0);
 
+/** A tar stream. It fails, unfinished, if an entry's content does. */
+export function packTar(entries: Iterable<ArchiveEntry>): Readable {
+  return Readable.from(withPauses(tarOf(entries)), { objectMode: false, highWaterMark: 64 * 1024 });
+}
+
 /**
- * A tar stream that depends on the entries alone: no times, no owners. It fails, unfinished, if an entry's content does.
- * An exported image's digest covers these bytes, which is why the library's version is pinned.
+ * The pieces of a tar that depends on the entries alone: no times, no owners. An exported image's digest covers these
+ * bytes, which is why the library's version is pinned. With an empty `end`, more entries can follow.
  */
-export function packTar(entries: Iterable<ArchiveEntry>, end = TAR_END): Readable {
-  async function* pieces(): AsyncGenerator<Buffer> {
-    for (const { name: path, mode, size = 0, content } of entries) {
-      await pause();
-      const block = Buffer.alloc(TAR_BLOCK);
-      const header = new Header({
-        path,
-        mode,
-        size,
-        type: content ? 'File' : 'Directory',
-        uid: 0,
-        gid: 0,
-        mtime: EPOCH,
-      });
-      const isNameTooOdd = header.encode(block);
-      if (isNameTooOdd) yield new Pax({ path }).encode();
-      yield block;
-      for (const chunk of content ?? []) {
-        yield chunk;
-        await pause();
-      }
-      yield Buffer.alloc(paddingAfter(size));
-    }
-    yield end;
+export function* tarOf(entries: Iterable<ArchiveEntry>, end = TAR_END): Generator<Buffer> {
+  for (const { name: path, mode, size = 0, content } of entries) {
+    const block = Buffer.alloc(TAR_BLOCK);
+    const header = new Header({ path, mode, size, type: content ? 'File' : 'Directory', uid: 0, gid: 0, mtime: EPOCH });
+    const isNameTooOdd = header.encode(block);
+    if (isNameTooOdd) yield new Pax({ path }).encode();
+    yield block;
+    yield* content ?? [];
+    yield Buffer.alloc(paddingAfter(size));
   }
-  return Readable.from(pieces(), { objectMode: false, highWaterMark: 64 * 1024 });
+  yield end;
 }
 
 /**
  * The bulk download: for each skill, `index/<digest>` and then `skills/<digest>/<path>` in the index's order. A skill
- * that the cache lacks is left out. With an empty `end`, more entries can follow.
+ * that the cache lacks is left out.
  */
-export function packSkills(view: CacheView, digests: Iterable<Digest>, end = TAR_END): Readable {
-  function* entries(): Generator<ArchiveEntry> {
-    for (const digest of digests) {
-      const files = has(view, 'skills', digest) && readSkillIndex(view, digest);
-      if (!files) continue;
-      const index = Buffer.from(readIndex(view, digest) ?? '');
-      yield { name: `index/${digest}`, mode: 0o444, size: index.length, content: [index] };
-      for (const file of files) {
-        const content = readVerified(pathOf(view, 'skills', digest), file);
-        yield { name: `skills/${digest}/${file.path}`, mode: fileMode(file), size: file.size, content };
-      }
+export function* entriesOfSkills(view: CacheView, digests: Iterable<Digest>): Generator<ArchiveEntry> {
+  for (const digest of digests) {
+    const files = has(view, 'skills', digest) && readSkillIndex(view, digest);
+    if (!files) continue;
+    const index = Buffer.from(readIndex(view, digest) ?? '');
+    yield { name: `index/${digest}`, mode: 0o444, size: index.length, content: [index] };
+    for (const file of files) {
+      const content = readVerified(pathOf(view, 'skills', digest), file);
+      yield { name: `skills/${digest}/${file.path}`, mode: fileMode(file), size: file.size, content };
     }
   }
-  return packTar(entries(), end);
 }
 
 /**

@@ -4,7 +4,7 @@ import { withPauses } from '../support/pause.ts';
 
 const BATCH_BYTES = 64 * 1024;
 
-type Pieces = Iterable<Buffer> | AsyncIterable<Buffer>;
+export type Pieces = Iterable<Buffer> | AsyncIterable<Buffer>;
 export type Headers = Record<string, string>;
 
 /** A finished response. */

@@ -78,6 +78,8 @@ export async function connectionFor(route: Route, reuse: boolean): Promise<Conne
         path: url.pathname + url.search,
         headersTimeout: 0,
         bodyTimeout: 0,
+        // What arrives while the reader is busy is handed over in one piece.
+        highWaterMark: 1024 * 1024,
       }),
     keep: () => (reuse && !signal.aborted ? idle.push(connection) : connection.close()),
     close(reason) {

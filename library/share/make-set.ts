@@ -54,9 +54,15 @@ export function createSetMaker(maker: SetMaker): Supply['makeSet'] {
     const key = sha256(lock);
     const pins = parsed.get(key) ?? (await parsers(parse, lock, key).catch(recoverable));
     if (pins instanceof Error) return refusal(400, pins);
-    const digests = [setDigest(pins), ...pins.flatMap(digestsOf)];
-    const make = () => gather(maker, pins, scope, contents);
-    return refuse(maker, pins, scope) ?? withClaim(maker.context, digests, make);
+    const refused = refuse(maker, pins, scope);
+    if (refused) return refused;
+    const set = setDigest(pins);
+    // Each skill is hashed once for this lock, and not again when the set is linked.
+    const make = () => gather({ ...maker, context: { ...maker.context, intact: new Set() } }, pins, scope, contents);
+    // Most jobs ask for a set that is there, and nothing is written for them that `gc` could take.
+    return contents.shows(scope, 'sets', set)
+      ? make()
+      : withClaim(maker.context, [set, ...pins.flatMap(digestsOf)], make);
   };
   return async (lock, scope, contents) => {
     const outcome = await answer(lock, scope, contents);
@@ -131,6 +137,7 @@ async function fetchPins(
   // A published set is not hashed again for each job, since every file is checked as it is sent.
   const missing = has(cache, 'sets', setDigest(pins)) ? [] : await missingFrom(context, remote);
   const damaged = new Set(missing.filter(({ damaged }) => damaged).map(({ digest }) => digest));
+  for (const { digest } of remote) if (!damaged.has(digest)) context.intact?.add(digest);
   if (upstream) {
     const supplier: ShareSupplier = { kind: 'share', skills: pins, pins, url: upstream.url };
     const wanted = [...missing, ...pins.filter((pin) => (pin.patch || !isRemote(pin)) && isAbsent(pin))];

@@ -1,11 +1,10 @@
 import type { ServerResponse } from 'node:http';
 import { type ParsedUrlQuery, parse } from 'node:querystring';
-import { Readable } from 'node:stream';
-import { packSkills, packTar } from '../../cache/archive.ts';
+import { entriesOfSkills, tarOf } from '../../cache/archive.ts';
 import { type Digest, isDigest } from '../../cache/digest.ts';
 import { entriesOfSet } from '../../cache/export/tree.ts';
 import type { Contents } from '../contents.ts';
-import { NOT_FOUND, Refusal, sendPieces } from '../reply.ts';
+import { NOT_FOUND, type Pieces, Refusal, sendPieces } from '../reply.ts';
 import type { Scope } from '../scope.ts';
 import type { Compressor } from './compressed.ts';
 
@@ -40,7 +39,7 @@ export async function sendBulk(
     }
   }
   if (headers.accept?.includes(GZIP)) await sendArchive(response, GZIP, compress(scope, shown()));
-  else await sendArchive(response, TAR, packSkills(contents.cache, shown()));
+  else await sendArchive(response, TAR, tarOf(entriesOfSkills(contents.cache, shown())));
 }
 
 /** Whether a download names a set that the scope can be sent as things are. */
@@ -51,15 +50,11 @@ export function namesShownSet(contents: Contents, scope: Scope, url: string): bo
 
 /** A set as `export --format tar` writes it: a folder for each skill, by name. */
 export function sendSetTar({ cache, set: indexOf }: Contents, set: Digest, response: ServerResponse): Promise<void> {
-  return sendArchive(response, TAR, packTar(entriesOfSet(cache, set, indexOf(set).skills)));
+  return sendArchive(response, TAR, tarOf(entriesOfSet(cache, set, indexOf(set).skills)));
 }
 
-async function sendArchive(response: ServerResponse, type: string, pieces: AsyncIterable<Buffer>): Promise<void> {
-  try {
-    await sendPieces(response, 200, { 'Content-Type': type, 'Cache-Control': 'no-store' }, pieces);
-  } finally {
-    if (pieces instanceof Readable) pieces.destroy();
-  }
+function sendArchive(response: ServerResponse, type: string, pieces: Pieces): Promise<void> {
+  return sendPieces(response, 200, { 'Content-Type': type, 'Cache-Control': 'no-store' }, pieces);
 }
 
 function requestedSkills(contents: Contents, scope: Scope, { set, want, skills }: ParsedUrlQuery): Digest[] {

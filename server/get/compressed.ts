@@ -1,9 +1,9 @@
 // The bulk download as a .tar.gz. Gzip members can be joined, so each skill is one member: it is compressed once, kept in
 // memory, and sent as it is for every set that holds the skill.
-import { pipeline } from 'node:stream';
-import { createGzip, gzipSync } from 'node:zlib';
+import { promisify } from 'node:util';
+import { gzip, gzipSync } from 'node:zlib';
 import pLimit from 'p-limit';
-import { packSkills, TAR_END } from '../../cache/archive.ts';
+import { entriesOfSkills, TAR_END, tarOf } from '../../cache/archive.ts';
 import { type Digest, totalSize } from '../../cache/digest.ts';
 import { ignoring } from '../../support/error.ts';
 import type { Contents } from '../contents.ts';
@@ -23,12 +23,7 @@ export function createCompressor(contents: Contents, memory: Memory): Compressor
   const shared = sharingWork<Buffer | undefined>();
   const limit = pLimit(AT_ONCE);
   const keyOf = (digest: Digest) => `gzip ${digest}`;
-
-  function member(digest: Digest, level: number): AsyncIterable<Buffer> {
-    const tar = packSkills(contents.cache, [digest], Buffer.alloc(0));
-    // A failure of the tar reaches the reader as the error of the gzip stream.
-    return pipeline(batched(tar), createGzip({ level, chunkSize: 64 * 1024 }), () => tar.destroy());
-  }
+  const piecesOf = (digest: Digest) => batched(tarOf(entriesOfSkills(contents.cache, [digest]), Buffer.alloc(0)));
 
   /** Gives nothing for a skill that memory has no room for. */
   async function compress(scope: Scope, digest: Digest): Promise<Buffer | undefined> {
@@ -36,8 +31,9 @@ export function createCompressor(contents: Contents, memory: Memory): Compressor
     if (size === undefined || size > REPLY_BYTES || !memory.hasRoom(size)) return undefined;
     const keep = memory.keeper(scope, keyOf(digest), { area: 'skills', digest });
     const pieces = [];
-    for await (const piece of member(digest, 6)) pieces.push(piece);
-    return keep(replyOf(200, joined(pieces), {})).body;
+    for await (const piece of piecesOf(digest)) pieces.push(piece);
+    const member = await promisify(gzip)(Buffer.concat(pieces));
+    return keep(replyOf(200, joined([member]), {})).body;
   }
 
   return async function* (scope, digests) {
@@ -47,7 +43,7 @@ export function createCompressor(contents: Contents, memory: Memory): Compressor
         const body = await kept;
         if (body) yield body;
         // Compressing a skill anew for each client would cost more than it saves, so level 0 only wraps it.
-        else yield* member(digest, 0);
+        else for await (const piece of piecesOf(digest)) yield gzipSync(piece, { level: 0 });
       }
     }
     for (const digest of digests) {

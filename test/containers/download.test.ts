@@ -10,7 +10,7 @@ import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { pack } from 'tar-stream';
-import { packSkills, packTar } from '../../cache/archive.ts';
+import { entriesOfSkills, packTar } from '../../cache/archive.ts';
 import { sha256 } from '../../cache/digest.ts';
 import { cacheOf } from '../../cache/layout.ts';
 import { notIntact } from '../../cache/repair.ts';
@@ -42,7 +42,7 @@ async function setUp(t) {
   const url = `http://127.0.0.1:${server.address().port}`;
   const call = (action, options) => withContext({ env: world.env, ...options }, action);
   return Object.assign(share, {
-    tar: await buffer(packSkills(origin, Object.values(digests))),
+    tar: await buffer(packTar(entriesOfSkills(origin, Object.values(digests)))),
     download: (wanted = skills, options = {}) =>
       call((context) => fetchFromShare(context, { url, skills: wanted }, wanted), options),
     setIndex: () => call((context) => downloadSetIndex(context, url, set)),
@@ -156,7 +156,7 @@ test('a compressed answer is taken, taken up after a cut, and refused if it is a
 test('a change to any byte of a stream is either harmless or refused', async (t) => {
   const share = await setUp(t);
   const [a] = share.skills;
-  const tar = await buffer(packSkills(share.origin, [a.digest]));
+  const tar = await buffer(packTar(entriesOfSkills(share.origin, [a.digest])));
   const property = fc.asyncProperty(fc.nat(tar.length - 1), fc.integer({ min: 1, max: 255 }), async (at, bits) => {
     const changed = Buffer.from(tar);
     changed[at] ^= bits;
@@ -175,7 +175,7 @@ test('a change to any byte of a stream is either harmless or refused', async (t)
 test('a stream that is cut once is taken up at the skill where it broke', async (t) => {
   const share = await setUp(t);
   share.answer = (_, response) => {
-    if (share.requests.length > 1) packSkills(share.origin, [share.digests.b]).pipe(response);
+    if (share.requests.length > 1) packTar(entriesOfSkills(share.origin, [share.digests.b])).pipe(response);
     else response.end(share.tar.subarray(0, 100_000));
   };
   await share.succeeds();

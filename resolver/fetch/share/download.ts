@@ -6,7 +6,6 @@ import { SkillmountError } from '../../../support/error.ts';
 import { copyAt } from '../copies.ts';
 import type { ShareSupplier } from '../suppliers.ts';
 import { downloadInTurn } from '../turn.ts';
-import { askForSet } from './ask.ts';
 import { downloadInBulk } from './bulk.ts';
 import { type Download, getIndex } from './receive.ts';
 import { parseShareAddress } from './request.ts';
@@ -38,7 +37,7 @@ export async function consultShare(context: Context, supplier: ShareSupplier, is
   const { url, mounted, pins } = supplier;
   if (!pins?.length || 'answer' in supplier || copyAt(url)) return;
   const share = { ...parseShareAddress(context, url, mounted?.token), caFile: mounted?.caFile };
-  supplier.answer = await askForSet(context, share, pins, isWarm);
+  supplier.answer = await (await import('./ask.ts')).askForSet(context, share, pins, isWarm);
 }
 
 /** Caches the `wanted` skills from a share, and gives those that the share lacks. */

@@ -1,5 +1,5 @@
 import { pipeline } from 'node:stream';
-import { createGunzip } from 'node:zlib';
+import { createGunzip, type ZlibOptions } from 'node:zlib';
 import { hasCode } from '../../../support/error.ts';
 import { measured } from '../../../support/limits.ts';
 import type { Client } from './get.ts';
@@ -21,7 +21,11 @@ export async function* gunzipped(client: Client, body: AsyncIterable<Buffer>): A
     if (size > 2 * unpacked + SLACK_BYTES) throw untrue(client, 'compressed data that holds nothing');
   });
   // A failure of either stream reaches the loop below, as the error of the second.
-  const stream = pipeline(packed, createGunzip({ chunkSize: PIECE_BYTES }), () => {});
+  const stream = pipeline(
+    packed,
+    createGunzip({ chunkSize: PIECE_BYTES, readableHighWaterMark: 4 * PIECE_BYTES } as ZlibOptions),
+    () => {},
+  );
   try {
     for await (const piece of stream) {
       unpacked += piece.length;
