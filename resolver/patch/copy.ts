@@ -7,6 +7,7 @@ import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { readIfExists, removeIfEmpty, unlinkIfExists } from '../../support/files.ts';
 import { inHome } from '../../support/paths.ts';
+import { hasShape, parseJson } from '../../support/shape.ts';
 import { replaceFile } from '../../support/write.ts';
 import type { Pin } from '../project/project.ts';
 import type { Worktree } from '../repository.ts';
@@ -29,12 +30,12 @@ export function copyPath({ home }: Context, { root }: Worktree, name: string): s
 /** Gives nothing if there is no copy. */
 export async function readCopy(path: string, name: string): Promise<(Origin & { files: Files }) | undefined> {
   if (!existsSync(path)) return undefined;
-  const saved = readIfExists(originFile(path, name));
-  if (!saved) {
+  const saved = parseJson(readIfExists(originFile(path, name)) ?? '');
+  if (!hasShape(saved, { pin: { name: 'string', digest: 'string' }, content: 'string' })) {
     const hint = `move it away, run skillmount patch ${name}, and copy your edits into the new copy`;
     throw new SkillmountError('conflict', `nothing says what ${path} is a copy of`, hint);
   }
-  const { pin, next, content } = JSON.parse(saved.toString());
+  const { pin, next, content } = saved as Origin & { content: string };
   const start = applyPatch(new Map(), content, originFile(path, name));
   return { pin, next, start, files: await readFolder(path, name, start) };
 }

@@ -328,3 +328,14 @@ test('verify does not take the patch of a skill in this repository for an edit o
   write(project, version('edited'));
   assert.match((await world.run(project, 'verify')).stdout, /^pdf has changed in \.\/skills/);
 });
+
+test('a copy whose record is damaged is refused with the way to keep its edits', async (t) => {
+  const { world, project, open } = await setUp(t);
+  const copy = await open();
+  write(copy, { 'notes.md': 'mine' });
+  for (const damaged of ['{"pin":', '{}']) {
+    write(join(copy, '..'), { '.pdf.json': damaged });
+    await world.fails(project, 'patch pdf --save', /nothing says what .* is a copy of\nhint: move it away/);
+  }
+  assert.equal(read(copy, 'notes.md'), 'mine');
+});
