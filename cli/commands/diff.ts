@@ -13,7 +13,7 @@ export function defineDiff(program: Command): void {
     .argument('[after]', 'the ref or commit with the new lock (default: the working copy)')
     .option('--skill <name...>', 'compare only these skills')
     .option('--markdown', 'print Markdown that fits a pull request comment')
-    .option('--from <url>', 'copy missing skills from this share (default: $SKILLMOUNT_FROM)')
+    .option('--from <url>', 'the share, registry or folder to copy missing skills from (default: $SKILLMOUNT_FROM)')
     .addHelpText(
       'after',
       examples('skillmount diff', 'skillmount diff HEAD~1 HEAD --skill pdf', 'skillmount diff main topic --markdown'),

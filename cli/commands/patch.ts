@@ -22,7 +22,7 @@ export function definePatch(program: Command): void {
   command
     .option('--minimum-age <duration>', "with --merge, in place of the manifest's minimum_age")
     .option('--allow-invisible', 'accept text with invisible control characters')
-    .option('--from <url>', 'copy missing skills from this share (default: $SKILLMOUNT_FROM)')
+    .option('--from <url>', 'the share, registry or folder to copy missing skills from (default: $SKILLMOUNT_FROM)')
     .addOption(noPlaceOption())
     .addHelpText('after', examples('skillmount patch pdf', 'skillmount patch pdf --save'))
     .action(

@@ -8,7 +8,7 @@ import { describeStaying } from '../staying.ts';
 export function defineUpdate(program: Command): void {
   program
     .command('update')
-    .description('Move pins to the tips of their refs, and say what changed')
+    .description('Move pins to the newest version that their refs allow, and say what changed')
     .argument('[name...]', 'the skills to move (default: all)')
     .option('--dry-run', 'print the diff and change nothing; exit 1 if a pin would move')
     .option('--skip-conflicts', 'keep each pin whose patch conflicts, and move the others')
