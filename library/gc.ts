@@ -21,7 +21,7 @@ import { lstatIfExists, unlinkIfExists } from '../support/files.ts';
 import { clearMemos } from '../support/memo.ts';
 import { withMutex } from '../support/mutex.ts';
 import { inHome } from '../support/paths.ts';
-import { paced } from '../support/pause.ts';
+import { mapInSteps, paced } from '../support/pause.ts';
 import { formatBytes, groupBy } from '../support/text.ts';
 
 export interface GcOptions extends Options {
@@ -81,7 +81,7 @@ async function collect(context: Context, bounds: Bounds, dryRun: boolean): Promi
     clearMemos(context.home);
     await forgetWorktrees(context, gone);
     // A process that holds a claim may have noted the origin of a skill that it has not yet published.
-    if (claimed.size === 0) forgetOrigins(context);
+    if (claimed.size === 0) await forgetOrigins(context);
   }
   const copies = await collectCopies(context, { live, gone }, { dryRun, isPlacing: claimed.size > 0 });
   return {
@@ -121,11 +121,12 @@ async function forgetWorktrees(context: Context, gone: Map<string, PlacementReco
   for (const file of gone.keys()) deleteRecord(file);
 }
 
-function forgetOrigins(context: Context): void {
+async function forgetOrigins(context: Context): Promise<void> {
   const cache = cacheOf(context.home);
   if (lstatIfExists(inHome(context.home, 'origins'))?.isSymbolicLink()) return;
   for (const { file, pins } of readOrigins(context)) {
-    if (!pins.some(({ digest }) => has(cache, 'index', digest))) unlinkIfExists(file);
+    const cached = await paced(mapInSteps(pins, ({ digest }) => has(cache, 'index', digest)));
+    if (!cached.includes(true)) unlinkIfExists(file);
   }
 }
 

@@ -10,6 +10,7 @@ import type { Pin } from '../resolver/project/project.ts';
 import { locationOf } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { recoverable } from '../support/error.ts';
+import { mapInSteps, paced, pause } from '../support/pause.ts';
 import { groupBy } from '../support/text.ts';
 
 /** Fetches skills from wherever this machine knows them to be. A source that fails is a warning. */
@@ -36,7 +37,11 @@ export async function fetchAgain(
     for (const { digest } of await notIntact(context, wanted)) left.add(digest);
   };
 
-  for (const { location, pins } of [...known, ...readOrigins(context), ...records.map(originsOf)]) {
+  await pause();
+  const recorded = readOrigins(context);
+  const placed = await paced(mapInSteps(records, originsOf));
+  for (const { location, pins } of [...known, ...recorded, ...placed]) {
+    await pause();
     // A commit gives all its skills or none. A folder's skills are tried singly, since only some may have changed.
     const revision = ({ source, commit, digest }: Pin) =>
       `${location.root} ${source} ${commit ?? location.commit + digest}`;
