@@ -9,7 +9,7 @@ import { git } from '../../support/git.ts';
 import type { Worktree } from '../repository.ts';
 import { contains } from '../skills/files.ts';
 import { folderTree } from '../source/folder.ts';
-import { agentAt, SKILLS_FOLDERS } from './agents.ts';
+import { agentAt } from './agents.ts';
 import { type Content, readContent } from './content.ts';
 
 export interface Copy {
@@ -33,6 +33,8 @@ export interface Search {
   worktree: Worktree;
   /** The folder that the other tool ran in. */
   project: string;
+  /** The agents' folders that the project has. */
+  folders: string[];
   /** What git has said of each agent's folder, so that it is asked once and not for each skill. */
   listings: Map<string, Promise<string[]>>;
 }
@@ -43,7 +45,7 @@ export async function findCopies(context: Context, search: Search, names: readon
   const { root } = worktree;
   const ours = [context.home, context.mountPoint, worktree.commonDir].map(realPath);
   const copies: Copy[] = [];
-  for (const folder of SKILLS_FOLDERS) {
+  for (const folder of search.folders) {
     for (const name of new Set(names)) {
       const stats = lstatIfExists(join(project, folder, name));
       if (!stats) continue;

@@ -2,7 +2,7 @@ import { dirname, join, resolve } from 'node:path';
 import { withClaim } from '../../cache/claims.ts';
 import type { Context, Options } from '../../support/context.ts';
 import { type ErrorCode, recoverable, SkillmountError } from '../../support/error.ts';
-import { isWithin, realPath } from '../../support/files.ts';
+import { isWithin, lstatIfExists, realPath } from '../../support/files.ts';
 import { mapParallel } from '../../support/parallel.ts';
 import { byName, groupBy, redact } from '../../support/text.ts';
 import { DEFAULT_AGENTS } from '../agents.ts';
@@ -14,7 +14,7 @@ import { type PinnedSkill, type Project, sameSource, showPin } from '../project/
 import type { Worktree } from '../repository.ts';
 import { checkRef, isLocal, sourceOf } from '../source/grammar.ts';
 import { type OpenOptions, storedPath } from '../source/open.ts';
-import { missingAgents } from './agents.ts';
+import { missingAgents, SKILLS_FOLDERS } from './agents.ts';
 import type { Entry, ForeignLock, Untakeable } from './formats/lock.ts';
 import { findLocks, readLock } from './formats/read.ts';
 import { type Leftovers, listLeftovers, type Outcome } from './leftovers.ts';
@@ -72,7 +72,8 @@ export async function importLock(context: Context, options: ImportOptions, workt
 async function takeLock(context: Context, options: ImportOptions, worktree: Worktree, lock: ForeignLock) {
   const folder = realPath(dirname(lock.files[0] ?? '.'));
   const project = isWithin(worktree.root, folder) ? folder : worktree.root;
-  const job: Job = { ...options, worktree, project, listings: new Map() };
+  const folders = SKILLS_FOLDERS.filter((one) => lstatIfExists(join(project, one)));
+  const job: Job = { ...options, worktree, project, folders, listings: new Map() };
   const wanted = lock.entries.map((entry) =>
     isSkipped(entry) ? entry : withSpec({ ...context, cwd: folder }, worktree, entry),
   );

@@ -1,5 +1,5 @@
-// Where downloaded files wait until they are read as a tree. They are stored under numbers, so no name in an archive or
-// an index ever reaches the file system here. A skill's paths are checked when it is built, as for any other source.
+// Where downloaded files wait until they are read as a tree. They are held in memory or stored under numbers, so no
+// name in an archive or an index reaches the file system here. A skill's paths are checked when it is built.
 import { createHash } from 'node:crypto';
 import { appendFileSync, mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
@@ -9,6 +9,11 @@ import { readChunks } from '../../../support/files.ts';
 import { checkLimit } from '../../../support/limits.ts';
 import { pause } from '../../../support/pause.ts';
 import { type Listed, listedTree, listingCounter, type Tree } from '../tree.ts';
+
+/** Most sources fit in this, and making and removing a file for each of theirs would cost more than the download. */
+const MOST_HELD_BYTES = 32 * 1024 * 1024;
+/** A server could send a file byte by byte, and each piece costs memory of its own. */
+const MOST_HELD_PIECES = 64;
 
 export interface Spool {
   scratch: string;
@@ -27,7 +32,7 @@ export interface Spool {
 
 export function createSpool(scratch: string, source: string, signal?: AbortSignal): Spool {
   const folder = mkdtempSync(join(scratch, 'spool-'));
-  const blobs = new Map<string, { file: string; size: number }>();
+  const blobs = new Map<string, { size: number; read(): Content }>();
   const count = listingCounter(source);
   let [files, total] = [0, 0];
   const expect = (bytes: number) => checkLimit('unpackedBytes', total + bytes, source);
@@ -59,14 +64,19 @@ export function createSpool(scratch: string, source: string, signal?: AbortSigna
     async add(path, mode, content) {
       const file = join(folder, String(files++));
       const hash = createHash('sha256');
-      let size = 0;
+      const held: Buffer[] = [];
+      let [size, isOnDisk] = [0, false];
       for await (const chunk of counted(content)) {
         size += chunk.length;
         hash.update(chunk);
-        appendFileSync(file, chunk);
+        held.push(chunk);
+        isOnDisk ||= total > MOST_HELD_BYTES || held.length > MOST_HELD_PIECES;
+        if (isOnDisk) appendFileSync(file, Buffer.concat(held.splice(0)));
       }
       const id = hash.digest('hex');
-      blobs.set(id, { file, size });
+      // A piece may be part of a far larger buffer, which this copy lets go.
+      const bytes = Buffer.concat(held.splice(0));
+      blobs.set(id, { size, read: () => (isOnDisk ? readChunks(file) : [bytes]) });
       return { path, mode, id };
     },
     tree: (listed) =>
@@ -74,8 +84,8 @@ export function createSpool(scratch: string, source: string, signal?: AbortSigna
         async read(ids, visit) {
           for (const id of ids) {
             await pause(signal);
-            const { file = '', size = 0 } = blobs.get(id) ?? {};
-            await visit({ id, size, content: size > 0 ? readChunks(file) : [] });
+            const blob = blobs.get(id);
+            await visit({ id, size: blob?.size ?? 0, content: blob?.read() ?? [] });
           }
         },
       }),

@@ -1,14 +1,14 @@
 // The one extractor. It streams, so its memory does not grow with an archive's content.
 import { isUtf8 } from 'node:buffer';
 import { on, once } from 'node:events';
-import { createReadStream } from 'node:fs';
-import { pipeline } from 'node:stream';
+import { pipeline, Readable } from 'node:stream';
 import { crc32, createGunzip } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
 import { type Entry, getFileNameLowLevel, openPromise } from 'yauzl';
 import { SkillmountError } from '../../../support/error.ts';
 import { readChunks } from '../../../support/files.ts';
 import { checkLimit } from '../../../support/limits.ts';
+import { pause } from '../../../support/pause.ts';
 import { type Listed, readHead } from '../tree.ts';
 import type { Spool } from './spool.ts';
 
@@ -101,6 +101,7 @@ async function untar(spool: Spool, file: string, isCompressed: boolean, subject:
   async function feed(chunks: AsyncIterable<Buffer>): Promise<void> {
     let [size, padding] = [0, 0];
     for await (const chunk of chunks) {
+      await pause();
       // The parser would inflate a second layer of compression by itself, without our limit.
       if (size === 0 && isGzip(chunk)) throw new Error('it is compressed twice');
       size += chunk.length;
@@ -128,7 +129,7 @@ async function untar(spool: Spool, file: string, isCompressed: boolean, subject:
     }
   }
 
-  const source = createReadStream(file, { signal: stop.signal });
+  const source = Readable.from(readChunks(file), { signal: stop.signal });
   try {
     // A failure of either stream reaches `feed`, so the callback has nothing to do.
     const fed = feed(isCompressed ? pipeline(source, createGunzip(), () => {}) : source);

@@ -1,18 +1,19 @@
 // The requests that sites, files and packages are fetched with.
-import { createHash } from 'node:crypto';
-import { createWriteStream, mkdtempSync } from 'node:fs';
+import { createHash, randomUUID } from 'node:crypto';
+import { appendFileSync } from 'node:fs';
 import { STATUS_CODES } from 'node:http';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { pipeline } from 'node:stream/promises';
 import type { Content } from '../../../cache/draft.ts';
 import type { Context } from '../../../support/context.ts';
 import { SkillmountError } from '../../../support/error.ts';
 import { readChunks } from '../../../support/files.ts';
 import { isSilence, request } from '../../../support/http.ts';
 import { checkLimit, type Limit, measured } from '../../../support/limits.ts';
+import { pause } from '../../../support/pause.ts';
 import { parseJson } from '../../../support/shape.ts';
 import { decode, redact } from '../../../support/text.ts';
+import { createFile } from '../../../support/write.ts';
 import { checkAllowed } from '../address.ts';
 import { stalled } from '../git/remote.ts';
 import type { FileSpec, SiteSpec } from '../spec.ts';
@@ -105,11 +106,12 @@ function checkUrl({ context, registry }: Access, text: string): URL {
 
 /** Writes content to a new file in `scratch`, and gives its path. */
 export async function save(scratch: string, content: Content, subject: string): Promise<string> {
-  const file = join(mkdtempSync(join(scratch, 'download-')), 'content');
-  await pipeline(
-    measured(content, (size) => checkLimit('downloadBytes', size, subject)),
-    createWriteStream(file),
-  );
+  const file = join(scratch, `download-${randomUUID()}`);
+  createFile(file, '');
+  for await (const chunk of measured(content, (size) => checkLimit('downloadBytes', size, subject))) {
+    appendFileSync(file, chunk);
+    await pause();
+  }
   return file;
 }
 

@@ -56,8 +56,9 @@ export async function openSite({ context, scratch }: Workplace, spec: OpenOption
     }
   });
 
+  const byName = new Map(offered.map((skill) => [skill.name, skill]));
   const partOf = (folder: string) => {
-    const skill = offered.find(({ name }) => name === topOf(folder));
+    const skill = byName.get(topOf(folder));
     // A query may be a signature, which is a secret.
     return { url: skill?.url.replace(/\?.*/, ''), integrity: skill?.integrity };
   };
