@@ -3,7 +3,7 @@ import { isIP } from 'node:net';
 import type { Address } from './listen.ts';
 import { Refusal } from './reply.ts';
 import type { Scope } from './scope.ts';
-import type { Checked, Tokens } from './tokens.ts';
+import type { Checked, Tokens, Verdict } from './tokens.ts';
 
 export interface AccessOptions {
   address: Address;
@@ -33,15 +33,19 @@ const LOCAL_NAMES = ['localhost', 'host.docker.internal', 'host.containers.inter
 export function createGate(options: AccessOptions): (request: IncomingMessage) => Checked {
   const { address, tokens } = options;
   const isKnownHost = hostChecker(options);
-  const admit = (host: string | undefined, scope: Scope | undefined) => {
+  const admit = (host: string | undefined, verdict: Verdict) => {
     // On a network the share has names that it cannot know, such as a cluster's, so a valid token may use any name.
-    if (!isKnownHost(host) && (address.local || !scope)) throw UNKNOWN_HOST;
-    return scope;
+    if (!isKnownHost(host) && (address.local || !isValid(verdict))) throw UNKNOWN_HOST;
+    return verdict;
   };
   return ({ headers: { host, authorization } }) => {
     const checked = tokens ? tokens.check(presentedToken(authorization)) : ANYONE;
-    return checked instanceof Promise ? checked.then((scope) => admit(host, scope)) : admit(host, checked);
+    return checked instanceof Promise ? checked.then((verdict) => admit(host, verdict)) : admit(host, checked);
   };
+}
+
+export function isValid(verdict: Verdict): verdict is Scope {
+  return verdict !== undefined && !('lapsed' in verdict);
 }
 
 function presentedToken(authorization = ''): string {

@@ -6,7 +6,7 @@ import { explain, hasCode } from '../support/error.ts';
 import { LIMITS } from '../support/limits.ts';
 import { inTurn } from '../support/pause.ts';
 import { formatBytes } from '../support/text.ts';
-import { UNAUTHORIZED } from './access.ts';
+import { isValid, UNAUTHORIZED } from './access.ts';
 import { noteArrival } from './changes.ts';
 import { isConditional } from './conditions.ts';
 import { createPropertySender } from './dav/propfind.ts';
@@ -20,7 +20,7 @@ import { jsonReply, Refusal, type Reply, replyOf, send, textReply } from './repl
 import { createReporter } from './report.ts';
 import type { Scope } from './scope.ts';
 import { createSupplyDesk, LOCK_BYTES, type Supply } from './supply.ts';
-import type { Checked } from './tokens.ts';
+import type { Checked, Verdict } from './tokens.ts';
 import { type AppOptions, createApp, locateFor } from './web/app.ts';
 
 const ALLOW = { Allow: READ_METHODS.join(', ') };
@@ -71,12 +71,15 @@ export function createHandler(options: HandlerOptions): RequestListener {
     }
   };
 
-  function route(request: IncomingMessage, response: ServerResponse, scope: Scope | undefined): void {
+  function route(request: IncomingMessage, response: ServerResponse, scope: Verdict): void {
     if (isHealthCheck(request)) {
       answer(response, HEALTH);
       return;
     }
-    if (!scope) throw UNAUTHORIZED;
+    if (!isValid(scope)) {
+      report.miss(request, response, scope);
+      throw UNAUTHORIZED;
+    }
     const { method = '', url = '', headers } = request;
     if (method === 'POST' && ['/-/sets', '/-/bulk'].includes(pathPart(url))) {
       start(response, () => post(response, scope));

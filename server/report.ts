@@ -3,6 +3,7 @@ import { type Logger, pino } from 'pino';
 import { SkillmountError } from '../support/error.ts';
 import type { Metrics } from './metrics.ts';
 import { pathPart } from './path.ts';
+import type { Lapsed } from './tokens.ts';
 
 export type LogLevel = 'debug' | 'info' | 'warn' | 'error' | 'silent';
 
@@ -13,7 +14,7 @@ const SECRET = /(?<![0-9a-f])[0-9a-f]{32,63}(?![0-9a-f])|eyJ[\w.-]+/gi;
 export interface Reporter {
   hit(request: IncomingMessage, status: number): void;
   /** Any other request. It is reported when its response closes. */
-  miss(request: IncomingMessage, response: ServerResponse): void;
+  miss(request: IncomingMessage, response: ServerResponse, token?: Lapsed): void;
   failure(request: IncomingMessage, error: unknown): void;
 }
 
@@ -38,7 +39,7 @@ export function createReporter(log: Logger, metrics: Metrics): Reporter {
       metrics.countHit(request.method ?? '');
       if (logsAll) log.debug({ ...describe(request), status, from: 'memory' }, 'request');
     },
-    miss(request, response) {
+    miss(request, response, token) {
       if (watched.has(response)) return;
       const started = performance.now();
       watched.add(response);
@@ -49,7 +50,7 @@ export function createReporter(log: Logger, metrics: Metrics): Reporter {
         metrics.countMiss(request.method ?? '', status, ms / 1000);
         // A client that has sent no token yet is only asking how to sign in.
         const refused = status === 403 || (status === 401 && request.headers.authorization !== undefined);
-        if (refused) log.warn({ ...describe(request), status }, 'refused');
+        if (refused) log.warn({ ...describe(request), status, token: token?.name, cause: token?.lapsed }, 'refused');
         else if (logsAll) log.debug({ ...describe(request), status, from: 'store', ms: Math.round(ms) }, 'request');
       });
     },

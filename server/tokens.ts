@@ -7,8 +7,15 @@ import { deriveSetToken, readToken } from '../support/token.ts';
 import { following } from './changes.ts';
 import { MACHINE, type Policy, type Scope } from './scope.ts';
 
-/** The scope of a valid token. It is a promise only the first time that a named token is seen. */
-export type Checked = Scope | undefined | Promise<Scope | undefined>;
+/** A named token that has a good signature, but is valid no longer. */
+export interface Lapsed {
+  name: string;
+  lapsed: 'expired' | 'revoked';
+}
+
+/** Nothing for a token that this share did not make. It is a promise only the first time that a named token is seen. */
+export type Checked = Verdict | Promise<Verdict>;
+export type Verdict = Scope | Lapsed | undefined;
 
 export interface Tokens {
   check(presented: string): Checked;
@@ -40,7 +47,11 @@ function createChecker(secret: string | undefined, isRevoked: (scope: Scope) => 
 
   const checkNamed = (presented: string): Checked => {
     const known = named.get(presented);
-    if (known) return Date.now() < known.expires && !isRevoked(known.scope) ? known.scope : undefined;
+    if (known) {
+      const { scope, expires } = known;
+      if (isRevoked(scope)) return { name: scope.name, lapsed: 'revoked' };
+      return Date.now() < expires ? scope : { name: scope.name, lapsed: 'expired' };
+    }
     return verifyToken(secret, presented).then((token) => {
       if (!token) return undefined;
       const { expires, ...scope } = token;

@@ -44,7 +44,7 @@ const MOST_REDIRECTS = 10;
  * that broke off, or if it throws an `unreachable` error that has no cause. It gets a busy status only at the last attempt.
  */
 export async function request<T>(context: Context, options: HttpRequest, read: Read<T>): Promise<T> {
-  const pauses = options.retry === 'never' ? [] : [...PAUSES];
+  const pauses = PAUSES.slice(0, options.retry === 'never' ? 0 : context.retries);
   for (;;) {
     const pause = pauses.shift();
     let asked = 0;

@@ -32,10 +32,10 @@ export function signToken(secret: string, { id, name, sources, set, expires }: N
   return new SignJWT(claims).setProtectedHeader({ alg: 'HS256' }).sign(keyOf(secret));
 }
 
-/** Gives nothing for a token that is malformed, has expired, or was signed with another secret. */
+/** Gives nothing for a token that is malformed or was signed with another secret. The caller must check `expires`. */
 export async function verifyToken(secret: string, token: string): Promise<NamedToken | undefined> {
   try {
-    const options = { algorithms: ['HS256'], requiredClaims: ['jti', 'sub', 'exp'] };
+    const options = { algorithms: ['HS256'], requiredClaims: ['jti', 'sub', 'exp'], currentDate: new Date(0) };
     const { jti, sub, exp, sources, set } = (await jwtVerify<Claims>(token, keyOf(secret), options)).payload;
     return { id: jti, name: sub, sources, set, expires: new Date(exp * 1000).toISOString() };
   } catch (error) {

@@ -57,12 +57,11 @@ export function createSetMaker(maker: SetMaker): Supply['makeSet'] {
     const refused = refuse(maker, pins, scope);
     if (refused) return refused;
     const set = setDigest(pins);
-    // Each skill is hashed once for this lock, and not again when the set is linked.
-    const make = () => gather({ ...maker, context: { ...maker.context, intact: new Set() } }, pins, scope, contents);
+    // With `intact`, each skill is hashed once for this lock, and not again when the set is linked.
+    const context = { ...(maker.upstream?.forClient() ?? maker.context), intact: new Set<string>() };
+    const make = () => gather({ ...maker, context }, pins, scope, contents);
     // Most jobs ask for a set that is there, and nothing is written for them that `gc` could take.
-    return contents.shows(scope, 'sets', set)
-      ? make()
-      : withClaim(maker.context, [set, ...pins.flatMap(digestsOf)], make);
+    return contents.shows(scope, 'sets', set) ? make() : withClaim(context, [set, ...pins.flatMap(digestsOf)], make);
   };
   return async (lock, scope, contents) => {
     const outcome = await answer(lock, scope, contents);

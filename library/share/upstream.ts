@@ -19,11 +19,15 @@ export interface Upstream {
   url: string;
   /** Whether it is a share, and not a registry or a folder. */
   isShare: boolean;
+  /** The context in which to ask it for one client. */
+  forClient(): Context;
   copySet(set: Digest): Promise<void>;
 }
 
 /** How often a replica asks for new blocks and revocations, and how long it remembers that a set was not there. */
 const REFRESH_MS = 5000;
+/** How long a share may stay silent when it did not answer the last request for its blocks either. */
+const DOWN_TIMEOUT_MS = 2000;
 
 /** Gives nothing for a registry or a folder, which has no policy and knows no sources. */
 export function parseUpstream(context: Context, url: string): ShareAddress | undefined {
@@ -31,12 +35,17 @@ export function parseUpstream(context: Context, url: string): ShareAddress | und
 }
 
 /** Resolves once the share behind has been asked for its blocks, so that a new replica never serves without them. */
-export async function openUpstream(context: Context, log: Logger, url: string, onGrowth?: () => void) {
-  const share = parseUpstream(context, url);
-  if (share) await followBlocks(context, log, share);
+export async function openUpstream(own: Context, log: Logger, url: string, onGrowth?: () => void) {
+  const share = parseUpstream(own, url);
+  const isDown = share && (await followBlocks(own, log, share));
+  // A client tries again by itself, and would wait for all our attempts in each of its own. One retry is left for a kept
+  // connection that the other end has closed.
+  const forClient = (): Context =>
+    isDown?.() ? { ...own, retries: 0, timeout: Math.min(own.timeout, DOWN_TIMEOUT_MS) } : { ...own, retries: 1 };
   // Each digest that is asked for in vain would otherwise cost a request to the share behind.
   const tried = new LRUCache<Digest, true>({ max: 10_000, ttl: REFRESH_MS });
   const copy = async (set: Digest) => {
+    const context = forClient();
     const entries = await downloadSetIndex(context, url, set);
     if (share) await copySightings(context, share, set);
     // The caller asks by digest and makes no claim about sources, so `allow_sources` has nothing to check.
@@ -55,7 +64,7 @@ export async function openUpstream(context: Context, log: Logger, url: string, o
     });
     tried.set(set, true);
   };
-  return { url, isShare: share !== undefined, copySet } satisfies Upstream;
+  return { url, isShare: share !== undefined, forClient, copySet } satisfies Upstream;
 }
 
 /** A source token works on a replica only for the skills whose sources the replica has been told. */
@@ -68,7 +77,8 @@ async function copySightings(context: Context, share: ShareAddress, set: Digest)
   recordVouched(context, sightings);
 }
 
-async function followBlocks(context: Context, log: Logger, share: ShareAddress): Promise<void> {
+/** Gives a function that says whether the last request failed. */
+async function followBlocks(context: Context, log: Logger, share: ShareAddress): Promise<() => boolean> {
   const { signal } = context;
   const client = { context: { ...context, timeout: Math.min(context.timeout, REFRESH_MS) }, share };
   let isDown = false;
@@ -87,4 +97,5 @@ async function followBlocks(context: Context, log: Logger, share: ShareAddress):
   void (async () => {
     while (await sleep(REFRESH_MS, true, { signal, ref: false }).catch(() => false)) await refresh();
   })();
+  return () => isDown;
 }

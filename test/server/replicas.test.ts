@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { createServer } from 'node:net';
+import { createServer } from 'node:http';
 import { describe, test } from 'node:test';
 import { listen } from '../helpers/git-servers.ts';
 import { needs, tool } from '../helpers/needs.ts';
@@ -68,6 +68,22 @@ describe('replicas', { concurrency: 2 }, () => {
     await origin.stop();
     await world.ok(red, 'place', first.job());
     await world.fails(blue, 'place', /secret is blocked/, first.job());
+  });
+
+  test('answer a miss after two attempts when the share behind them is down, and leave waiting to the client', async (t) => {
+    const { world, ...team } = await createTeam(t);
+    const red = await team.project('r', 'red/skills --all');
+    const asked = [];
+    const down = createServer((request, response) => {
+      if (request.url === '/-/policy') return response.end('{}');
+      asked.push(request.method);
+      request.socket.destroy();
+    });
+    const { url, token } = await team.share(['--from', `http://${await listen(world, down)}`], team.machine());
+    const { get, ask } = clientOf(url, token);
+    assert.equal((await get(`/sets/${'0'.repeat(64)}/`)).status, 502);
+    assert.equal((await ask('POST', '/-/sets', { body: team.lockOf(red) })).status, 502);
+    assert.deepEqual(asked, ['GET', 'GET', 'POST', 'POST']);
   });
 
   test('read through to a registry, by lock and by digest', needs('docker-registry'), async (t) => {

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { isUnder, parsePrefix } from '../../support/prefix.ts';
 import { createTeam, digestIn } from '../helpers/team.ts';
 import { createWorld, eventually, skillText, write } from '../helpers/world.ts';
-import { clientOf } from './share.ts';
+import { clientOf, logOf } from './share.ts';
 
 describe('named tokens', { concurrency: 2 }, () => {
   test('take prefixes as --pull does, with commas, and warn of one that lacks its host', async (t) => {
@@ -51,6 +51,11 @@ describe('named tokens', { concurrency: 2 }, () => {
     const unsigned = `${Buffer.from('{"alg":"none"}').toString('base64url')}.${claims}.`;
     for (const bad of [unsigned, `${head}.${ci.split('.')[1]}.${signature}`, 'eyJ'])
       assert.deepEqual(await statuses(bad), [401, 401]);
+    // A token whose signature is wrong may claim any name, so it gets none.
+    const refusals = () => logOf(shares[1]).filter(({ status }) => status === 401);
+    await eventually(() => refusals().filter(({ token }) => !token).length === 3);
+    const named = new Set(refusals().flatMap(({ token, cause }) => (token ? `${token} ${cause}` : [])));
+    assert.deepEqual([...named], ['brief expired', 'ci revoked']);
     write(world.path('secrets'), { 'tokens.json': '{' });
     assert.deepEqual(await statuses(ci), [500, 500]);
     await mint('--rotate');
