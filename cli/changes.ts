@@ -25,7 +25,7 @@ export function describeChanges(changes: readonly SkillChange[]): string[] {
   return paragraphs.flatMap((paragraph) => (paragraph.length > 0 ? ['', ...paragraph] : [])).slice(1);
 }
 
-/** What a reviewer must not miss. Each kind stands together, so that a long list of one cannot hide among the others. */
+/** What a reviewer must not miss. Lines are grouped by kind, so that a rare kind is not lost among the others. */
 export function highlights(changes: readonly SkillChange[], quote: Quote): string[] {
   const value = (text: string | null) => (text === null ? 'none' : quote(summary(text, LONGEST_VALUE)));
   const origin = ({ source, plugin }: PinnedSkill) =>

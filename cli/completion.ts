@@ -100,7 +100,7 @@ function valuesOf(parameter: Argument | Option, valueName: string): Candidate[] 
   return PATH.test(valueName) ? undefined : [];
 }
 
-/** Offers names without descriptions. A lock's names are checked when it is read, but a description is a stranger's text. */
+/** Offers names alone. They are checked when the lock is read, but a description is a stranger's text. */
 async function pinnedSkills(cwd: string | undefined): Promise<Candidate[]> {
   try {
     return (await list({ cwd })).skills.map(({ name }) => [name]);

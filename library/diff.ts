@@ -20,7 +20,7 @@ async function baseOf(context: Context, worktree: Worktree): Promise<Base> {
   throw new SkillmountError('not-found', 'there is no base branch to compare with', 'name a ref: skillmount diff HEAD');
 }
 
-/** A ref means what it means to `git diff`. `findBase` is not used, since it takes the upstream of a branch that is behind. */
+/** Reads a ref as `git diff` does. `findBase` would take the upstream of a branch that is behind. */
 async function commitOf(context: Context, ref: string): Promise<Base> {
   const args = ['rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`];
   const commit = (await git(context, args, { accept: [1, 128] })).stdout.toString().trim();

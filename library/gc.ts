@@ -26,7 +26,7 @@ import { formatBytes, groupBy } from '../support/text.ts';
 
 export interface GcOptions extends Options {
   dryRun?: boolean;
-  /** Keep what was placed, fetched or served within this long, such as `12h`. Default: `30d`, unless `maxSize` is given. */
+  /** Keep what was placed, fetched or served within this long, such as `12h`. Default without `maxSize`: `30d`. */
   olderThan?: string;
   /** Remove the least recently used until the rest fits in this size, such as `5G`. */
   maxSize?: string;

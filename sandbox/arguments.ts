@@ -39,8 +39,8 @@ export function sandboxArguments(sandbox: Sandbox): string[] {
     // outside. Processes and the network stay shared, so the terminal and local servers work as they always do.
     ['--unshare-user', '--cap-drop', 'ALL', '--die-with-parent', '--bind', '/', '/'],
     ['--uid', String(process.getuid?.()), '--gid', String(process.getgid?.())],
-    // Each is made a mount point, which cannot be renamed, so the command cannot move it away and put its own there. The
-    // deepest comes first and the next covers it, since a bind that stays on top would fail hard links and renames across it.
+    // A mount point cannot be renamed, so the command cannot move one of these away and put its own there. Each bind
+    // covers the deeper ones before it, since hard links and renames would fail across a bind that stayed on top.
     inPlace('--bind', unmovable),
     // The disks and the kernel's settings belong to uid 0, which needs no capability to write them.
     ['--dev', '/dev'],

@@ -87,7 +87,7 @@ function inPlace(folder: string): ContainerMount {
   return { source: folder, target: folder, readOnly: false };
 }
 
-/** Mounts that hide a home inside the checkout, as in CI. Otherwise the container would get the token and the whole cache. */
+/** Mounts that hide a home inside the checkout, as in CI. The container would otherwise get the token and the cache. */
 function covers(
   context: Context,
   worktree: Worktree,

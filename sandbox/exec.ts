@@ -61,7 +61,7 @@ export async function exec(context: Context, options: ExecOptions): Promise<Exec
   const worktree = await openWorktree(context);
   checkApart(context, worktree);
   const placed = await placeOrFail(context, worktree, { ...options, command: options.selfCommand }, 'again');
-  // A global skill with a pin's name is hidden, so that the pin wins. One that leads into the worktree must stay visible.
+  // A global skill with a pin's name is hidden, so that the pin wins. One that leads into the worktree stays visible.
   const shadows = findShadows(context, placed)
     .map(({ path }) => path)
     .filter((path) => !isWithin(worktree.root, realPath(path)));

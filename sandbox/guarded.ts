@@ -49,7 +49,7 @@ export function guardedPaths(
   };
 }
 
-/** Hooks run skillmount's own files outside the sandbox. A copy inside the worktree stays writable, for builds and installs. */
+/** Hooks run skillmount's own files outside the sandbox. A copy in the worktree stays writable, for builds there. */
 function commandPaths(self: readonly string[]): string[] {
   return self.filter(isAbsolute).map((path) => realPath(path).replace(/(\/dist)\/cli\/main\.cjs$/, '$1'));
 }

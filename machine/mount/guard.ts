@@ -69,7 +69,7 @@ export async function findOwnMount(context: Context): Promise<OwnMount | undefin
   );
 }
 
-/** Finds where the cache is bound, in the mount table. The home has no record of it, since root may have made the bind. */
+/** Looks in the mount table for a bind of the cache. The home has no record of one, since root may have made it. */
 async function findOwnBind(context: Context): Promise<string | undefined> {
   const cache = realPath(cacheOf(context.home).root);
   const binds = (await readTable(context)).filter(

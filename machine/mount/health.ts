@@ -9,7 +9,7 @@ import { runTool } from './tools.ts';
 
 export type Share = Pick<SavedMount, 'url' | 'token' | 'caFile' | 'local'>;
 
-/** Says why a WebDAV mount is dead, if it is. With no `saved`, another user made the mount, so we cannot ask its share. */
+/** Says why a WebDAV mount is dead, if it is. Without `saved` it is another user's, and we cannot ask its share. */
 export async function diagnose(
   context: Context,
   method: ShareMethod,
@@ -35,7 +35,7 @@ export async function diagnose(
   return dead(`${method} ${silence}`, isOurs ? 'run: skillmount mount' : theirs);
 }
 
-/** Whether `mount` cannot bring this share back. It starts only plain shares, and one would take the port of a TLS share. */
+/** Whether this is a TLS share that is down. `mount` can start only a plain one, which would take its port. */
 export function isBeyondMount({ url }: Share, fault: SkillmountError): boolean {
   return url.startsWith('https:') && fault.code === 'unreachable';
 }
@@ -63,7 +63,7 @@ export async function propfindStatus(context: Context, share: Share, path: strin
   return request({ ...context, timeout: patience(context) }, { ...propfind, retry: 'never' }, ({ status }) => status);
 }
 
-/** Says how the FUSE helper fails, if it does. statfs is never cached, so it reaches the helper; a child calls it, as it may hang. */
+/** Says how the FUSE helper fails, if it does. statfs always reaches it, and may hang, so a child makes the call. */
 async function askHelper(context: Context, aboutShare: boolean): Promise<string | undefined> {
   const { env, signal, mountPoint } = context;
   const options = { env: { ...env, LC_ALL: 'C' }, signal, idleTimeout: patience(context) };

@@ -1,5 +1,5 @@
 // Another user can place from a cache that its owner has mounted, but cannot write to that cache. So that user leaves a
-// lease in the machine's shared temporary folder: an empty file whose name says which set is in use, at which mount point.
+// lease in the machine's shared temporary folder: an empty file whose name gives the mount point and the set in use.
 import { lutimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Digest, isDigest, sha256 } from '../../cache/digest.ts';

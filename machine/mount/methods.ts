@@ -4,7 +4,6 @@ import { closeSync, existsSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { cacheOf } from '../../cache/layout.ts';
 import type { Context } from '../../support/context.ts';
-import { removeTree } from '../../support/files.ts';
 import { HOME_NAMES, inHome } from '../../support/paths.ts';
 import { waitUntil } from '../../support/wait.ts';
 import { replaceFile, withTemporary } from '../../support/write.ts';
@@ -36,14 +35,10 @@ export function detach(context: Context, method: Method, target: string): Promis
   return callSystem(context, ['umount', '-i', '-c', '-l', target], { elevate: true });
 }
 
-export function removeClientFiles(home: string): void {
-  for (const name of ['davfs2Settings', 'rcloneCache'] as const) removeTree(inHome(home, name));
-}
-
 async function attachDavfs2(context: Context, target: string, { url, token, caFile }: Share): Promise<void> {
   const { home, signal } = context;
   const hint = 'mount without root: skillmount mount --method rclone';
-  // davfs2 refuses to start while its last pid file is there. It removes that soon after an unmount, but not if it is killed.
+  // davfs2 will not start beside its last pid file. It removes that soon after an unmount, but not if it is killed.
   const pidFile = `/var/run/mount.davfs/${target.slice(1).replaceAll('/', '-')}.pid`;
   if (!(await waitUntil({ timeout: 500, signal }, () => !existsSync(pidFile)))) {
     await callSystem(context, ['rm', '-f', pidFile], { elevate: true });

@@ -1,6 +1,6 @@
 // A file in the home keeps what the mount table cannot say about a WebDAV mount, and proves that this home made it.
 
-import { readIfExists, unlinkIfExists } from '../../support/files.ts';
+import { readIfExists } from '../../support/files.ts';
 import { inHome } from '../../support/paths.ts';
 import { hasShape, parseJson } from '../../support/shape.ts';
 import { replaceFile } from '../../support/write.ts';
@@ -28,8 +28,4 @@ export function readSavedMount(home: string): SavedMount | undefined {
 
 export function saveMount(home: string, saved: SavedMount): void {
   replaceFile(inHome(home, 'savedMount'), `${JSON.stringify(saved)}\n`, { mode: 0o600, flush: true });
-}
-
-export function forgetMount(home: string): void {
-  unlinkIfExists(inHome(home, 'savedMount'));
 }

@@ -25,7 +25,7 @@ const DELETED = '//deleted';
 
 export async function readMountState(context: Context): Promise<MountState> {
   const { home, mountPoint } = context;
-  // On macOS, reading the mount table starts a program. Only our own `mount` mounts there, so the saved mount is asked first.
+  // On macOS, reading the mount table starts a program. There only we mount here, so no saved mount means no mount.
   const entry = process.platform === 'darwin' && !readSavedMount(home) ? undefined : await findMount(context);
   const method = entry && shareMethodOf(entry);
   if (method) {
@@ -76,7 +76,7 @@ function savedFor({ home, mountPoint }: Context, entry: MountEntry): SavedMount 
   return saved.mountPoint === mountPoint || realPath(saved.mountPoint) === entry.target ? saved : undefined;
 }
 
-/** A bind shows `sets` as a folder. With nothing mounted it is a link, made by the first home to use the mount point. */
+/** In a bind, `sets` is a folder. With nothing mounted it is a link to the cache of the first home that placed here. */
 function inspectFolder({ home, mountPoint }: Context): MountState {
   const sets = join(mountPoint, 'sets');
   const own = join(cacheOf(home).root, 'sets');

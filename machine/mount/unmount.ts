@@ -1,9 +1,11 @@
 import type { Context, Options } from '../../support/context.ts';
+import { removeTree } from '../../support/files.ts';
+import { inHome } from '../../support/paths.ts';
 import { warnOfStrandedLinks } from './confirm.ts';
 import { findOwnMount, type OwnMount, withMountPoint } from './guard.ts';
-import { detach, type Method, removeClientFiles } from './methods.ts';
+import { detach, type Method } from './methods.ts';
 import { type Placed, prepareMountPoint } from './mount-point.ts';
-import { forgetMount, readSavedMount } from './saved.ts';
+import { readSavedMount } from './saved.ts';
 import { closeShare } from './share.ts';
 
 export interface Unmounted {
@@ -29,6 +31,5 @@ export async function release(context: Context, mounted: OwnMount | undefined): 
     await detach(context, mounted.method, mounted.target);
     prepareMountPoint(context);
   }
-  removeClientFiles(context.home);
-  forgetMount(context.home);
+  for (const name of ['davfs2Settings', 'rcloneCache', 'savedMount'] as const) removeTree(inHome(context.home, name));
 }

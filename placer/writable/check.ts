@@ -9,7 +9,7 @@ import { isWithin, lstatIfExists } from '../../support/files.ts';
 import { shellQuote } from '../../support/text.ts';
 import type { PlacementRecord } from '../records/format.ts';
 
-/** Names each copy in which a pinned file has changed. A skill may add what it likes, since that is why it is a copy. */
+/** Names each copy in which a pinned file has changed. New files are fine, since adding some is what a copy is for. */
 export function checkCopies(context: Context, { set, skills, links }: PlacementRecord, folder: string) {
   return skills.flatMap(({ name }) => {
     const copy = join(folder, name);

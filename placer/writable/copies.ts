@@ -44,7 +44,7 @@ export async function updateCopies(
   if (!lstatIfExists(copies.saves)) makeFolder(copies.saves, 0o755);
   for (const each of [folder, join(folder, ORIGINS)]) makeRealFolder(each);
   for (const name of listIfExists(folder)) {
-    // What a skill has written beside itself stays.
+    // A file that a skill has written beside its own folder is not ours, and stays.
     const isOurs = isOurLink(join(folder, name)) || originOf(folder, name);
     if (isOurs && !skills.some((skill) => skill.name === name)) await retire(context, copies, name);
   }
@@ -113,7 +113,7 @@ async function makeCopy(
   renameSync(draft, join(folder, name));
 }
 
-/** Clears a name. Whatever has changed, or was never ours, is saved. */
+/** Takes away what has this name among the copies. If it has changed, or was never ours, it is saved elsewhere. */
 export async function retire({ warn }: Context, copies: CopiesFolder, name: string): Promise<void> {
   const folder = copies.path;
   const path = join(folder, name);

@@ -25,7 +25,7 @@ export interface Writable {
 }
 
 /**
- * The git folder is best, because it goes wherever the repository goes. But Gemini CLI reads nothing under a `.git` within
+ * The git folder is best, because it moves with the repository. But Gemini CLI reads nothing under a `.git` within
  * its workspace, so for the agents of its folder a main checkout's copies are in the home.
  */
 export function chooseCopiesFolder(home: string, worktree: Worktree, agents: readonly string[]): CopiesFolder {

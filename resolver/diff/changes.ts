@@ -58,7 +58,7 @@ export async function describeChanges(
   for (const pair of pairs) {
     const { name, from, to } = pair;
     const compared = compareSkills(cache, rewritten.has(pair) ? pair : { name });
-    // If the old content is lost, the new is shown whole, so that rewriting a source's history hides nothing from review.
+    // If the old content is lost, the new is shown whole, so that a rewritten history hides nothing from review.
     const shown = compared ?? compareSkills(cache, { name, to });
     changes.push({
       name,

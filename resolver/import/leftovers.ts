@@ -82,7 +82,7 @@ function whyNeeded({ lock, taken, isWhole }: Outcome): string | undefined {
   return taken.some(({ unsafe }) => unsafe.size > 0) ? 'it says where the kept copies came from' : undefined;
 }
 
-/** Where every entry of a folder goes, the folder is named instead. Removing it also makes room for the link to the set. */
+/** Names a folder in place of its entries if all of them go. Removing it also makes room for the link to the set. */
 function wholeFolders(root: string, paths: string[]): string[] {
   return [...groupBy(paths, (path) => posix.dirname(path))].flatMap(([folder, inside]) =>
     listIfExists(join(root, folder)).length === inside.length ? folder : inside,

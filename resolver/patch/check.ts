@@ -5,7 +5,7 @@ import type { Disagreement, Project } from '../project/project.ts';
 import type { ProjectLocation } from '../repository.ts';
 import { readPatch } from './stored.ts';
 
-/** The patch files that are not as the lock has them. Their skills cannot be placed on a machine with an empty cache. */
+/** The patch files that differ from the lock. Their skills could not be placed on a machine with an empty cache. */
 export async function checkPatches(
   context: Context,
   location: ProjectLocation,

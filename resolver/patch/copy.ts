@@ -14,7 +14,7 @@ import type { Worktree } from '../repository.ts';
 import { type Files, readFolder, writeFolder } from './files.ts';
 import { applyPatch, formatPatch } from './format.ts';
 
-/** What a copy was made from. If the pin moves while the copy is open, this tells the user's edits from the pin's changes. */
+/** What a copy was made from. If the pin moves meanwhile, this tells the user's edits from the pin's changes. */
 export interface Origin {
   pin: Pin;
   /** The pin's content. It is kept here, since `gc` may take it from the cache. */

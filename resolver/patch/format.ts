@@ -1,5 +1,5 @@
-// A patch file is a diff in git's layout that survives a checkout with CRLF, and tools that trim the ends of lines. So a
-// carriage return is written as ␍, and ␊ follows a space or tab that ends a line. A binary file is stored whole, in base64.
+// A patch file is a diff in git's layout. It must survive a checkout with CRLF and tools that trim lines, so a carriage
+// return is written as ␍, and ␊ follows a space or tab that ends a line. A binary file is stored whole, in base64.
 import { isUtf8 } from 'node:buffer';
 import { applyPatch as applyHunks, FILE_HEADERS_ONLY, formatPatch as formatHunks, structuredPatch } from 'diff';
 import { SkillmountError } from '../../support/error.ts';

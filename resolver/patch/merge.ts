@@ -3,7 +3,7 @@ import { cacheOf, withScratch } from '../../cache/layout.ts';
 import type { Context } from '../../support/context.ts';
 import { git, gitFailure } from '../../support/git.ts';
 import { createFile } from '../../support/write.ts';
-import { changedPaths, type File, type Files, isSame } from './files.ts';
+import { changedPaths, type File, type Files } from './files.ts';
 import { isText } from './format.ts';
 
 export interface Merged {
@@ -23,10 +23,6 @@ export async function merge(context: Context, base: Files, ours: Files, theirs: 
   for (const path of changedPaths(base, ours)) {
     const [original, edited, newer] = [base.get(path), ours.get(path), theirs.get(path)];
     const set = (file: File | undefined) => (file ? files.set(path, file) : files.delete(path));
-    if (isSame(original, newer) || isSame(edited, newer)) {
-      set(edited);
-      continue;
-    }
     const modeFrom = edited?.executable === original?.executable ? newer : edited;
     const executable = (modeFrom ?? edited ?? newer)?.executable ?? false;
     const merged = await mergeContent(context, original?.bytes, edited?.bytes, newer?.bytes);

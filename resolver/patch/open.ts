@@ -25,7 +25,7 @@ export interface EditableCopy {
   path: string;
 }
 
-/** With `merge`, the copy holds the patch merged into what `update` would pin. A copy with edits is handed back as it is. */
+/** With `merge`, the copy has the patch merged into what `update` would pin. An edited copy is handed back as it is. */
 export async function patch(
   context: Context,
   options: PatchOptions & AgeOptions & { merge?: boolean },

@@ -39,7 +39,7 @@ export async function publishPatched(context: Context, location: ProjectLocation
   recordOrigins(context, location, [...pins]);
 }
 
-/** A patch's text, whatever a checkout or an editor did to the ends of its lines. `path` is from the repository's root. */
+/** A patch's text, whatever a checkout or an editor did to its line ends. `path` is from the repository's root. */
 export async function readPatch(
   context: Context,
   location: ProjectLocation,

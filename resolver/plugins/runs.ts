@@ -18,7 +18,7 @@ export async function findRuns(plugin: SkillTree): Promise<PluginRun[]> {
     return bytes && parseJson(bytes, path);
   };
   const manifest = objectOf(await read(PLUGIN_MANIFEST));
-  /** The manifest has `declared` definitions, or paths of files with them. The `usual` file is read even if it is not named. */
+  /** `declared` holds definitions, or paths of files that do. The `usual` file is read even if it is not declared. */
   const definitions = async (declared: unknown, usual: string, wrapper: string) => {
     const found: unknown[] = [];
     for (const item of new Set([usual, ...listOf(declared)].map((one) => innerPath(one) ?? one))) {

@@ -5,7 +5,7 @@ import { expandTilde } from '../../support/env.ts';
 import { isWithin, realPath, slashed } from '../../support/files.ts';
 import { mainCheckout, type ProjectLocation, type Worktree } from '../repository.ts';
 
-/** How the manifest spells a path that the user typed: from the repository's root if it was relative, or lies inside. */
+/** How the manifest spells a typed path. One that is relative, or inside the repository, starts from the root. */
 export function storedPath(context: Context, worktree: Worktree, typed: string): string {
   const folder = realPath(resolve(context.cwd, expandTilde(typed, context.env)));
   const main = mainCheckout(worktree);

@@ -34,9 +34,10 @@ export function withSource<T>(
 }
 
 /**
- * The versions that a source's ref could mean, with their dates. Nothing for a source without history, such as a folder.
+ * The versions that a source's ref could mean, with their dates. A source without history gives nothing.
  * - A range on a repository: every tag, in no order.
- * - A branch: its first-parent commits, newest first, as far as the first from `since` or earlier. A tag or commit: that one.
+ * - A branch: its first-parent commits, newest first, down to the first that is as old as `since`.
+ * - A tag or a commit: that one.
  * - A package: the versions within its range, or up to its dist-tag, best first.
  */
 export function listVersions(
@@ -61,7 +62,7 @@ export function isAt(opened: OpenSource, pin: Resolution & { path: string }): bo
   return Boolean(commit ?? integrity) && commit === pin.commit && integrity === pin.integrity && tag === pin.tag;
 }
 
-/** A stranger's manifest or lock can name any path on this machine. One outside the repository must have been added here. */
+/** A stranger's manifest can name any path on this machine. One outside the repository must have been added here. */
 export function mayReadUnasked(context: Context, location: ProjectLocation, item: Stored): boolean {
   if (!isLocal(sourceOf(item)) || ownFolder(item.source)) return true;
   return isTrustedPath(context, localFolder(context, location, item.source));

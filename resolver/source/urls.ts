@@ -6,7 +6,7 @@ export const ARCHIVE = /\.(skill|zip|tgz|tar|tar\.gz)$/i;
 /** Hosts that serve repositories, and no sites. */
 export const FORGE = /^(www\.)?(github\.com|gitlab\.com|bitbucket\.org|codeberg\.org)$/;
 
-/** Pages that show a folder or a file, matched against host and path. Each gives the repository, then `<ref>/<path>`. */
+/** Pages that show a folder or a file, by host and path. Each pattern gives the repository, then `<ref>/<path>`. */
 const PAGES = [
   // GitLab.
   /^(.+?)\/-\/(?:tree|blob|raw)\/(.+)$/,

@@ -72,7 +72,7 @@ export async function advanceEntry(context: Context, given: Job, entry: Manifest
       const skills = wanted.filter(({ plugin }) => !plugin);
       if (skills.length > 0 || takesAll) await moveSkills(context, job, opened, skills, result);
       for (const plugin of wanted) if (plugin.plugin) await movePlugin(context, job, opened, plugin, result);
-      // An entry without a ref gets the default branch's name, but only if all its pins have moved, and so have that ref.
+      // An entry without a ref gets the default branch's name, but only once all its pins have that ref too.
       if (result.pins.length === selectionOf(job.project, result.entry).length)
         result.entry = { ...result.entry, type: opened.type, ref: opened.ref };
     });
@@ -80,7 +80,7 @@ export async function advanceEntry(context: Context, given: Job, entry: Manifest
   return result;
 }
 
-/** The user is warned only of hooks and invisible characters that are new, and that needs the old content to compare with. */
+/** Only new hooks and invisible characters get a warning, so the old content is needed to compare with. */
 async function fetchPrevious(context: Context, { location }: Job, opened: OpenSource, wanted: Wanted[]) {
   const absent = wanted
     .flatMap(({ pin }) => (pin && (pin.plugin || !isAt(opened, pin)) ? upstreamOf(pin) : []))
@@ -132,7 +132,7 @@ function wantedOf({ project, named, staying }: Job, entry: ManifestEntry, select
     });
 }
 
-/** Naming a skill is consent to read its source. Otherwise a path that the user has not added is skipped, with a warning. */
+/** Naming a skill is consent to read its source. Otherwise a path that was not added here is skipped and named. */
 function mayRead(context: Context, { location, named }: Job, entry: ManifestEntry, wanted: Wanted[]): boolean {
   const { source } = entry;
   if (named || mayReadUnasked(context, location, entry)) return true;

@@ -20,18 +20,14 @@ export interface HeldBack {
   until: string | null;
 }
 
-interface Moves {
-  moves: { spec: OpenOptions; wanted: Wanted[] }[];
-  held: HeldBack[];
-}
-
 type Job = AgeOptions & { location: ProjectLocation };
 
 /** Groups the skills by the version that they move to. A pin that is ahead of its version is in no group, and stays. */
-export async function planMoves(context: Context, job: Job, spec: OpenOptions, wanted: Wanted[]): Promise<Moves> {
+export async function planMoves(context: Context, job: Job, spec: OpenOptions, wanted: Wanted[]) {
   const choose = await versionChooser(context, job.location, spec, job);
   const groups = wanted.length > 0 ? groupBy(wanted, ({ own }) => JSON.stringify(choose(own))).values() : [[]];
-  const plan: Moves = { moves: [], held: [] };
+  const moves: { spec: OpenOptions; wanted: Wanted[] }[] = [];
+  const held: HeldBack[] = [];
   for (const group of groups) {
     const choice = choose(group[0]?.own);
     const pins = group.flatMap(({ pin }) => pin ?? []);
@@ -42,13 +38,12 @@ export async function planMoves(context: Context, job: Job, spec: OpenOptions, w
     for (const same of groupBy(pins, ({ tag, commit }) => `${tag} ${commit}`).values())
       if (await isAhead(context, job.location, choice, same[0])) for (const pin of same) staying.add(pin);
     const moving = group.filter(({ pin }) => !staying.has(pin));
-    if (choice.spec && (moving.length > 0 || group.length === 0))
-      plan.moves.push({ spec: choice.spec, wanted: moving });
+    if (choice.spec && (moving.length > 0 || group.length === 0)) moves.push({ spec: choice.spec, wanted: moving });
 
     const behind = await behindHeld(context, job, spec, choice, group);
-    if (behind.length > 0) plan.held.push(heldBack(behind, spec.source, choice));
+    if (behind.length > 0) held.push(heldBack(behind, spec.source, choice));
   }
-  return plan;
+  return { moves, held };
 }
 
 /** The names of the skills that would move further without `minimum_age`. */

@@ -12,7 +12,7 @@ export interface PatchConflict {
   files: string[];
 }
 
-/** Applies each patch to its skill's new upstream. One that has not `moved` is patched again too, in case the file was edited. */
+/** Applies each patch to its skill's upstream, even if that has not `moved`, since the patch may have been edited. */
 export async function carryPatches(
   context: Context,
   job: Job,

@@ -53,7 +53,7 @@ export async function update(context: Context, options: UpdateOptions, worktree:
 
     const job = { location, project, named, allowInvisible, minimumAge };
     const { results, patched, conflicts } = await advanceAll(context, job, skipConflicts);
-    // Results are looked up by the entry's content, so an entry that another command has changed meanwhile is left alone.
+    // Results are keyed by the entry's content, so an entry that another command changes meanwhile is left alone.
     const byEntry = new Map(project.entries.map((entry, at) => [JSON.stringify(entry), results[at]]));
     const record = (current: Project) => {
       const before = current.pins;
@@ -87,7 +87,7 @@ async function advanceAll(context: Context, job: Job, skipConflicts?: boolean) {
   const { patched, conflicts } = await carryPatches(context, job, moved);
   if (conflicts.length > 0 && !skipConflicts) throw conflicting(conflicts);
 
-  // A pin whose patch conflicts stays. Its entry may have changed with it, as by a rename upstream, so it is advanced again.
+  // A pin whose patch conflicts stays. Its move may have changed its entry, as a rename does, so that is redone.
   const staying = new Set(conflicts.map(({ name }) => name));
   const quiet = { ...context, warn() {} };
   for (const [at, entry] of entries.entries()) {

@@ -52,7 +52,7 @@ function read(item: Item) {
   const from = sourceOfItem(item);
   if (!from) return untakeable(label, 'it comes from a registry or a proxy, and the lock has no URL for it');
 
-  // The deployed files show best which skills APM took. Without them, the last part of each path in the subset names one.
+  // The deployed files show best which skills APM took. Without them, each path in the subset ends in a skill's name.
   const subset = new Map(item.skill_subset.map((path) => [posix.basename(path), path]));
   const deployed = deployed_files.flatMap((path) => DEPLOYED.exec(path)?.[2] ?? []);
   const names = [...new Set(deployed.length > 0 ? deployed : subset.keys())];
@@ -71,7 +71,7 @@ function read(item: Item) {
 
 function sourceOfItem(item: Item): Entry | undefined {
   const { anchored_local_path: anchored, resolved_url: url, resolved_hash: hash, constraint } = item;
-  // The `local_path` of a package that another one asked for is from that package's folder. The anchored one is from the root.
+  // `local_path` is relative to the package that asked for this one, and the anchored path to the project's root.
   const path = anchored ?? item.local_path;
   if (path) return { source: /^(\.\.?\/|[/~])/.test(path) ? path : `./${path}` };
   if (item.source === 'registry' || item.registry_prefix)

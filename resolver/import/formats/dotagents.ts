@@ -56,7 +56,7 @@ export function readDotagents(manifestFile: Saved | undefined, lockFile: Saved |
   const asLocked = ([name, item]: (typeof locked)[number]) =>
     readItem(name, item, lockedSchema, ({ source, resolved_url: url, resolved_path: path, ...rest }) => ({
       ...from(source),
-      // Only a repository has a `resolved_path`. Its URL is used, since the manifest that gives the default host may be absent.
+      // Only a repository has a path. Its URL is used, since the manifest, which has the default host, may be absent.
       ...(url && path !== undefined && !url.startsWith('https://github.com/') && { source: url, type: 'git' }),
       ...(rest.resolved_ref && { ref: rest.resolved_ref }),
       name,

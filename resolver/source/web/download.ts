@@ -33,7 +33,7 @@ export interface Access {
   onRedirect?(target: URL): void;
 }
 
-/** Credentials go only to the source's own origin. A host that it links to gets none, even if the user has a token for it. */
+/** Credentials go only to the source's own origin, even if the user has a token for a host that it links to. */
 export function accessTo(context: Context, { source, credentials }: FileSpec | SiteSpec): Access {
   const own = new URL(source);
   const token = tokenFor(context, own);

@@ -1,4 +1,4 @@
-// Sites with a well-known index: https://github.com/cloudflare/agent-skills-discovery-rfc. Each skill is one folder of the tree.
+// Sites with a well-known index (https://github.com/cloudflare/agent-skills-discovery-rfc), with a folder per skill.
 import * as z from 'zod';
 import { hasCode, SkillmountError } from '../../../support/error.ts';
 import { readChunks } from '../../../support/files.ts';
