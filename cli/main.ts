@@ -1,10 +1,10 @@
 #!/usr/bin/env node
 import { subscribe } from 'node:diagnostics_channel';
-import { Command, CommanderError } from 'commander';
+import { CommanderError } from 'commander';
 import { SkillmountError } from '../library/index.ts';
 import { hasCode } from '../library/plumbing.ts';
 import manifest from '../package.json' with { type: 'json' };
-import { examples, Interrupted } from './action.ts';
+import { Command, Interrupted } from './command.ts';
 import { defineAdd } from './commands/add.ts';
 import { defineCompletion } from './commands/completion.ts';
 import { defineContainerArgs } from './commands/container-args.ts';
@@ -49,14 +49,11 @@ const program = new Command('skillmount')
   })
   .showHelpAfterError(`hint: ${HELP_HINT}`)
   .exitOverride()
-  .addHelpText(
-    'after',
-    examples(
-      'skillmount add anthropics/skills --skill pdf   pin a skill and use it here; commit the two files that it writes',
-      'skillmount place                               get the pinned skills in any clone or worktree',
-      'skillmount hook install                        have git do that for each new worktree, checkout and pull',
-      'skillmount update --dry-run                    read what has changed upstream',
-    ),
+  .examples(
+    'skillmount add anthropics/skills --skill pdf   pin a skill and use it here; commit the two files that it writes',
+    'skillmount place                               get the pinned skills in any clone or worktree',
+    'skillmount hook install                        have git do that for each new worktree, checkout and pull',
+    'skillmount update --dry-run                    read what has changed upstream',
   );
 
 const groups = {

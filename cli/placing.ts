@@ -2,7 +2,7 @@
 import { Option } from 'commander';
 import type { Placement, Problem, Tried, WorktreeFailure } from '../library/index.ts';
 import { count } from '../library/plumbing.ts';
-import { type Action, action, selfCommand } from './action.ts';
+import { type Action, selfCommand } from './command.ts';
 import { describeBase, printError } from './output.ts';
 
 /** The options in which the command's defaults differ from the library's. */
@@ -14,10 +14,14 @@ export function noPlaceOption(): Option {
   return new Option('--no-place', 'change the manifest and the lock, and place nothing');
 }
 
-/** As {@link action}, for a command that edits the pins and places the result as a trial. */
-export function editAction<Flags, Result extends object>({ run, describe, failed }: Action<Flags, Result>) {
+/** Has an action that edits the pins place its result too, as a trial. */
+export function placingTrial<Flags, Result extends object>({
+  run,
+  describe,
+  failed,
+}: Action<Flags, Result>): Action<Flags, Result & Tried> {
   let json = false;
-  return action<Flags, Result & Tried>({
+  return {
     run(options, args) {
       json = options.json;
       return run({ ...options, ...placingDefaults() }, args);
@@ -31,7 +35,7 @@ export function editAction<Flags, Result extends object>({ run, describe, failed
       }
       return Boolean(notPlaced || placement?.problems.length || failed?.(result));
     },
-  });
+  };
 }
 
 function describeTrial({ placement }: Tried): string[] {

@@ -26,7 +26,7 @@ export const add = operation(async () => (await edit()).editing((await import('.
 /** Takes skills out of the working copy's manifest and lock. If one name is unknown, nothing changes. */
 export const remove = operation(async () => (await edit()).editing((await import('../resolver/remove.ts')).remove));
 
-/** Moves pins to the tips of their refs, and makes the lock agree with the manifest. If one source fails, none moves. */
+/** Moves pins as far as their refs allow, and makes the lock agree with the manifest. If one source fails, none moves. */
 export const update = operation(async () =>
   (await edit()).editing((await import('../resolver/update/update.ts')).update),
 );

@@ -6,8 +6,7 @@ import type { Context } from '../support/context.ts';
 import { realPath } from '../support/files.ts';
 import { pause } from '../support/pause.ts';
 import { readRecord, recordFile } from './records/files.ts';
-import type { PlacedSkill, PlacementRecord } from './records/format.ts';
-import { parseRecord } from './records/format.ts';
+import { type PlacedSkill, type PlacementRecord, parseRecord } from './records/format.ts';
 import { showSet } from './show.ts';
 import { entriesOf } from './wanted.ts';
 

@@ -1,11 +1,9 @@
 // What a worktree's set is made of: the base's pins, and the skills of the local layers.
 
-import type { PrefixedDigest } from '../cache/digest.ts';
-import { parseDigest, prefixed, type SetEntry } from '../cache/digest.ts';
+import { type PrefixedDigest, parseDigest, prefixed, type SetEntry } from '../cache/digest.ts';
 import { cacheOf, has } from '../cache/layout.ts';
 import type { WantedSet } from '../resolver/fetch/set.ts';
-import type { FromOptions } from '../resolver/fetch/suppliers.ts';
-import { suppliersOf } from '../resolver/fetch/suppliers.ts';
+import { type FromOptions, suppliersOf } from '../resolver/fetch/suppliers.ts';
 import type { LayerSkill } from '../resolver/layer/layers.ts';
 import type { BaseProject } from '../resolver/project/base.ts';
 import { showPin } from '../resolver/project/project.ts';

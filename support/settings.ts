@@ -1,7 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
-import type { Env } from './env.ts';
-import { expandTilde } from './env.ts';
+import { type Env, expandTilde } from './env.ts';
 import { digestText, flag, listOf, parseYaml, text, version } from './yaml-file.ts';
 
 const layers = listOf(text).optional();

@@ -1,11 +1,8 @@
-import type { Command } from 'commander';
-import type { Added, Offer, OfferedSkill } from '../../library/index.ts';
-import { add, listSource, SkillmountError } from '../../library/index.ts';
+import { type Added, add, listSource, type Offer, type OfferedSkill, SkillmountError } from '../../library/index.ts';
 import { shellCommand } from '../../library/plumbing.ts';
-import type { Given } from '../action.ts';
-import { examples } from '../action.ts';
+import type { Command, Given } from '../command.ts';
 import { short, summary, table } from '../output.ts';
-import { editAction, noPlaceOption } from '../placing.ts';
+import { noPlaceOption, placingTrial } from '../placing.ts';
 
 interface Flags {
   skill?: string[];
@@ -34,18 +31,15 @@ export function defineAdd(program: Command): void {
     .option('--allow-hooks', "accept a plugin's hooks and servers unasked; with --all, take skills that declare hooks")
     .option('--allow-invisible', 'accept text with invisible control characters')
     .addOption(noPlaceOption())
-    .addHelpText(
-      'after',
-      examples(
-        'skillmount add anthropics/skills --skill pdf docx',
-        'skillmount add obra/superpowers --all --ref main',
-        'skillmount add obra/superpowers --plugin superpowers --agent claude-code codex',
-        'skillmount add git@example.com:team/skills.git --skill review --as team-review',
-        'skillmount add ./tools/skills --list',
-      ),
+    .examples(
+      'skillmount add anthropics/skills --skill pdf docx',
+      'skillmount add obra/superpowers --all --ref main',
+      'skillmount add obra/superpowers --plugin superpowers --agent claude-code codex',
+      'skillmount add git@example.com:team/skills.git --skill review --as team-review',
+      'skillmount add ./tools/skills --list',
     )
-    .action(
-      editAction({
+    .runs(
+      placingTrial({
         async run(options: Given<Flags>, args): Promise<Added | Offer> {
           const { source, skill: skills, plugin: plugins, agent: agents } = splitSource(args, options);
           if (options.list) return listSource({ ...options, source, agents });

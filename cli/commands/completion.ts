@@ -1,5 +1,5 @@
-import { Argument, type Command } from 'commander';
-import { examples } from '../action.ts';
+import { Argument } from 'commander';
+import type { Command } from '../command.ts';
 
 export function defineCompletion(program: Command): void {
   const completion = () => import('../completion.ts');
@@ -7,13 +7,10 @@ export function defineCompletion(program: Command): void {
     .command('completion')
     .description('Print the script that makes Tab complete in your shell')
     .addArgument(new Argument('<shell>', 'the shell').choices(['bash', 'zsh', 'fish', 'powershell']))
-    .addHelpText(
-      'after',
-      examples(
-        'eval "$(skillmount completion bash)"    in ~/.bashrc; needs the bash-completion package',
-        'source <(skillmount completion zsh)     in ~/.zshrc, after compinit',
-        'skillmount completion fish | source     in ~/.config/fish/config.fish',
-      ),
+    .examples(
+      'eval "$(skillmount completion bash)"    in ~/.bashrc; needs the bash-completion package',
+      'source <(skillmount completion zsh)     in ~/.zshrc, after compinit',
+      'skillmount completion fish | source     in ~/.config/fish/config.fish',
     )
     .action(async (shell: string) => (await completion()).printScript(shell));
   // The scripts call this at each Tab.

@@ -1,24 +1,18 @@
-import type { Command } from 'commander';
 import { containerArgs } from '../../library/index.ts';
 import { shellCommand } from '../../library/plumbing.ts';
-import { action, examples } from '../action.ts';
+import type { Command } from '../command.ts';
 
 export function defineContainerArgs(program: Command): void {
   program
     .command('container-args')
     .description('Print the Docker or Podman arguments that give a container this worktree and its skills')
     .option('--store', "bind the whole cache in place of this worktree's sets")
-    .addHelpText(
-      'after',
-      examples(
-        'eval "docker run --rm -it $(skillmount container-args) my-agent"',
-        'skillmount container-args --store --json',
-      ),
+    .examples(
+      'eval "docker run --rm -it $(skillmount container-args) my-agent"',
+      'skillmount container-args --store --json',
     )
-    .action(
-      action({
-        run: containerArgs,
-        describe: ({ args }) => [shellCommand(args)],
-      }),
-    );
+    .runs({
+      run: containerArgs,
+      describe: ({ args }) => [shellCommand(args)],
+    });
 }

@@ -1,7 +1,6 @@
-import type { Command } from 'commander';
 import { type Diff, type DiffOptions, diff } from '../../library/index.ts';
-import { action, examples } from '../action.ts';
 import { describeChanges } from '../changes.ts';
+import type { Command } from '../command.ts';
 import { describeAsMarkdown } from '../markdown.ts';
 import { describeBase } from '../output.ts';
 
@@ -14,17 +13,12 @@ export function defineDiff(program: Command): void {
     .option('--skill <name...>', 'compare only these skills')
     .option('--markdown', 'print Markdown that fits a pull request comment')
     .option('--from <url>', 'the share, registry or folder to copy missing skills from (default: $SKILLMOUNT_FROM)')
-    .addHelpText(
-      'after',
-      examples('skillmount diff', 'skillmount diff HEAD~1 HEAD --skill pdf', 'skillmount diff main topic --markdown'),
-    );
-  command.action(
-    action<DiffOptions & { skill?: string[] }, Diff>({
-      run: (options, [before, after]) => diff({ ...options, before, after, skills: options.skill }),
-      describe: (result) => (command.opts().markdown ? describeAsMarkdown(result.changes) : describe(result)),
-      failed: ({ changes }) => changes.some(({ missing }) => missing === 'new'),
-    }),
-  );
+    .examples('skillmount diff', 'skillmount diff HEAD~1 HEAD --skill pdf', 'skillmount diff main topic --markdown');
+  command.runs<DiffOptions & { skill?: string[] }, Diff>({
+    run: (options, [before, after]) => diff({ ...options, before, after, skills: options.skill }),
+    describe: (result) => (command.opts().markdown ? describeAsMarkdown(result.changes) : describe(result)),
+    failed: ({ changes }) => changes.some(({ missing }) => missing === 'new'),
+  });
 }
 
 function describe({ before, after, changes }: Diff): string[] {

@@ -1,7 +1,5 @@
-import type { Command } from 'commander';
 import { exec } from '../../library/index.ts';
-import type { Given } from '../action.ts';
-import { action, examples, selfCommand } from '../action.ts';
+import { type Command, type Given, selfCommand } from '../command.ts';
 import { relaySignals } from '../relay.ts';
 
 export function defineExec(program: Command): void {
@@ -17,11 +15,8 @@ export function defineExec(program: Command): void {
     .option('--share-only', 'as for place')
     .option('--from <url>', 'as for place')
     .showHelpAfterError('hint: put -- before the command, as in: skillmount exec -- ls -l')
-    .addHelpText(
-      'after',
-      examples('skillmount exec -- claude', 'skillmount exec --agent codex -- codex exec "fix the tests"'),
-    )
-    .action(action({ run }));
+    .examples('skillmount exec -- claude', 'skillmount exec --agent codex -- codex exec "fix the tests"')
+    .runs({ run });
 }
 
 async function run(options: Given<{ agent?: string[] }>, command: string[]): Promise<void> {

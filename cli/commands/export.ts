@@ -1,7 +1,7 @@
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { type Exported, type ExportOptions, exportSet, SkillmountError } from '../../library/index.ts';
 import { count, hasCode } from '../../library/plumbing.ts';
-import { action, examples, type Given } from '../action.ts';
+import type { Command, Given } from '../command.ts';
 import { withPipedLock } from './fetch.ts';
 
 export function defineExport(program: Command): void {
@@ -16,15 +16,12 @@ export function defineExport(program: Command): void {
     .option('--from <url>', 'the share, registry or folder to copy missing skills from (default: $SKILLMOUNT_FROM)')
     .option('--share-only', 'never contact a source; also SKILLMOUNT_SHARE_ONLY=1')
     .option('--arch <name>', 'the architecture of the nodes that will mount the image (default: amd64)')
-    .addHelpText(
-      'after',
-      examples(
-        'skillmount export --format dir /tmp/skills',
-        'skillmount export --format tar skills.tar.gz',
-        'skillmount export oci://registry.example/acme/skills',
-      ),
+    .examples(
+      'skillmount export --format dir /tmp/skills',
+      'skillmount export --format tar skills.tar.gz',
+      'skillmount export oci://registry.example/acme/skills',
     )
-    .action(action({ run, describe }));
+    .runs({ run, describe });
 }
 
 async function run(options: Given<Omit<ExportOptions, 'target'>>, [target = '']: string[]): Promise<Exported> {

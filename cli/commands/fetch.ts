@@ -1,8 +1,7 @@
 import { addAbortSignal } from 'node:stream';
-import type { Command } from 'commander';
 import { type FetchOptions, fetch, SkillmountError } from '../../library/index.ts';
 import { count } from '../../library/plumbing.ts';
-import { action, examples, type Given } from '../action.ts';
+import type { Command, Given } from '../command.ts';
 
 export function defineFetch(program: Command): void {
   program
@@ -17,23 +16,18 @@ export function defineFetch(program: Command): void {
       'copy missing skills from this share, oci:// registry or file:// folder (default: $SKILLMOUNT_FROM)',
     )
     .option('--share-only', 'never contact a source; also SKILLMOUNT_SHARE_ONLY=1')
-    .addHelpText(
-      'after',
-      examples(
-        'skillmount fetch',
-        'skillmount fetch --lock .skillmount.lock.yaml',
-        'skillmount fetch --from http://skills:4918 --set "$SET"',
-      ),
+    .examples(
+      'skillmount fetch',
+      'skillmount fetch --lock .skillmount.lock.yaml',
+      'skillmount fetch --from http://skills:4918 --set "$SET"',
     )
-    .action(
-      action({
-        run: (options: Given<FetchOptions>) => fetch(withPipedLock(options)),
-        describe: ({ set, skills }) => [
-          `${count(skills.length, 'skill')} in the cache, ${skills.filter(({ fetched }) => fetched).length} of them fetched now`,
-          ...(set ? [`set ${set}`] : []),
-        ],
-      }),
-    );
+    .runs({
+      run: (options: Given<FetchOptions>) => fetch(withPipedLock(options)),
+      describe: ({ set, skills }) => [
+        `${count(skills.length, 'skill')} in the cache, ${skills.filter(({ fetched }) => fetched).length} of them fetched now`,
+        ...(set ? [`set ${set}`] : []),
+      ],
+    });
 }
 
 /** Turns `--lock -` into standard input. */

@@ -1,7 +1,6 @@
-import type { Command } from 'commander';
 import { type Collected, gc } from '../../library/index.ts';
 import { count, formatBytes } from '../../library/plumbing.ts';
-import { action, examples } from '../action.ts';
+import type { Command } from '../command.ts';
 
 export function defineGc(program: Command): void {
   program
@@ -10,11 +9,8 @@ export function defineGc(program: Command): void {
     .option('--dry-run', 'say what would go, and remove nothing')
     .option('--older-than <duration>', 'keep what was placed, fetched or served within this long (default: 30d)')
     .option('--max-size <size>', 'in place of the 30 days, remove the least recently used until the rest fits')
-    .addHelpText(
-      'after',
-      examples('skillmount gc --dry-run', 'skillmount gc --older-than 12h', 'skillmount gc --max-size 5G'),
-    )
-    .action(action({ run: gc, describe }));
+    .examples('skillmount gc --dry-run', 'skillmount gc --older-than 12h', 'skillmount gc --max-size 5G')
+    .runs({ run: gc, describe });
 }
 
 function describe({ dryRun, sets, skills, worktrees, copies, bytes }: Collected): string[] {

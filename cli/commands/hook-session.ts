@@ -1,8 +1,8 @@
 // What an agent's start hook runs. It reads and prints JSON as a SessionStart hook of Claude Code does. A failure
 // becomes a message for the user, so that it never stops the agent.
-import type { Command } from 'commander';
+
 import { SkillmountError, startSession } from '../../library/index.ts';
-import { selfCommand } from '../action.ts';
+import { type Command, selfCommand } from '../command.ts';
 import { printable } from '../output.ts';
 
 /** The agent waits for its hook, so a source that stalls must not hold it up for long. */

@@ -1,8 +1,7 @@
-import type { Command } from 'commander';
 import { type Imported, importLock, type Tried } from '../../library/index.ts';
-import { examples } from '../action.ts';
+import type { Command } from '../command.ts';
 import { short, table } from '../output.ts';
-import { editAction, noPlaceOption } from '../placing.ts';
+import { noPlaceOption, placingTrial } from '../placing.ts';
 import { describeExclusion } from './add.ts';
 
 export function defineImport(program: Command): void {
@@ -12,9 +11,9 @@ export function defineImport(program: Command): void {
     .argument('[file]', 'skills-lock.json, apm.lock.yaml, agents.toml or .coding-owl.lock.yaml (default: all here)')
     .option('--allow-invisible', 'accept text with invisible control characters')
     .addOption(noPlaceOption())
-    .addHelpText('after', examples('skillmount import', 'skillmount import apm.lock.yaml'))
-    .action(
-      editAction({
+    .examples('skillmount import', 'skillmount import apm.lock.yaml')
+    .runs(
+      placingTrial({
         async run(options, [file]) {
           const imported = await importLock({ ...options, file });
           // The other tool's copies are expected to be in the way, and the result says what to do about them.

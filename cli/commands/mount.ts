@@ -1,6 +1,5 @@
-import type { Command } from 'commander';
 import { mount } from '../../library/index.ts';
-import { action, examples, selfCommand } from '../action.ts';
+import { type Command, selfCommand } from '../command.ts';
 
 export function defineMount(program: Command): void {
   program
@@ -9,20 +8,15 @@ export function defineMount(program: Command): void {
     .option('--method <method>', 'bind (the default), davfs2 or rclone on Linux; webdav on macOS')
     .option('--url <url>', "another machine's share; its token comes from SKILLMOUNT_TOKEN")
     .option('--listen <host:port>', 'where to start the local share if it is not running (default: 127.0.0.1:4918)')
-    .addHelpText(
-      'after',
-      examples(
-        'skillmount mount                    calls sudo itself if it needs root',
-        'skillmount mount --method rclone    needs no root',
-        'skillmount mount --method davfs2 --url https://skills.example.com',
-      ),
+    .examples(
+      'skillmount mount                    calls sudo itself if it needs root',
+      'skillmount mount --method rclone    needs no root',
+      'skillmount mount --method davfs2 --url https://skills.example.com',
     )
-    .action(
-      action({
-        run: (options) => mount({ ...options, command: selfCommand() }),
-        describe: ({ changed, url = 'the cache', mountPoint, method }) => [
-          `${changed ? 'Mounted' : 'Already mounted:'} ${url} at ${mountPoint} (${method}, read-only)`,
-        ],
-      }),
-    );
+    .runs({
+      run: (options) => mount({ ...options, command: selfCommand() }),
+      describe: ({ changed, url = 'the cache', mountPoint, method }) => [
+        `${changed ? 'Mounted' : 'Already mounted:'} ${url} at ${mountPoint} (${method}, read-only)`,
+      ],
+    });
 }

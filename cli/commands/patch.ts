@@ -1,7 +1,7 @@
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { discardCopy, dropPatch, type EditableCopy, patch, type SavedPatch, savePatch } from '../../library/index.ts';
-import { examples } from '../action.ts';
-import { editAction, noPlaceOption } from '../placing.ts';
+import type { Command } from '../command.ts';
+import { noPlaceOption, placingTrial } from '../placing.ts';
 
 const MODES = {
   save: 'store the edits of the copy as the patch, and pin the result',
@@ -24,9 +24,9 @@ export function definePatch(program: Command): void {
     .option('--allow-invisible', 'accept text with invisible control characters')
     .option('--from <url>', 'the share, registry or folder to copy missing skills from (default: $SKILLMOUNT_FROM)')
     .addOption(noPlaceOption())
-    .addHelpText('after', examples('skillmount patch pdf', 'skillmount patch pdf --save'))
-    .action(
-      editAction<Flags, EditableCopy | SavedPatch>({
+    .examples('skillmount patch pdf', 'skillmount patch pdf --save')
+    .runs(
+      placingTrial<Flags, EditableCopy | SavedPatch>({
         run: (options, [name = '']) => {
           const operation = options.save ? savePatch : options.drop ? dropPatch : options.discard ? discardCopy : patch;
           return operation({ ...options, name });

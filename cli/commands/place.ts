@@ -1,8 +1,6 @@
-import { type Command, Option } from 'commander';
-import type { Placement, Placements } from '../../library/index.ts';
-import { place, placeAll, watch } from '../../library/index.ts';
-import type { Given } from '../action.ts';
-import { action, examples } from '../action.ts';
+import { Option } from 'commander';
+import { type Placement, type Placements, place, placeAll, watch } from '../../library/index.ts';
+import type { Command, Given } from '../command.ts';
 import { printError, printResult } from '../output.ts';
 import { describeProblems, headline, placingDefaults, printFailures } from '../placing.ts';
 
@@ -27,16 +25,13 @@ export function definePlace(program: Command): void {
       new Option('--all', 'bring every placed worktree of the repository up to date').conflicts(['watch', 'preview']),
     )
     .option('--reset', 'forget the --base, --agent, --skills-from and --no-follow that this worktree remembers')
-    .addHelpText(
-      'after',
-      examples(
-        'skillmount place',
-        'skillmount place --agent claude-code pi opencode',
-        'skillmount place --skills-from ~/my-skills --watch',
-        'skillmount place --all',
-      ),
+    .examples(
+      'skillmount place',
+      'skillmount place --agent claude-code pi opencode',
+      'skillmount place --skills-from ~/my-skills --watch',
+      'skillmount place --all',
     )
-    .action(action({ run, failed: (failures) => failures > 0 }));
+    .runs({ run, failed: (failures) => failures > 0 });
 }
 
 /** Gives the number of failures and problems. */

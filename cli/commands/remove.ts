@@ -1,7 +1,6 @@
-import type { Command } from 'commander';
 import { remove } from '../../library/index.ts';
-import { examples } from '../action.ts';
-import { editAction, noPlaceOption } from '../placing.ts';
+import type { Command } from '../command.ts';
+import { noPlaceOption, placingTrial } from '../placing.ts';
 
 export function defineRemove(program: Command): void {
   program
@@ -9,9 +8,9 @@ export function defineRemove(program: Command): void {
     .description('Take skills out of the manifest and the lock')
     .argument('<name...>', 'the names that they are placed under')
     .addOption(noPlaceOption())
-    .addHelpText('after', examples('skillmount remove pdf docx'))
-    .action(
-      editAction({
+    .examples('skillmount remove pdf docx')
+    .runs(
+      placingTrial({
         run: (options, names) => remove({ ...options, names }),
         describe: ({ removed }) => removed.map((name) => `removed ${name}`),
       }),

@@ -1,6 +1,6 @@
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { type RunningShare, serve } from '../../library/index.ts';
-import { action, examples, type Given } from '../action.ts';
+import type { Command, Given } from '../command.ts';
 import { printResult, table } from '../output.ts';
 
 export function defineServe(program: Command): void {
@@ -21,27 +21,22 @@ export function defineServe(program: Command): void {
         .choices(['debug', 'info', 'warn', 'error', 'silent'])
         .default('info'),
     )
-    .addHelpText(
-      'after',
-      examples(
-        'skillmount serve',
-        'skillmount serve --listen 0.0.0.0:4918            for containers and other machines',
-        'skillmount serve --listen /tmp/skills/share.sock  to bind into a container',
-        'skillmount serve --pull github.com/acme           one share for a team',
-        'skillmount serve --listen 0.0.0.0:8443 --tls-cert cert.pem --tls-key key.pem',
-      ),
+    .examples(
+      'skillmount serve',
+      'skillmount serve --listen 0.0.0.0:4918            for containers and other machines',
+      'skillmount serve --listen /tmp/skills/share.sock  to bind into a container',
+      'skillmount serve --pull github.com/acme           one share for a team',
+      'skillmount serve --listen 0.0.0.0:8443 --tls-cert cert.pem --tls-key key.pem',
     )
-    .action(
-      action({
-        async run({ allowHost, json, ...options }: Given<{ allowHost?: string[] }>) {
-          await tuneV8();
-          const share = await serve({ ...options, allowHosts: allowHost, log: process.stderr });
-          const { url, catalogue, auth } = share;
-          printResult({ url, catalogue, auth, pid: process.pid }, json, () => describe(share));
-          await share.closed;
-        },
-      }),
-    );
+    .runs({
+      async run({ allowHost, json, ...options }: Given<{ allowHost?: string[] }>) {
+        await tuneV8();
+        const share = await serve({ ...options, allowHosts: allowHost, log: process.stderr });
+        const { url, catalogue, auth } = share;
+        printResult({ url, catalogue, auth, pid: process.pid }, json, () => describe(share));
+        await share.closed;
+      },
+    });
 }
 
 async function tuneV8(): Promise<void> {

@@ -1,12 +1,11 @@
-import type { Command } from 'commander';
 import { installService, uninstallService } from '../../library/index.ts';
-import { action, examples, type Given, selfCommand } from '../action.ts';
+import { type Command, type Given, selfCommand } from '../command.ts';
 
 export function defineService(program: Command): void {
   const service = program
     .command('service')
     .description('Keep the share running, as a systemd user unit or a launchd agent')
-    .addHelpText('after', examples('skillmount service install', 'skillmount service uninstall'));
+    .examples('skillmount service install', 'skillmount service uninstall');
   service
     .command('install')
     .description('Start the share now and at every login')
@@ -18,22 +17,18 @@ export function defineService(program: Command): void {
     .option('--pull <prefix...>', 'as for serve')
     .option('--from <url>', 'as for serve')
     .option('--max-size <size>', 'as for serve')
-    .addHelpText('after', examples('skillmount service install', 'skillmount service install --listen 127.0.0.1:4919'))
-    .action(
-      action({
-        run: (options: Given<{ allowHost?: string[] }>) =>
-          installService({ ...options, allowHosts: options.allowHost, command: selfCommand() }),
-        describe: ({ file, url }) => [`Installed ${file}`, ...(url ? [`The share is running at ${url}`] : [])],
-      }),
-    );
+    .examples('skillmount service install', 'skillmount service install --listen 127.0.0.1:4919')
+    .runs({
+      run: (options: Given<{ allowHost?: string[] }>) =>
+        installService({ ...options, allowHosts: options.allowHost, command: selfCommand() }),
+      describe: ({ file, url }) => [`Installed ${file}`, ...(url ? [`The share is running at ${url}`] : [])],
+    });
   service
     .command('uninstall')
     .description('Stop the share and remove the service')
-    .addHelpText('after', examples('skillmount service uninstall'))
-    .action(
-      action({
-        run: uninstallService,
-        describe: ({ file, removed }) => [removed ? `Removed ${file}` : 'No service is installed'],
-      }),
-    );
+    .examples('skillmount service uninstall')
+    .runs({
+      run: uninstallService,
+      describe: ({ file, removed }) => [removed ? `Removed ${file}` : 'No service is installed'],
+    });
 }

@@ -1,8 +1,6 @@
-import type { Command } from 'commander';
-import type { PlacedSkill, Problem, Status, Statuses } from '../../library/index.ts';
-import { status, statusAll } from '../../library/index.ts';
+import { type PlacedSkill, type Problem, type Status, type Statuses, status, statusAll } from '../../library/index.ts';
 import { shellCommand } from '../../library/plumbing.ts';
-import { action, examples, type Given } from '../action.ts';
+import type { Command, Given } from '../command.ts';
 import { describeBase, short, table } from '../output.ts';
 import { describeProblems, headline } from '../placing.ts';
 
@@ -11,21 +9,16 @@ export function defineStatus(program: Command): void {
     .command('status')
     .description('Show what is placed here, and exit 1 unless an agent gets just what the base pins, or a trial')
     .option('--all', 'check every worktree of the repository')
-    .addHelpText(
-      'after',
-      examples('skillmount status', 'skillmount status --all', 'skillmount status || skillmount place'),
-    )
-    .action(
-      action({
-        run: (options: Given<{ all?: boolean }>): Promise<Status | Statuses> =>
-          options.all ? statusAll(options) : status(options),
-        describe: (result) =>
-          'worktrees' in result
-            ? describeAll(result)
-            : [...(result.placed ? describePlaced(result) : []), ...describeProblems(result.problems)],
-        failed: ({ ok }) => !ok,
-      }),
-    );
+    .examples('skillmount status', 'skillmount status --all', 'skillmount status || skillmount place')
+    .runs({
+      run: (options: Given<{ all?: boolean }>): Promise<Status | Statuses> =>
+        options.all ? statusAll(options) : status(options),
+      describe: (result) =>
+        'worktrees' in result
+          ? describeAll(result)
+          : [...(result.placed ? describePlaced(result) : []), ...describeProblems(result.problems)],
+      failed: ({ ok }) => !ok,
+    });
 }
 
 function describeAll({ worktrees }: Statuses): string[] {

@@ -1,6 +1,6 @@
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { listTokens, revokeToken, type TokenInfo, token } from '../../library/index.ts';
-import { action, examples, type Given } from '../action.ts';
+import type { Command, Given } from '../command.ts';
 import { table } from '../output.ts';
 
 type Flags = { source?: string[]; list?: boolean; revoke?: string };
@@ -19,16 +19,13 @@ export function defineToken(program: Command): void {
     .addOption(new Option('--list', 'list the named tokens that are in force').conflicts([...MAKING, 'revoke']))
     .addOption(new Option('--revoke <name>', 'end a named token at once').conflicts(MAKING))
     .option('--rotate', "replace the share's token, which ends every other token too")
-    .addHelpText(
-      'after',
-      examples(
-        'skillmount token',
-        'skillmount token --name ci --source github.com/acme --ttl 30d',
-        'skillmount token --set "$(skillmount place --json | jq -r .set)"',
-        'skillmount token --revoke ci',
-      ),
+    .examples(
+      'skillmount token',
+      'skillmount token --name ci --source github.com/acme --ttl 30d',
+      'skillmount token --set "$(skillmount place --json | jq -r .set)"',
+      'skillmount token --revoke ci',
     )
-    .action(action({ run, describe }));
+    .runs({ run, describe });
 }
 
 function run({ source, list, revoke, ...options }: Given<Flags>): Promise<Result> {

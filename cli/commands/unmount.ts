@@ -1,18 +1,15 @@
-import type { Command } from 'commander';
 import { unmount } from '../../library/index.ts';
-import { action, examples } from '../action.ts';
+import type { Command } from '../command.ts';
 
 export function defineUnmount(program: Command): void {
   program
     .command('unmount')
     .description('Undo the mount; links then read the cache directly')
-    .addHelpText('after', examples('skillmount unmount'))
-    .action(
-      action({
-        run: unmount,
-        describe: ({ method, mountPoint }) => [
-          method === 'none' ? `Nothing is mounted at ${mountPoint}` : `Unmounted ${mountPoint} (${method})`,
-        ],
-      }),
-    );
+    .examples('skillmount unmount')
+    .runs({
+      run: unmount,
+      describe: ({ method, mountPoint }) => [
+        method === 'none' ? `Nothing is mounted at ${mountPoint}` : `Unmounted ${mountPoint} (${method})`,
+      ],
+    });
 }

@@ -1,7 +1,6 @@
 import { join } from 'node:path';
-import type { Command } from 'commander';
 import { unplace, unplaceAll } from '../../library/index.ts';
-import { action, examples, type Given } from '../action.ts';
+import type { Command, Given } from '../command.ts';
 import { printResult } from '../output.ts';
 import { printFailures } from '../placing.ts';
 
@@ -10,8 +9,8 @@ export function defineUnplace(program: Command): void {
     .command('unplace')
     .description('Take out of this worktree all that place put in, and keep hooks from placing it again')
     .option('--all', 'do so in every worktree of the repository')
-    .addHelpText('after', examples('skillmount unplace', 'skillmount unplace --all'))
-    .action(action({ run, failed: (failures) => failures > 0 }));
+    .examples('skillmount unplace', 'skillmount unplace --all')
+    .runs({ run, failed: (failures) => failures > 0 });
 }
 
 /** Gives the number of worktrees that failed. */

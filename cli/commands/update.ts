@@ -1,8 +1,7 @@
-import type { Command } from 'commander';
 import { type Update, update } from '../../library/index.ts';
-import { examples } from '../action.ts';
 import { describeChanges } from '../changes.ts';
-import { editAction, noPlaceOption } from '../placing.ts';
+import type { Command } from '../command.ts';
+import { noPlaceOption, placingTrial } from '../placing.ts';
 import { describeStaying } from '../staying.ts';
 
 export function defineUpdate(program: Command): void {
@@ -15,9 +14,9 @@ export function defineUpdate(program: Command): void {
     .option('--minimum-age <duration>', "in place of the manifest's minimum_age; 0 takes the newest")
     .option('--allow-invisible', 'accept text with invisible control characters')
     .addOption(noPlaceOption())
-    .addHelpText('after', examples('skillmount update --dry-run', 'skillmount update pdf'))
-    .action(
-      editAction({
+    .examples('skillmount update --dry-run', 'skillmount update pdf')
+    .runs(
+      placingTrial({
         run: (options, names) => update({ ...options, names }),
         describe,
         failed: ({ dryRun, changes }) => dryRun && changes.length > 0,

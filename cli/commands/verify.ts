@@ -1,8 +1,6 @@
-import type { Command } from 'commander';
-import type { Verified } from '../../library/index.ts';
-import { verify } from '../../library/index.ts';
+import { type Verified, verify } from '../../library/index.ts';
 import { count } from '../../library/plumbing.ts';
-import { action, examples } from '../action.ts';
+import type { Command } from '../command.ts';
 import { table } from '../output.ts';
 
 export function defineVerify(program: Command): void {
@@ -10,14 +8,12 @@ export function defineVerify(program: Command): void {
     .command('verify')
     .description('Re-hash the cache, and check that manifest and lock agree')
     .option('--repair', 'mend what is damaged, fetching it again if need be')
-    .addHelpText('after', examples('skillmount verify', 'skillmount verify --repair'))
-    .action(
-      action({
-        run: verify,
-        describe,
-        failed: ({ ok }) => !ok,
-      }),
-    );
+    .examples('skillmount verify', 'skillmount verify --repair')
+    .runs({
+      run: verify,
+      describe,
+      failed: ({ ok }) => !ok,
+    });
 }
 
 function describe({ ok, checked, damage, lost, disagreements }: Verified): string[] {

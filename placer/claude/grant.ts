@@ -3,8 +3,7 @@
 
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Digest } from '../../cache/digest.ts';
-import { sha256 } from '../../cache/digest.ts';
+import { type Digest, sha256 } from '../../cache/digest.ts';
 import { cacheOf } from '../../cache/layout.ts';
 import type { Worktree } from '../../resolver/repository.ts';
 import type { Context } from '../../support/context.ts';

@@ -15,8 +15,7 @@ import { mapParallel } from '../../support/parallel.ts';
 import { inHome } from '../../support/paths.ts';
 import { isWindows } from '../../support/platform.ts';
 import { clearTemporaries, createFile, makeRealFolder, replaceFile } from '../../support/write.ts';
-import type { PlacementRecord } from './format.ts';
-import { parseRecord } from './format.ts';
+import { type PlacementRecord, parseRecord } from './format.ts';
 
 export interface Previous {
   record: PlacementRecord;

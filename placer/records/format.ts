@@ -1,5 +1,4 @@
-import type { Digest, PrefixedDigest } from '../../cache/digest.ts';
-import { DIGEST } from '../../cache/digest.ts';
+import { DIGEST, type Digest, type PrefixedDigest } from '../../cache/digest.ts';
 import type { Base, BaseMemory } from '../../resolver/project/base.ts';
 import type { PinnedSkill, Project } from '../../resolver/project/project.ts';
 import type { Worktree } from '../../resolver/repository.ts';

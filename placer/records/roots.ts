@@ -4,8 +4,7 @@ import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { lstatIfExists } from '../../support/files.ts';
 import { isAnchored, isLive, listRecordFiles, MOVED, whereNow } from './files.ts';
-import type { PlacementRecord } from './format.ts';
-import { parseRecord } from './format.ts';
+import { type PlacementRecord, parseRecord } from './format.ts';
 
 export interface Roots {
   live: PlacementRecord[];

@@ -1,6 +1,5 @@
 import { posix } from 'node:path';
-import type { Digest, PrefixedDigest } from '../../cache/digest.ts';
-import { prefixed } from '../../cache/digest.ts';
+import { type Digest, type PrefixedDigest, prefixed } from '../../cache/digest.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { identityOf } from '../source/grammar.ts';
 import type { Resolution } from '../source/spec.ts';
