@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Digest, type PrefixedDigest, parseDigest, prefixed } from '../cache/digest.ts';
@@ -8,7 +9,7 @@ import { SkillmountError } from '../support/error.ts';
 import { unlinkIfExists } from '../support/files.ts';
 import { refuseHidden } from '../support/hidden.ts';
 import { withMutex } from '../support/mutex.ts';
-import { type ListedToken, newTokenId, readTokenList, signToken, writeTokenList } from '../support/named-tokens.ts';
+import { type ListedToken, readTokenList, signToken, writeTokenList } from '../support/named-tokens.ts';
 import { inHome } from '../support/paths.ts';
 import { didYouMean } from '../support/text.ts';
 import { deriveSetToken, ensureToken, rotateToken, secretsOf } from '../support/token.ts';
@@ -93,7 +94,13 @@ function describeNew(
   const lifetime = parseDuration(ttl ?? '90d');
   if (lifetime < 1000 || lifetime > LONGEST_MS) throw usage(`a token cannot last ${ttl}`, 'give from 1s to 3650d');
   const expires = new Date(Math.ceil((Date.now() + lifetime) / 1000) * 1000).toISOString();
-  return { id: newTokenId(), name, sources: sources && readPrefixes(context, sources), set, expires };
+  return {
+    id: randomBytes(16).toString('hex'),
+    name,
+    sources: sources && readPrefixes(context, sources),
+    set,
+    expires,
+  };
 }
 
 async function rotate(context: Context, isNarrow: boolean): Promise<void> {

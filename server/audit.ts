@@ -5,17 +5,12 @@ import { type Digest, prefixed } from '../cache/digest.ts';
 import { type Cache, readSetIndex } from '../cache/layout.ts';
 import type { Scope } from './scope.ts';
 
-export interface Audit {
-  /** Logs a set that a client has asked for as a whole. */
-  handedOut(scope: Scope, set: Digest, client: string | undefined): void;
-  /** Logs a read of a set or skill, unless a recent line says already that this token got it. */
-  read(scope: Scope, digest: Digest): void;
-}
+export type Audit = ReturnType<typeof createAudit>;
 
 /** A mount reads the same set all day, and gets a line this often. */
 const QUIET_MS = 60 * 60_000;
 
-export function createAudit(log: Logger, cache: Cache): Audit {
+export function createAudit(log: Logger, cache: Cache) {
   const logged = new LRUCache<string, true>({ max: 20_000, ttl: QUIET_MS });
   const write = ({ id, name: token }: Scope, digest: Digest, client?: string) => {
     if (!log.isLevelEnabled('info')) return;
@@ -25,8 +20,10 @@ export function createAudit(log: Logger, cache: Cache): Audit {
     log.info({ token, client, set: members && prefixed(digest), skills }, 'handed out');
   };
   return {
+    /** Logs a set that a client has asked for as a whole. */
     handedOut: write,
-    read(scope, digest) {
+    /** Logs a read of a set or skill, unless a recent line says already that this token got it. */
+    read(scope: Scope, digest: Digest) {
       if (!logged.has(`${scope.id} ${digest}`)) write(scope, digest);
     },
   };

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
-import type { Digest, FileEntry, SetEntry } from '../cache/digest.ts';
+import type { Digest, FileEntry } from '../cache/digest.ts';
 import {
   AREAS,
   type Area,
@@ -22,12 +23,6 @@ import { type Policy, type Scope, showsEverything } from './scope.ts';
 /** A folder of a skill. Its keys are in NFC, because macOS asks for names in NFD. */
 export type FolderIndex = Map<string, { name: string; content: FileEntry | FolderIndex }>;
 
-export interface SetIndex {
-  skills: SetEntry[];
-  byName: Map<string, Digest>;
-  digests: Set<Digest>;
-}
-
 /** A set, skill or index on disk. */
 interface Stored {
   path: string;
@@ -36,29 +31,13 @@ interface Stored {
   modified: number;
 }
 
-/** What the cache holds just now, and which of it a token may see. */
-export interface Contents {
-  cache: Cache;
-  policy: Policy;
-  /** Gives nothing unless the digest is in the cache, is not blocked, and is covered by the scope. */
-  shows(scope: Scope, area: Area, digest: Digest): Stored | undefined;
-  covers(scope: Scope, digest: Digest): boolean;
-  /** The addresses, within the scope, of the sources that were seen to give a skill. */
-  sourcesOf(scope: Scope, digest: Digest): string[];
-  list(scope: Scope, area: Area): readonly Digest[];
-  /** When a digest last came or went. Rises by a whole second each time, or macOS would keep its old listing. */
-  modified(): number;
-  /** Keeps `gc` from collecting what is being served, and tells the log who reads it. */
-  markServed(scope: Scope, digest: Digest): void;
-  /** These two throw if the index is missing or damaged. */
-  set(digest: Digest): SetIndex;
-  skill(digest: Digest): { files: FileEntry[]; tree: FolderIndex };
-}
+export type Contents = ReturnType<typeof openContents>;
 
 /** `markServed` acts only this often for one token and digest. */
 const MARK_EVERY_MS = 60_000;
 
-export function openContents(cache: Cache, policy: Policy, onRead: Audit['read']): Contents {
+/** What the cache holds just now, and which of it a token may see. */
+export function openContents(cache: Cache, policy: Policy, audit: Audit) {
   const sets = indexCache(cache, 30_000, readSetIndex, (skills) => ({
     skills,
     byName: new Map(skills.map(({ name, digest }) => [name, digest])),
@@ -66,12 +45,7 @@ export function openContents(cache: Cache, policy: Policy, onRead: Audit['read']
   }));
   const skills = indexCache(cache, 40_000, readSkillIndex, (files) => ({ files, tree: treeOf(files) }));
 
-  let modified = 0;
-  let changed = false;
-  const onChange = () => {
-    changed = true;
-  };
-  const follow = (area: Area) => followArea(cache, area, onChange);
+  const follow = (area: Area) => followArea(cache, area);
   const areas = { index: follow('index'), sets: follow('sets'), skills: follow('skills') };
   const membersOf = (set: Digest) => areas.sets.find(set) && ignoring(['integrity'], () => sets(set).digests);
   const sourcesOf = ({ sources }: Scope, digest: Digest) =>
@@ -102,34 +76,44 @@ export function openContents(cache: Cache, policy: Policy, onRead: Audit['read']
 
   let served = digestsByKey<Scope>();
   let servedSince = Date.now();
-  let lastPolicy: object[] = [];
+  let modified = 0;
+  let lastSeen: object[] = [];
 
   return {
     cache,
     policy,
     covers,
+    /** The addresses, within the scope, of the sources that were seen to give a skill. */
     sourcesOf,
+    /** These two throw if the index is missing or damaged. */
     set: sets,
     skill: skills,
-    shows(scope, area, digest) {
+    /** Gives nothing unless the digest is in the cache, is not blocked, and is covered by the scope. */
+    shows(scope: Scope, area: Area, digest: Digest) {
       const stored = areas[area].find(digest);
       return stored && allows(scope, digest) ? stored : undefined;
     },
-    list: (scope, area) => areas[area].list().filter((digest) => allows(scope, digest)),
+    list: (scope: Scope, area: Area) => areas[area].list().filter((digest) => allows(scope, digest)),
+    /** When a digest last came or went. Rises by a whole second each time, or macOS would keep its old listing. */
     modified() {
-      for (const area of AREAS) areas[area].list();
-      const now = [policy.blocked(), policy.sightings()];
-      if (now.some((part, at) => part !== lastPolicy[at])) changed = true;
-      if (changed) modified = Math.max(modified + 1000, Math.floor(Date.now() / 1000) * 1000);
-      [changed, lastPolicy] = [false, now];
+      const now = [...AREAS.map((area) => areas[area].list()), policy.blocked(), policy.sightings()];
+      const hasChanged = now.some((part, at) => part !== lastSeen[at]);
+      if (hasChanged) modified = Math.max(modified + 1000, Math.floor(Date.now() / 1000) * 1000);
+      lastSeen = now;
       return modified;
     },
-    markServed(scope, digest) {
+    /** Keeps `gc` from collecting what is being served, and tells the log who reads it. */
+    markServed(scope: Scope, digest: Digest) {
       if (Date.now() - servedSince > MARK_EVERY_MS) [served, servedSince] = [digestsByKey(), Date.now()];
       if (served(scope).has(digest)) return;
       served(scope).add(digest);
       markUsed(cache, digest);
-      onRead(scope, digest);
+      audit.read(scope, digest);
+    },
+    /** The same for a set that a client has asked for as a whole, which is logged each time. */
+    markHandedOut(scope: Scope, set: Digest, client: string | undefined) {
+      audit.handedOut(scope, set, client);
+      this.markServed(scope, set);
     },
   };
 }
@@ -142,11 +126,11 @@ function digestsByKey<Key extends object>(): (key: Key) => Set<Digest> {
   return (key) => all.get(key) ?? (all.set(key, new Set()).get(key) as Set<Digest>);
 }
 
-function followArea(cache: Cache, area: Area, onChange: () => void) {
+function followArea(cache: Cache, area: Area) {
   const folder = join(cache.root, area);
   // Only what is there is remembered, and only until the folder changes.
   const seen = following(folder, () => new Map<Digest, Stored>());
-  let listed: string[] | undefined;
+  let listed: Digest[] = [];
   return {
     find(digest: Digest): Stored | undefined {
       const present = seen();
@@ -157,11 +141,11 @@ function followArea(cache: Cache, area: Area, onChange: () => void) {
       if (stats) present.set(digest, { path, size: stats.size, modified: Math.floor(stats.mtimeMs / 1000) * 1000 });
       return present.get(digest);
     },
+    /** Gives the same array for as long as the digests are the same. */
     list: following(folder, () => {
       const digests = listDigests(cache, area);
-      if (digests.length !== listed?.length || digests.some((digest, at) => digest !== listed?.[at])) onChange();
-      listed = digests;
-      return digests;
+      if (!isDeepStrictEqual(digests, listed)) listed = digests;
+      return listed;
     }),
   };
 }

@@ -6,12 +6,11 @@ import { explain, hasCode } from '../support/error.ts';
 import { LIMITS } from '../support/limits.ts';
 import { inTurn } from '../support/pause.ts';
 import { formatBytes } from '../support/text.ts';
-import { isValid, UNAUTHORIZED } from './access.ts';
+import { checkToken, isValid, UNAUTHORIZED } from './access.ts';
 import { noteArrival } from './changes.ts';
 import { isConditional } from './conditions.ts';
 import { createPropertySender } from './dav/propfind.ts';
-import { namesShownSet, sendBulk } from './get/bulk.ts';
-import { createCompressor } from './get/compressed.ts';
+import { createBulkSender, namesShownSet } from './get/bulk.ts';
 import { createFileSender } from './get/files.ts';
 import { createMemory } from './memory.ts';
 import { createMetrics, READ_METHODS } from './metrics.ts';
@@ -20,7 +19,7 @@ import { jsonReply, Refusal, type Reply, replyOf, send, textReply } from './repl
 import { createReporter } from './report.ts';
 import type { Scope } from './scope.ts';
 import { createSupplyDesk, LOCK_BYTES, type Supply } from './supply.ts';
-import type { Checked, Verdict } from './tokens.ts';
+import type { Verdict } from './tokens.ts';
 import { type AppOptions, createApp, locateFor } from './web/app.ts';
 
 const ALLOW = { Allow: READ_METHODS.join(', ') };
@@ -43,19 +42,19 @@ const CLIENT_LEFT = [
 
 export interface HandlerOptions extends AppOptions {
   supply: Supply;
-  gate(request: IncomingMessage): Checked;
+  checkHost(request: IncomingMessage, verdict: Verdict): void;
   log: Logger;
   connections(): number;
 }
 
 export function createHandler(options: HandlerOptions): RequestListener {
-  const { contents, audit, publicUrl, gate, log, connections } = options;
+  const { contents, publicUrl, tokens, checkHost, log, connections } = options;
   const desk = createSupplyDesk(options.supply, contents);
   const memory = createMemory(contents);
   const metrics = createMetrics(contents, memory, connections);
   const report = createReporter(log, metrics);
   const app = createApp(options, metrics);
-  const compress = createCompressor(contents, memory);
+  const sendBulk = createBulkSender(contents, memory);
   const sendFile = createFileSender(memory);
   const sendProperties = createPropertySender(contents, memory, publicUrl?.base ?? '');
 
@@ -63,7 +62,7 @@ export function createHandler(options: HandlerOptions): RequestListener {
     noteArrival();
     if (publicUrl) request.url = publicUrl.strip(request.url ?? '');
     try {
-      const checked = gate(request);
+      const checked = checkToken(tokens, request);
       if (!(checked instanceof Promise)) route(request, response, checked);
       else checked.then((scope) => route(request, response, scope)).catch((error) => fail(response, error));
     } catch (error) {
@@ -72,12 +71,13 @@ export function createHandler(options: HandlerOptions): RequestListener {
   };
 
   function route(request: IncomingMessage, response: ServerResponse, scope: Verdict): void {
+    checkHost(request, scope);
     if (isHealthCheck(request)) {
       answer(response, HEALTH);
       return;
     }
     if (!isValid(scope)) {
-      report.miss(request, response, scope);
+      report.miss(response, scope);
       throw UNAUTHORIZED;
     }
     const { method = '', url = '', headers } = request;
@@ -108,30 +108,27 @@ export function createHandler(options: HandlerOptions): RequestListener {
     const { url = '' } = request;
     const lock = await readBody(request, LOCK_BYTES);
     const isDownload = pathPart(url) === '/-/bulk';
-    if (isDownload && namesShownSet(contents, scope, url)) return sendBulk(contents, compress, scope, response);
+    if (isDownload && namesShownSet(contents, scope, url)) return sendBulk(response, scope);
     const { reply, set } = await desk.post(response, scope, lock);
-    if (isDownload && (set || reply.status === 404)) return sendBulk(contents, compress, scope, response);
-    if (set) audit.handedOut(scope, set, request.socket.remoteAddress);
-    if (set) contents.markServed(scope, set);
+    if (isDownload && (set || reply.status === 404)) return sendBulk(response, scope);
+    if (set) contents.markHandedOut(scope, set, request.socket.remoteAddress);
     send(response, reply);
   }
 
   async function get(response: ServerResponse, scope: Scope): Promise<void> {
     const request = response.req;
     const { url = '' } = request;
-    if (pathPart(url) === '/-/bulk') return sendBulk(contents, compress, scope, response);
+    if (pathPart(url) === '/-/bulk') return sendBulk(response, scope);
     const { resource, owner } =
       (pathPart(url).startsWith('/-') ? undefined : locateFor(request, contents, scope)) ?? {};
-    return resource?.kind === 'file'
-      ? sendFile(request, response, { scope, resource, owner })
-      : app(request, response, scope);
+    return resource?.kind === 'file' ? sendFile(response, scope, resource, owner) : app(response, scope);
   }
 
   function propfind(response: ServerResponse, scope: Scope, body: string): void {
-    const request = response.req;
+    const { url, headers } = response.req;
     // Neither a header nor a target can hold a line break, so no two requests share a key, and no GET has this one.
-    const key = `${request.url}\n${request.headers.depth ?? 'infinity'}\n${body}`;
-    recallOr(response, scope, key, () => sendProperties(request, response, { scope, body, key }));
+    const key = `${url}\n${headers.depth ?? 'infinity'}\n${body}`;
+    recallOr(response, scope, key, () => sendProperties(response, scope, body, key));
   }
 
   function recallOr(response: ServerResponse, scope: Scope, key: string, workOut: () => Promise<void>): void {
@@ -145,7 +142,7 @@ export function createHandler(options: HandlerOptions): RequestListener {
   }
 
   function start(response: ServerResponse, work: () => Promise<void>): void {
-    report.miss(response.req, response);
+    report.miss(response);
     const attempt = async () => {
       try {
         if (!response.req.socket.destroyed) await work();
@@ -161,7 +158,7 @@ export function createHandler(options: HandlerOptions): RequestListener {
   }
 
   function answer(response: ServerResponse, reply: Reply): void {
-    report.miss(response.req, response);
+    report.miss(response);
     send(response, reply);
   }
 

@@ -16,21 +16,13 @@ const OVERHEAD_BYTES = 1024;
 /** The largest body that is kept. A listing of 10,000 entries fits. */
 export const REPLY_BYTES = 12 * 1024 * 1024;
 
-/** Finished responses. What lies under a digest never changes, so they need no expiry, only the digest's presence. */
-export interface Memory {
-  /** A reply that is still true, and that this scope may see. */
-  recall(scope: Scope, key: string): Reply | undefined;
-  /** Gives a function that keeps the reply. Ask for it when the resource is located: the cache may change meanwhile. */
-  keeper(scope: Scope, key: string, owner: Owner | undefined): (reply: Reply) => Reply;
-  /** Whether a body of this size would be kept just now. */
-  hasRoom(bytes: number): boolean;
-  bytes(): number;
-}
+export type Memory = ReturnType<typeof createMemory>;
 
 /** A reply with no owner is a listing of digests. It is true for one scope only, and only until the cache changes. */
 type Kept = { reply: Reply; owner: Owner | undefined; scope: string; modified: number };
 
-export function createMemory(contents: Contents): Memory {
+/** Finished responses. What lies under a digest never changes, so they need no expiry, only the digest's presence. */
+export function createMemory(contents: Contents) {
   const cache = new LRUCache<string, Kept>({ maxSize: MEMORY_BYTES });
   let intake = { bytes: MEMORY_BYTES, at: performance.now() };
   const hasRoom = (bytes: number) => {
@@ -39,8 +31,10 @@ export function createMemory(contents: Contents): Memory {
     return bytes + OVERHEAD_BYTES <= intake.bytes;
   };
   return {
+    /** Whether a body of this size would be kept just now. */
     hasRoom,
-    recall(scope, key) {
+    /** A reply that is still true, and that this scope may see. */
+    recall(scope: Scope, key: string): Reply | undefined {
       const kept = cache.get(key);
       if (!kept) return undefined;
       if (!kept.owner) return kept.scope === scope.id && kept.modified === contents.modified() ? kept.reply : undefined;
@@ -48,9 +42,10 @@ export function createMemory(contents: Contents): Memory {
       contents.markServed(scope, kept.owner.digest);
       return kept.reply;
     },
-    keeper(scope, key, owner) {
+    /** Gives a function that keeps the reply. Ask for it when the resource is located: the cache may change meanwhile. */
+    keeper(scope: Scope, key: string, owner: Owner | undefined) {
       const modified = owner ? 0 : contents.modified();
-      return (reply) => {
+      return (reply: Reply) => {
         const bytes = reply.body.length + key.length;
         if (hasRoom(bytes)) {
           intake.bytes -= bytes + OVERHEAD_BYTES;

@@ -6,15 +6,10 @@ import { MACHINE } from './scope.ts';
 
 export const READ_METHODS = ['OPTIONS', 'GET', 'HEAD', 'PROPFIND'];
 
-export interface Metrics {
-  registry: Registry;
-  countHit(method: string): void;
-  countMiss(method: string, status: number, seconds: number): void;
-  countFailure(code: string): void;
-}
+export type Metrics = ReturnType<typeof createMetrics>;
 
 /** No label comes from a request's text, so none can grow without bound or name a digest. */
-export function createMetrics(contents: Contents, memory: Memory, connections: () => number): Metrics {
+export function createMetrics(contents: Contents, memory: Memory, connections: () => number) {
   const registry = new Registry();
   const named = (name: string, help: string) => ({ name, help, registers: [registry] });
   const gauge = (name: string, help: string, read: () => number) =>
@@ -62,10 +57,10 @@ export function createMetrics(contents: Contents, memory: Memory, connections: (
   return {
     registry,
     countHit: count,
-    countMiss(method, status, seconds) {
+    countMiss(method: string, status: number, seconds: number) {
       count(`${method === 'POST' || READ_METHODS.includes(method) ? method : 'other'} ${status}`);
       duration.observe(seconds);
     },
-    countFailure: (code) => failures.inc({ code }),
+    countFailure: (code: string) => failures.inc({ code }),
   };
 }

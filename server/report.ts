@@ -10,14 +10,6 @@ export type LogLevel = 'debug' | 'info' | 'warn' | 'error' | 'silent';
 /** Matches the machine's token, a set token's signature and a named token. Digests are longer, and stay in the log. */
 const SECRET = /(?<![0-9a-f])[0-9a-f]{32,63}(?![0-9a-f])|eyJ[\w.-]+/gi;
 
-/** Tells the log and the metrics what became of each request. */
-export interface Reporter {
-  hit(request: IncomingMessage, status: number): void;
-  /** Any other request. It is reported when its response closes. */
-  miss(request: IncomingMessage, response: ServerResponse, token?: Lapsed): void;
-  failure(request: IncomingMessage, error: unknown): void;
-}
-
 /** One JSON object a line. With no destination, nothing is logged. */
 export function createLog(destination: { write(line: string): void } | undefined, level: LogLevel = 'info'): Logger {
   return pino(
@@ -31,16 +23,19 @@ export function createLog(destination: { write(line: string): void } | undefined
   );
 }
 
-export function createReporter(log: Logger, metrics: Metrics): Reporter {
+/** Tells the log and the metrics what became of each request. */
+export function createReporter(log: Logger, metrics: Metrics) {
   const logsAll = log.isLevelEnabled('debug');
   const watched = new WeakSet<ServerResponse>();
   return {
-    hit(request, status) {
+    hit(request: IncomingMessage, status: number) {
       metrics.countHit(request.method ?? '');
       if (logsAll) log.debug({ ...describe(request), status, from: 'memory' }, 'request');
     },
-    miss(request, response, token) {
+    /** Any other request. It is reported when its response closes. */
+    miss(response: ServerResponse, token?: Lapsed) {
       if (watched.has(response)) return;
+      const request = response.req;
       const started = performance.now();
       watched.add(response);
       response.once('close', () => {
@@ -54,7 +49,7 @@ export function createReporter(log: Logger, metrics: Metrics): Reporter {
         else if (logsAll) log.debug({ ...describe(request), status, from: 'store', ms: Math.round(ms) }, 'request');
       });
     },
-    failure(request, error) {
+    failure(request: IncomingMessage, error: unknown) {
       const known = error instanceof SkillmountError ? error : undefined;
       metrics.countFailure(known?.code ?? 'unexpected');
       const details = known ? { code: known.code, hint: known.hint } : { err: error };

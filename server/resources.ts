@@ -97,7 +97,7 @@ function rootFolder(contents: Contents, scope: Scope): FolderResource {
   };
 }
 
-export function digestResource(contents: Contents, scope: Scope, { area, digest }: Owner): Resource | undefined {
+function digestResource(contents: Contents, scope: Scope, { area, digest }: Owner): Resource | undefined {
   const stored = contents.shows(scope, area, digest);
   if (!stored) return undefined;
   const { path, size, modified } = stored;

@@ -10,12 +10,12 @@ import type { Context } from '../support/context.ts';
 import { ignoring, SkillmountError, UNWRITABLE } from '../support/error.ts';
 import { inHome } from '../support/paths.ts';
 import { ensureToken, secretsOf } from '../support/token.ts';
-import { createGate } from './access.ts';
+import { hostChecker } from './access.ts';
 import { createAudit } from './audit.ts';
 import { openContents } from './contents.ts';
 import { createHandler } from './handler.ts';
 import { type Address, listen, parseListen } from './listen.ts';
-import { type PublicUrl, parsePublicUrl } from './public-url.ts';
+import { parsePublicUrl } from './public-url.ts';
 import type { Policy } from './scope.ts';
 import type { Supply } from './supply.ts';
 import { openTokens } from './tokens.ts';
@@ -69,13 +69,14 @@ export async function startServer(context: Context, options: ServerOptions, back
   ignoring(UNWRITABLE, () => initCache(cache));
   const tokens = auth ? openTokens(requireSecret(context), policy) : undefined;
 
-  const sockets = trackSockets(server.setTimeout(context.timeout));
+  const sockets = new Set<Socket>();
+  server.setTimeout(context.timeout);
+  server.on('connection', (socket: Socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
   const allowHosts = [...(options.allowHosts ?? []), ...(publicUrl ? [publicUrl.hostname] : [])];
-  const gate = createGate({ address, tokens, tls, allowHosts });
-  const audit = createAudit(log, cache);
-  const contents = openContents(cache, policy, audit.read);
+  const checkHost = hostChecker(address, tls, allowHosts);
+  const contents = openContents(cache, policy, createAudit(log, cache));
   const connections = () => sockets.size;
-  server.on('request', createHandler({ ...backing, contents, audit, publicUrl, tokens, gate, connections }));
+  server.on('request', createHandler({ ...backing, contents, publicUrl, tokens, checkHost, connections }));
   const url = await listen(server, address, tls ? 'https' : 'http');
   const isSocket = 'path' in address;
   server.on('error', (error) => log.error({ err: error }, 'cannot accept a connection'));
@@ -104,10 +105,7 @@ export async function startServer(context: Context, options: ServerOptions, back
 }
 
 /** Checks the options, and makes a server that does not listen yet. */
-export async function prepareServer(
-  context: Context,
-  options: ServerOptions,
-): Promise<{ address: Address; tls: boolean; server: Server; publicUrl: PublicUrl | undefined }> {
+export async function prepareServer(context: Context, options: ServerOptions) {
   const address = await parseListen(options.listen ?? DEFAULT_LISTEN, context.cwd);
   const tls = options.tlsCert !== undefined || options.tlsKey !== undefined;
   checkExposure(address, { auth: options.auth ?? true, tls });
@@ -161,12 +159,6 @@ function requireSecret(context: Context): string {
     `${inHome(secrets, 'token')} can be neither read nor made`,
     'run skillmount token where that folder is writable, or pass --no-auth on loopback or a Unix socket',
   );
-}
-
-function trackSockets(server: Server): Set<Socket> {
-  const sockets = new Set<Socket>();
-  server.on('connection', (socket: Socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
-  return sockets;
 }
 
 function drain(server: Server, sockets: Set<Socket>): void {

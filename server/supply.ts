@@ -37,14 +37,7 @@ const NOT_YET = jsonReply(202, { status: 'fetching' }, AGAIN);
 
 const SET_IN_TARGET = /^\/(?:sets|index|-\/sets)\/([0-9a-f]{64})|^\/-\/bulk\?(?:.*&)?set=([0-9a-f]{64})/;
 
-export interface SupplyDesk {
-  /** Answers a lock, and gives the set too if it is published. */
-  post(response: ServerResponse, scope: Scope, lock: Buffer): Promise<{ reply: Reply; set?: Digest }>;
-  /** On a replica, copies the set that a request names if the cache lacks it. Gives nothing if there is no need. */
-  readThrough(response: ServerResponse, scope: Scope): Promise<void> | undefined;
-}
-
-export function createSupplyDesk(supply: Supply, contents: Contents): SupplyDesk {
+export function createSupplyDesk(supply: Supply, contents: Contents) {
   const shared = sharingWork<Outcome | undefined>();
   let underWay = 0;
   /** Requests for the same thing share one piece of work, which goes on even if they all leave. */
@@ -65,7 +58,8 @@ export function createSupplyDesk(supply: Supply, contents: Contents): SupplyDesk
   };
 
   return {
-    async post(response, scope, lock) {
+    /** Answers a lock, and gives the set too if it is published. */
+    async post(response: ServerResponse, scope: Scope, lock: Buffer): Promise<{ reply: Reply; set?: Digest }> {
       const making = run(response, `${scope.id} ${sha256(lock)}`, () => supply.makeSet(lock, scope, contents));
       const outcome = await withinPatience(response.req, making);
       if (!outcome) return { reply: NOT_YET };
@@ -73,13 +67,14 @@ export function createSupplyDesk(supply: Supply, contents: Contents): SupplyDesk
       if (outcome.status !== 200) return { reply: jsonReply(status, body) };
       return { reply: jsonReply(status, { ...body, set: prefixed(outcome.set) }), set: outcome.set };
     },
-    readThrough(response, scope) {
+    /** On a replica, copies the set that a request names if the cache lacks it. Gives nothing if there is no need. */
+    readThrough(response: ServerResponse, scope: Scope): Promise<unknown> | undefined {
       const { copySet } = supply;
       const [, inPath, inQuery] = (copySet && SET_IN_TARGET.exec(response.req.url ?? '')) || [];
       const set = (inPath ?? inQuery) as Digest | undefined;
       if (!copySet || !set || (scope.set ?? set) !== set) return undefined;
       if (contents.shows(scope, 'sets', set) || contents.shows(scope, 'skills', set)) return undefined;
-      return run(response, set, () => copySet(set).then(() => undefined)).then(() => {});
+      return run(response, set, () => copySet(set).then(() => undefined));
     },
   };
 }

@@ -1,16 +1,8 @@
-/** Reads a stream of headers and bodies, such as a tar archive or `git cat-file --batch`, without holding a body. */
-export interface ByteReader {
-  /** The next line, without its end. Empty at the end of the stream. */
-  line(): Promise<string>;
-  bytes(size: number): Promise<Buffer>;
-  /** The next `size` bytes, in pieces. What the caller does not read of them is skipped. */
-  body(size: number): Iterable<Buffer> | AsyncIterable<Buffer>;
-  /** Whether no more than `limit` bytes are left. */
-  endsWithin(limit: number): Promise<boolean>;
-}
-
-/** `cutShort` makes the error for a stream that ends before a size that it gave. */
-export function byteReader(stream: AsyncIterable<Buffer>, cutShort: () => Error): ByteReader {
+/**
+ * Reads a stream of headers and bodies, such as a tar archive or `git cat-file --batch`, without holding a body.
+ * `cutShort` makes the error for a stream that ends before a size that it gave.
+ */
+export function byteReader(stream: AsyncIterable<Buffer>, cutShort: () => Error) {
   const chunks = stream[Symbol.asyncIterator]();
   let held: Buffer = Buffer.alloc(0);
   /** How many bytes of the last body have not been read. */
@@ -38,6 +30,7 @@ export function byteReader(stream: AsyncIterable<Buffer>, cutShort: () => Error)
   }
 
   return {
+    /** The next line, without its end. Empty at the end of the stream. */
     async line() {
       if (unread > 0) for await (const _ of restOfBody());
       while (!held.includes(10) && (await fill()));
@@ -45,17 +38,19 @@ export function byteReader(stream: AsyncIterable<Buffer>, cutShort: () => Error)
         .toString()
         .trimEnd();
     },
-    async bytes(size) {
+    async bytes(size: number) {
       if (unread > 0) for await (const _ of restOfBody());
       while (held.length < size) if (!(await fill())) throw cutShort();
       return take(size);
     },
-    body(size) {
+    /** The next `size` bytes, in pieces. What the caller does not read of them is skipped. */
+    body(size: number): Iterable<Buffer> | AsyncIterable<Buffer> {
       if (size <= held.length) return [take(size)];
       unread = size;
       return restOfBody();
     },
-    async endsWithin(limit) {
+    /** Whether no more than `limit` bytes are left. */
+    async endsWithin(limit: number) {
       while (held.length <= limit) if (!(await fill())) return true;
       return false;
     },

@@ -18,16 +18,11 @@ export interface Route {
 }
 
 /** Carries one request at a time, so that closing it ends that request, even while it connects, and no other. */
-interface Connection {
-  send(url: URL, options: { method: string; headers: object; body: unknown }): Promise<Dispatcher.ResponseData>;
-  /** Leaves it open for the next request. It does not keep the process alive. */
-  keep(): void;
-  close(reason?: unknown): void;
-  /** Has the reason for which it was closed. */
-  signal: AbortSignal;
-}
+type Connection = Awaited<ReturnType<typeof openConnection>>;
 
 const LOOPBACK = 'localhost 127.0.0.0/8 ::1 0.0.0.0 ::';
+/** undici's own timeouts are off, as http.ts has one for every stage. What arrives for a busy reader comes in one piece. */
+const SETTINGS = { headersTimeout: 0, bodyTimeout: 0, highWaterMark: 1024 * 1024 };
 const kept = new Map<string, Connection[]>();
 
 /** The proxy that the environment names for `url`. As in curl, a variable in lower case outranks one in upper case. */
@@ -61,39 +56,34 @@ function covers(entry: string, url: URL): boolean {
   return range.check(host, family(host));
 }
 
-export async function connectionFor(route: Route, reuse: boolean): Promise<Connection> {
+/** With `reuse`, takes a connection that was kept, and lets this one be kept in its turn. */
+export async function connectionFor(route: Route, reuse: boolean) {
   const key = JSON.stringify(route);
-  const idle = reuse ? (kept.get(key) ?? []) : [];
-  if (reuse) kept.set(key, idle);
-  const open = idle.pop();
-  if (open) return open;
+  const idle = kept.get(key) ?? [];
+  kept.set(key, idle);
+  const connection = (reuse && idle.pop()) || (await openConnection(route));
+  // A kept connection does not keep the process alive.
+  const keep = () => (reuse && !connection.signal.aborted ? idle.push(connection) : connection.close());
+  return { ...connection, keep };
+}
+
+async function openConnection(route: Route) {
   const closer = new AbortController();
-  const { signal } = closer;
-  const agent = await agentFor(route, signal);
-  const connection: Connection = {
-    send: (url, options) =>
-      request.call(agent, {
-        ...options,
-        origin: url.origin,
-        path: url.pathname + url.search,
-        headersTimeout: 0,
-        bodyTimeout: 0,
-        // What arrives while the reader is busy is handed over in one piece.
-        highWaterMark: 1024 * 1024,
-      }),
-    keep: () => (reuse && !signal.aborted ? idle.push(connection) : connection.close()),
-    close(reason) {
+  const agent = await agentFor(route, closer.signal);
+  return {
+    send: ({ origin, pathname, search }: URL, options: { method: string; headers: object; body: unknown }) =>
+      request.call(agent, { ...options, ...SETTINGS, origin, path: pathname + search }),
+    close(reason?: unknown) {
       closer.abort(reason);
       agent.destroy(() => {});
     },
-    signal,
+    /** Has the reason for which it was closed. */
+    signal: closer.signal,
   };
-  return connection;
 }
 
 async function agentFor({ proxy, socketPath, trust }: Route, signal: AbortSignal): Promise<Dispatcher> {
   const ca = trust && [...(await import('node:tls')).rootCertificates, trust];
-  // undici's own timeouts are off, as http.ts has one for every stage.
   const connect = { ca, signal, timeout: 0 };
   if (!proxy) return new Agent({ connections: 1, connect: { ...connect, socketPath } });
   const [{ default: ProxyAgent }, { default: tunnel }] = await Promise.all([

@@ -1,6 +1,6 @@
 // A named token is a JSON Web Token, signed with the machine's token. It carries its own name, scope and lifetime, so
 // any share with the same secret accepts it. The list beside the secret exists only to show tokens and to revoke them.
-import { createHmac, randomBytes } from 'node:crypto';
+import { createHmac } from 'node:crypto';
 import { errors, jwtVerify, SignJWT } from 'jose';
 import { SkillmountError } from './error.ts';
 import { readIfExists } from './files.ts';
@@ -22,10 +22,6 @@ export interface NamedToken {
 export type ListedToken = NamedToken & { revoked?: boolean };
 
 type Claims = { jti: string; sub: string; exp: number } & Pick<NamedToken, 'set' | 'sources'>;
-
-export function newTokenId(): string {
-  return randomBytes(16).toString('hex');
-}
 
 export function signToken(secret: string, { id, name, sources, set, expires }: NamedToken): Promise<string> {
   const claims: Claims = { jti: id, sub: name, exp: Date.parse(expires) / 1000, sources, set };

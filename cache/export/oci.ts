@@ -14,11 +14,7 @@ export interface ImageOptions {
   signal?: AbortSignal;
 }
 
-export interface Descriptor {
-  mediaType: string;
-  digest: string;
-  size: number;
-}
+export type Descriptor = ReturnType<typeof writeJson>;
 
 /** A registry knows the image by the digest of its manifest. */
 export type WrittenImage = Record<'manifest' | 'config' | 'layer', Descriptor>;
@@ -26,11 +22,7 @@ export type WrittenImage = Record<'manifest' | 'config' | 'layer', Descriptor>;
 const TYPE = 'application/vnd.oci.image';
 
 /** Fills an empty folder with an image of `tar`. */
-export async function writeImage(
-  folder: string,
-  tar: AsyncIterable<Buffer>,
-  options: ImageOptions,
-): Promise<WrittenImage> {
+export async function writeImage(folder: string, tar: AsyncIterable<Buffer>, options: ImageOptions) {
   const blobs = join(folder, 'blobs', 'sha256');
   mkdirSync(blobs, { recursive: true });
   const { layer, unpacked } = await writeLayer(blobs, tar, options.signal);

@@ -1,22 +1,18 @@
 import type { Logger } from 'pino';
 import { readBlocked } from '../../resolver/fetch/blocks.ts';
-import { createSightingsReader, type Sightings } from '../../resolver/fetch/sightings.ts';
+import { createSightingsReader } from '../../resolver/fetch/sightings.ts';
 import { following } from '../../server/changes.ts';
-import type { Policy } from '../../server/scope.ts';
 import type { Context } from '../../support/context.ts';
 import { recoverable } from '../../support/error.ts';
 import { readIfExists } from '../../support/files.ts';
 import { inHome } from '../../support/paths.ts';
 import { parsePrefix } from '../../support/prefix.ts';
-import { parseSettings, type Settings } from '../../support/settings.ts';
+import { parseSettings } from '../../support/settings.ts';
 
-export interface SharePolicy extends Policy {
-  settings(): Settings;
-  sightings(): Sightings;
-}
+export type SharePolicy = ReturnType<typeof followPolicy>;
 
 /** Follows the settings, the blocks and the sightings on disk, so that a change needs no restart. */
-export function followPolicy(context: Context, log: Logger, isReplica: boolean): SharePolicy {
+export function followPolicy(context: Context, log: Logger, isReplica: boolean) {
   const { home, settingsFile, env } = context;
   const settings = following(settingsFile, () => {
     try {

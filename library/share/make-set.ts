@@ -124,12 +124,7 @@ async function gather(maker: SetMaker, pins: Pin[], scope: Scope, contents: Cont
 }
 
 /** Asks the share behind, and then the sources. Gives the failures of the sources, by the names of their pins. */
-async function fetchPins(
-  maker: SetMaker,
-  pins: Pin[],
-  remote: Pin[],
-  scope: Scope,
-): Promise<Map<string, SkillmountError>> {
+async function fetchPins(maker: SetMaker, pins: Pin[], remote: Pin[], scope: Scope) {
   const { context, policy, puller, upstream } = maker;
   const cache = cacheOf(context.home);
   const isAbsent = ({ digest }: Pin) => !has(cache, 'skills', digest);
@@ -161,11 +156,8 @@ async function publish({ context }: SetMaker, entries: Pin[], contents: Contents
   if (has(contents.cache, 'sets', setDigest(entries))) return undefined;
   try {
     // A lock could name one large skill ten thousand times, and a set has a link for each file.
-    checkLimit(
-      'sourceEntries',
-      entries.reduce((sum, { digest }) => sum + contents.skill(digest).files.length, 0),
-      'the set',
-    );
+    const links = entries.reduce((sum, { digest }) => sum + contents.skill(digest).files.length, 0);
+    checkLimit('sourceEntries', links, 'the set');
     await fetchSet(context, { entries, suppliers: [] });
     return undefined;
   } catch (error) {

@@ -9,20 +9,12 @@ import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { paced } from '../../support/pause.ts';
 
-export interface OpenRevision {
-  /** Builds pins of this revision, and puts them in the cache if they are as pinned. */
-  publish(pins: Pin[]): Promise<void>;
-  /** False once it has run out of time, after which it builds nothing. */
-  isUsable(): boolean;
-  /** The bytes that the download takes on disk. */
-  size(): Promise<number>;
-  close(): Promise<void>;
-}
+export type OpenRevision = Awaited<ReturnType<typeof openRevision>>;
 
 const TIME_LIMIT_MS = 5 * 60_000;
 
 /** Downloads a pin's source. Nothing that it leads to, by a redirect or a submodule, may be outside `allowed`. */
-export async function openRevision(outer: Context, pin: Pin, allowed: string[]): Promise<OpenRevision> {
+export async function openRevision(outer: Context, pin: Pin, allowed: string[]) {
   const timer = new AbortController();
   const signal = AbortSignal.any([timer.signal, ...(outer.signal ? [outer.signal] : [])]);
   const context = { ...outer, signal, settings: { ...outer.settings, allow_sources: allowed } };
@@ -40,12 +32,15 @@ export async function openRevision(outer: Context, pin: Pin, allowed: string[]):
   });
   const opened = await inTime(timer, opening);
   return {
-    // Each build has a scratch folder of its own, so the drafts of one that fails do not stay as long as the source does.
-    publish: (pins) =>
+    /** Builds pins of this revision, and puts them in the cache if they are as pinned. */
+    publish: (pins: Pin[]) =>
+      // Each build has a scratch folder of its own, so the drafts of one that fails do not stay as long as the source does.
       withScratch(cacheOf(context.home), (scratch) =>
         inTime(timer, publishPins(context, location, { ...opened, scratch }, pins)),
       ),
+    /** False once it has run out of time, after which it builds nothing. */
     isUsable: () => !signal.aborted,
+    /** The bytes that the download takes on disk. */
     size: () => paced(measure([opened.scratch]), outer.signal),
     close() {
       release();

@@ -13,22 +13,7 @@ import { isUnder } from '../../support/prefix.ts';
 import { groupBy } from '../../support/text.ts';
 import { type OpenRevision, openRevision } from './open-revision.ts';
 
-export interface Puller {
-  /** Whether the pin's source is on the list. A folder never is. */
-  mayPull(pin: Pin): boolean;
-  /**
-   * Fetches the pins that `stillWanted` keeps when their turn comes, and gives the failures by the pins' names.
-   * A submodule or a redirect must stay within the asker's `scope` too, or one team could reach another's source by it.
-   */
-  pull(
-    pins: readonly Pin[],
-    stillWanted: (pins: Pin[]) => Pin[],
-    scope?: readonly string[],
-  ): Promise<Map<string, SkillmountError>>;
-  /** Closes the open sources that do not fit in `bytes` beside those used more recently. Gives the size of the rest. */
-  keepWithin(bytes: number): Promise<number>;
-  close(): Promise<void>;
-}
+export type Puller = ReturnType<typeof createPuller>;
 
 const DOWNLOADS_AT_ONCE = 4;
 const KEPT_OPEN = { max: 32, ttl: 10 * 60_000 };
@@ -40,7 +25,7 @@ interface Slot {
   revision?: OpenRevision;
 }
 
-export function createPuller(context: Context, log: Logger, prefixes: readonly string[]): Puller {
+export function createPuller(context: Context, log: Logger, prefixes: readonly string[]) {
   const downloads = pLimit(DOWNLOADS_AT_ONCE);
   const failures = new LRUCache<string, SkillmountError>(FAILURES);
   const closeSlot = (slot: Slot) => slot.inTurn(() => slot.revision?.close());
@@ -53,8 +38,13 @@ export function createPuller(context: Context, log: Logger, prefixes: readonly s
   });
 
   return {
-    mayPull: (pin) => addressesOf(pin).length > 0 && !addressOutside(pin, prefixes),
-    async pull(pins, stillWanted, scope = prefixes) {
+    /** Whether the pin's source is on the list. A folder never is. */
+    mayPull: (pin: Pin) => addressesOf(pin).length > 0 && !addressOutside(pin, prefixes),
+    /**
+     * Fetches the pins that `stillWanted` keeps when their turn comes, and gives the failures by the pins' names.
+     * A submodule or a redirect must stay within the asker's `scope` too, or one team could reach another's source by it.
+     */
+    async pull(pins: readonly Pin[], stillWanted: (pins: Pin[]) => Pin[], scope = prefixes) {
       const allowed = [...prefixes, ...scope].filter((prefix) => isUnder(prefix, prefixes) && isUnder(prefix, scope));
       const failed = new Map<string, SkillmountError>();
       // One lock never takes every download, however many sources it names.
@@ -65,7 +55,8 @@ export function createPuller(context: Context, log: Logger, prefixes: readonly s
       );
       return failed;
     },
-    async keepWithin(bytes) {
+    /** Closes the open sources that do not fit in `bytes` beside those used more recently. Gives the size of the rest. */
+    async keepWithin(bytes: number) {
       let kept = 0;
       for (const [key, { revision }] of [...slots.entries()]) {
         const size = (await revision?.size()) ?? 0;

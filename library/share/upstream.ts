@@ -15,14 +15,7 @@ import { recordVouched, type Sighting } from '../../resolver/fetch/sightings.ts'
 import type { Context } from '../../support/context.ts';
 import { hasCode } from '../../support/error.ts';
 
-export interface Upstream {
-  url: string;
-  /** Whether it is a share, and not a registry or a folder. */
-  isShare: boolean;
-  /** The context in which to ask it for one client. */
-  forClient(): Context;
-  copySet(set: Digest): Promise<void>;
-}
+export type Upstream = Awaited<ReturnType<typeof openUpstream>>;
 
 /** How often a replica asks for new blocks and revocations, and how long it remembers that a set was not there. */
 const REFRESH_MS = 5000;
@@ -64,7 +57,7 @@ export async function openUpstream(own: Context, log: Logger, url: string, onGro
     });
     tried.set(set, true);
   };
-  return { url, isShare: share !== undefined, forClient, copySet } satisfies Upstream;
+  return { url, isShare: share !== undefined, forClient, copySet };
 }
 
 /** A source token works on a replica only for the skills whose sources the replica has been told. */

@@ -3,16 +3,13 @@
 import { escapeMarkup } from '../markup.ts';
 import { hrefOf } from '../path.ts';
 import { datesOf, type Located, type Resource, typeOf } from '../resources.ts';
-import { APACHE, type Facts, propertiesOf } from './engine.ts';
+import { APACHE, BLANK, type Kind, propertiesOf } from './engine.ts';
 import type { PropertyName, Query } from './query.ts';
 
 export const DECLARATION = '<?xml version="1.0" encoding="utf-8"?>';
 
 /** Other requests get their turn after each slice of this size. */
 export const SLICE_BYTES = 64 * 1024;
-
-const BLANK = { name: '%name%', etag: '%etag%', modified: Date.UTC(2000, 0), created: '%created%' };
-const BLANK_FILE = { size: Number.MAX_SAFE_INTEGER, type: '%type%' };
 
 type Fill = (resource: Resource) => string;
 
@@ -23,27 +20,19 @@ const FILLS = new Map<string, Fill>([
   [BLANK.etag, ({ etag }) => etag],
   [new Date(BLANK.modified).toUTCString(), (resource) => datesOf(resource).http],
   [BLANK.created, (resource) => datesOf(resource).iso],
-  [`${BLANK_FILE.size}`, (resource) => (resource.kind === 'file' ? `${resource.file.size}` : '')],
-  [BLANK_FILE.type, typeOf],
+  [`${BLANK.size}`, (resource) => (resource.kind === 'file' ? `${resource.file.size}` : '')],
+  [BLANK.type, typeOf],
 ]);
 const BLANKS = new RegExp(`(${[...FILLS.keys()].join('|')})`);
-
-/** Answers one query, about any resource. */
-export interface Renderer {
-  /** The answer about a resource and its children `names`, in slices. */
-  multistatus(found: Located, names: readonly string[]): Generator<Buffer>;
-  /** Roughly how many bytes one resource takes in the answer. */
-  resourceBytes: number;
-}
 
 /** A resource's propstats. */
 type Form = (string | Fill)[];
 
-export async function createRenderer(query: Query, base: string): Promise<Renderer> {
+/** Answers one query, about any resource. `resourceBytes` is roughly what one resource takes in the answer. */
+export async function createRenderer(query: Query, base: string) {
   const wanted = new Map(query.named.map(spell));
-  const folder = await formOf(query, wanted, BLANK);
-  const plain = await formOf(query, wanted, { ...BLANK, file: { ...BLANK_FILE, executable: false } });
-  const executable = await formOf(query, wanted, { ...BLANK, file: { ...BLANK_FILE, executable: true } });
+  const formFor = (kind: Kind) => formOf(query, wanted, kind);
+  const [folder, plain, executable] = [await formFor('folder'), await formFor('file'), await formFor('executable')];
 
   function responseFor(href: string, resource: Resource): string {
     const form = resource.kind === 'folder' ? folder : resource.file.executable ? executable : plain;
@@ -52,6 +41,7 @@ export async function createRenderer(query: Query, base: string): Promise<Render
     return `${xml}</D:response>`;
   }
 
+  /** The answer about a resource and its children `names`, in slices. */
   function* multistatus({ resource, names: path }: Located, names: readonly string[]): Generator<Buffer> {
     // Hrefs start as the client spelt the path, or it would take the folder for one of its own children.
     const own = base + hrefOf(path, resource.kind);
@@ -69,8 +59,8 @@ export async function createRenderer(query: Query, base: string): Promise<Render
   return { multistatus, resourceBytes: 800 + [...wanted.values()].join('').length };
 }
 
-async function formOf(query: Query, wanted: Map<string, string>, facts: Facts): Promise<Form> {
-  const { names, xml } = await propertiesOf(facts, (name) => query.all || wanted.has(name), query.values);
+async function formOf(query: Query, wanted: Map<string, string>, kind: Kind): Promise<Form> {
+  const { names, xml } = await propertiesOf(kind, (name) => query.all || wanted.has(name), query.values);
   const missing = [...wanted].flatMap(([name, element]) => (names.includes(name) ? [] : element)).join('');
   const form = (xml || !missing ? propstat(xml, '200 OK') : '').split(BLANKS).map((part) => FILLS.get(part) ?? part);
   // The names that are missing are the client's text, and must not be taken for blanks.

@@ -8,7 +8,7 @@ import { Refusal, type Reply, replyOf, send, sendPieces, XML } from '../reply.ts
 import { locate, type Resource } from '../resources.ts';
 import type { Scope } from '../scope.ts';
 import { sharingWork } from '../shared-work.ts';
-import { createRenderer, DECLARATION, type Renderer, SLICE_BYTES } from './multistatus.ts';
+import { createRenderer, DECLARATION, SLICE_BYTES } from './multistatus.ts';
 import { parseQuery } from './query.ts';
 
 const HEADERS = { 'Content-Type': XML };
@@ -19,25 +19,16 @@ const INFINITE = new Refusal(
   HEADERS,
 );
 
-export interface Propfind {
-  scope: Scope;
-  /** As Latin-1, a character for each byte. */
-  body: string;
-  /** The key under which memory keeps the answer. */
-  key: string;
-}
-
-export type SendProperties = (request: IncomingMessage, response: ServerResponse, asked: Propfind) => Promise<void>;
-
-/** Answers a PROPFIND that is not in memory. */
-export function createPropertySender(contents: Contents, memory: Memory, base: string): SendProperties {
+/** Answers a PROPFIND that is not in memory, and keeps the answer under `key`. Its `body` is given as Latin-1. */
+export function createPropertySender(contents: Contents, memory: Memory, base: string) {
   // A client sends the same body every time.
-  const renderers = new LRUCache<string, Promise<Renderer>>({
+  const renderers = new LRUCache<string, ReturnType<typeof createRenderer>>({
     max: 16,
     memoMethod: (body) => createRenderer(parseQuery(Buffer.from(body, 'latin1')), base),
   });
   const shared = sharingWork<Reply>();
-  return async (request, response, { scope, body, key }) => {
+  return async (response: ServerResponse, scope: Scope, body: string, key: string): Promise<void> => {
+    const request = response.req;
     const found = locate(contents, scope, request.url ?? '');
     const keep = memory.keeper(scope, key, found.owner);
     const renderer = await renderers.memo(body);

@@ -1,7 +1,6 @@
 // An index has one hash for a whole file, which says nothing about a range of it. So a large file is verified once,
 // and a hash is noted for each block on the way. From then on any block can be checked by itself.
 import { closeSync, openSync, readSync } from 'node:fs';
-import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { sha256 } from '../../cache/digest.ts';
@@ -32,7 +31,7 @@ export function createRangeReader(): (resource: FileResource, range: Range) => P
   const shared = sharingWork<Block[]>();
   const limit = pLimit(4);
   return async (resource, range) => {
-    const path = join(resource.folder, resource.file.path);
+    const path = `${resource.folder}/${resource.file.path}`;
     const blocks = known.get(resource.file.hash) ?? (await shared(path, () => limit(hashBlocks, resource)));
     known.set(resource.file.hash, blocks);
     return readRange(path, blocks, range);
@@ -61,7 +60,7 @@ function* readRange(path: string, blocks: readonly Block[], { start, end }: Rang
 }
 
 /** A small file is one block, whose hash the index has. The byte to spare shows whether the file has grown. */
-export function readWhole({ folder, file: { path, size, hash } }: FileResource): Buffer {
+export function readSmallFile({ folder, file: { path, size, hash } }: FileResource): Buffer {
   return readBlock(`${folder}/${path}`, { start: 0, size, hash }, 1);
 }
 

@@ -4,9 +4,10 @@ import { entriesOfSkills, tarOf } from '../../cache/archive.ts';
 import { type Digest, isDigest } from '../../cache/digest.ts';
 import { entriesOfSet } from '../../cache/export/tree.ts';
 import type { Contents } from '../contents.ts';
+import type { Memory } from '../memory.ts';
 import { NOT_FOUND, type Pieces, Refusal, sendPieces } from '../reply.ts';
 import type { Scope } from '../scope.ts';
-import type { Compressor } from './compressed.ts';
+import { createCompressor } from './compressed.ts';
 
 /** More digests would not fit in the head of a request. */
 const MAX_NAMED = 200;
@@ -23,23 +24,22 @@ const USAGE = new Refusal(
  * Many skills as one tar stream. It breaks off, unfinished, at a file that does not match its index. Compression is a
  * type and not a content encoding, since proxies undo an encoding and some stop after the first gzip member.
  */
-export async function sendBulk(
-  contents: Contents,
-  compress: Compressor,
-  scope: Scope,
-  response: ServerResponse,
-): Promise<void> {
-  const { url = '', headers } = response.req;
-  const digests = new Set(requestedSkills(contents, scope, queryOf(url)));
-  function* shown(): Generator<Digest> {
-    for (const digest of digests) {
-      if (!contents.shows(scope, 'skills', digest)) continue;
-      contents.markServed(scope, digest);
-      yield digest;
-    }
+export function createBulkSender(contents: Contents, memory: Memory) {
+  const compress = createCompressor(contents, memory);
+  return async (response: ServerResponse, scope: Scope): Promise<void> => {
+    const { url = '', headers } = response.req;
+    const digests = shownAmong(contents, scope, requestedSkills(contents, scope, queryOf(url)));
+    if (headers.accept?.includes(GZIP)) return sendArchive(response, GZIP, compress(scope, digests));
+    return sendArchive(response, TAR, tarOf(entriesOfSkills(contents.cache, digests)));
+  };
+}
+
+function* shownAmong(contents: Contents, scope: Scope, digests: Digest[]): Generator<Digest> {
+  for (const digest of new Set(digests)) {
+    if (!contents.shows(scope, 'skills', digest)) continue;
+    contents.markServed(scope, digest);
+    yield digest;
   }
-  if (headers.accept?.includes(GZIP)) await sendArchive(response, GZIP, compress(scope, shown()));
-  else await sendArchive(response, TAR, tarOf(entriesOfSkills(contents.cache, shown())));
 }
 
 /** Whether a download names a set that the scope can be sent as things are. */

@@ -1,4 +1,4 @@
-// The bulk download as a .tar.gz. Gzip members can be joined, so each skill is one member: it is compressed once, kept in
+// The bulk download as a .tar.gz. Gzip members can be joined, so each skill is compressed by itself, once, kept in
 // memory, and sent as it is for every set that holds the skill.
 import { promisify } from 'node:util';
 import { gzip, gzipSync } from 'node:zlib';
@@ -17,9 +17,7 @@ const AT_ONCE = 3;
 const END = gzipSync(TAR_END);
 
 /** The caller has checked that the scope shows each digest, at the moment when it is taken from `digests`. */
-export type Compressor = (scope: Scope, digests: Iterable<Digest>) => AsyncGenerator<Buffer>;
-
-export function createCompressor(contents: Contents, memory: Memory): Compressor {
+export function createCompressor(contents: Contents, memory: Memory) {
   const shared = sharingWork<Buffer | undefined>();
   const limit = pLimit(AT_ONCE);
   const keyOf = (digest: Digest) => `gzip ${digest}`;
@@ -36,7 +34,7 @@ export function createCompressor(contents: Contents, memory: Memory): Compressor
     return keep(replyOf(200, joined([member]), {})).body;
   }
 
-  return async function* (scope, digests) {
+  return async function* (scope: Scope, digests: Iterable<Digest>): AsyncGenerator<Buffer> {
     const ahead: { digest: Digest; kept: Buffer | Promise<Buffer | undefined> }[] = [];
     async function* send(most: number): AsyncGenerator<Buffer> {
       for (const { digest, kept } of ahead.splice(0, Math.max(0, ahead.length - most))) {

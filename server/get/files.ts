@@ -1,4 +1,4 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { ServerResponse } from 'node:http';
 import { LRUCache } from 'lru-cache';
 import parseRanges from 'range-parser';
 import { checkConditions, wantsRange } from '../conditions.ts';
@@ -6,22 +6,17 @@ import type { Memory } from '../memory.ts';
 import { type Headers, Refusal, send, sendPieces } from '../reply.ts';
 import { datesOf, type FileResource, type Owner, typeOf } from '../resources.ts';
 import type { Scope } from '../scope.ts';
-import { BLOCK_BYTES, createRangeReader, type Range, readWhole } from './blocks.ts';
+import { BLOCK_BYTES, createRangeReader, type Range, readSmallFile } from './blocks.ts';
 
 /** A larger file is always streamed. */
 const KEPT_FILE_BYTES = 2 * 1024 * 1024;
 
-export type SendFile = (
-  request: IncomingMessage,
-  response: ServerResponse,
-  found: { scope: Scope; resource: FileResource; owner: Owner | undefined },
-) => Promise<void>;
-
 /** GET and HEAD of a file. Conditions and ranges are decided here alone, whether the bytes are in memory or on disk. */
-export function createFileSender(memory: Memory): SendFile {
+export function createFileSender(memory: Memory) {
   const readRange = createRangeReader();
   const readBefore = new LRUCache<string, true>({ max: 20_000 });
-  return async (request, response, { scope, resource, owner }) => {
+  return async (response: ServerResponse, scope: Scope, resource: FileResource, owner?: Owner): Promise<void> => {
+    const request = response.req;
     const { size, hash } = resource.file;
     const { url = '', method } = request;
     if (checkConditions(request, resource)) return void response.writeHead(304, validatorsOf(resource)).end();
@@ -36,10 +31,12 @@ export function createFileSender(memory: Memory): SendFile {
 
     let reply = memory.recall(scope, url);
     if (!reply && (size <= BLOCK_BYTES || (size <= KEPT_FILE_BYTES && memory.hasRoom(size)))) {
-      reply = { status: 200, headers: whole, body: readWhole(resource) };
+      reply = { status: 200, headers: whole, body: readSmallFile(resource) };
+      // A longer part of the hash would be a view of the whole index, and keep that in memory.
+      const key = hash.slice(0, 12);
       // A mount asks for a file only once, and filling new memory takes longer than reading a small file again.
-      if (size > BLOCK_BYTES || readBefore.has(hash)) memory.keeper(scope, url, owner)(reply);
-      else readBefore.set(hash, true);
+      if (size > BLOCK_BYTES || readBefore.has(key)) memory.keeper(scope, url, owner)(reply);
+      else readBefore.set(key, true);
     }
     if (reply) return send(response, range ? { status, headers, body: reply.body.subarray(start, end + 1) } : reply);
     await sendPieces(response, status, headers, await readRange(resource, { start, end }));

@@ -1,36 +1,32 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import express, { type Request, type Response } from 'express';
+import express, { type Response } from 'express';
 import { type Digest, isDigest } from '../../cache/digest.ts';
-import type { Audit } from '../audit.ts';
 import type { Contents } from '../contents.ts';
 import { sendSetTar } from '../get/bulk.ts';
 import type { Metrics } from '../metrics.ts';
 import { parsePath } from '../path.ts';
 import type { PublicUrl } from '../public-url.ts';
 import { jsonReply, NOT_FOUND, Refusal, replyOf, send, sendPieces } from '../reply.ts';
-import { type Located, locate } from '../resources.ts';
+import { locate } from '../resources.ts';
 import { type Scope, showsEverything } from '../scope.ts';
 import type { Tokens } from '../tokens.ts';
 import { cataloguePage } from './catalogue.ts';
 import { policyFacts, setFacts } from './facts.ts';
 import { PAGE_HEADERS, type Page, renderPage } from './layout.ts';
-import { folderPage } from './pages/plain.ts';
+import { folderPage } from './pages/folder.ts';
 import type { Provenance } from './provenance.ts';
 import type { Visit } from './visit.ts';
 
-export type App = (request: IncomingMessage, response: ServerResponse, scope: Scope) => Promise<void>;
-
 export interface AppOptions {
   contents: Contents;
-  audit: Audit;
   publicUrl: PublicUrl | undefined;
   tokens: Tokens | undefined;
   provenance: Provenance;
 }
 
 /** Every read of what is not a file of the share: pages, tars, the metrics, and the facts that replicas ask for. */
-export function createApp(options: AppOptions, { registry }: Metrics): App {
-  const { contents, audit, publicUrl, tokens, provenance } = options;
+export function createApp(options: AppOptions, { registry }: Metrics) {
+  const { contents, publicUrl, tokens, provenance } = options;
   const base = publicUrl?.base ?? '';
   const scopeOf = (response: Response): Scope => response.locals.scope;
   const visit = (response: Response): Visit => {
@@ -49,8 +45,8 @@ export function createApp(options: AppOptions, { registry }: Metrics): App {
   const app = express().disable('x-powered-by').enable('case sensitive routing');
   app.get('/-/sets/:set.tar', ({ params, method, socket }, response) => {
     const set = setIn(params, response);
-    if (method === 'GET') audit.handedOut(scopeOf(response), set, socket.remoteAddress);
-    contents.markServed(scopeOf(response), set);
+    if (method === 'GET') contents.markHandedOut(scopeOf(response), set, socket.remoteAddress);
+    else contents.markServed(scopeOf(response), set);
     return sendSetTar(contents, set, response);
   });
   app.get('/-/sets/:set.json', ({ params }, response) =>
@@ -74,21 +70,17 @@ export function createApp(options: AppOptions, { registry }: Metrics): App {
     return sendPage(response, { ...(await cataloguePage(visit(response), names)), status: 404 });
   });
 
-  return (request, response, scope) =>
-    new Promise((resolve, reject) => {
+  return (response: ServerResponse, scope: Scope) =>
+    new Promise<void>((resolve, reject) => {
       // Express would fail on a malformed path in its own way.
-      parsePath(request.url ?? '');
+      parsePath(response.req.url ?? '');
       const scoped = Object.assign(response.once('finish', resolve) as Response, { locals: { scope } });
-      app(request as Request, scoped, (error) => reject(error ?? NOT_FOUND));
+      app(scoped.req, scoped, (error) => reject(error ?? NOT_FOUND));
     });
 }
 
 /** As {@link locate}, but gives nothing where a browser would be refused, so that it can be given a page. */
-export function locateFor(
-  { url = '', headers }: IncomingMessage,
-  contents: Contents,
-  scope: Scope,
-): Located | undefined {
+export function locateFor({ url = '', headers }: IncomingMessage, contents: Contents, scope: Scope) {
   try {
     return locate(contents, scope, url);
   } catch (error) {

@@ -4,7 +4,6 @@ import { html } from '../markup.ts';
 import type { Page } from './layout.ts';
 import { diffPage } from './pages/diff.ts';
 import { homePage } from './pages/home.ts';
-import { missPage } from './pages/plain.ts';
 import { setPage } from './pages/set.ts';
 import { pathPage, skillPage } from './pages/skill.ts';
 import { DAMAGED } from './parts.ts';
@@ -13,9 +12,12 @@ import { type Entry, entryOf, findDigest, findEntry, Miss, short, type Visit } f
 /** `names` are those of the path, after its `-`. */
 export function cataloguePage(visit: Visit, names: string[]): Promise<Page> {
   return choosePage(visit, names).catch((error) => {
-    if (error instanceof Miss) return missPage(visit.base, error);
-    if (hasCode(error, 'integrity')) return missPage(visit.base, new Miss('The cache is damaged', DAMAGED, 500));
-    throw error;
+    const miss = hasCode(error, 'integrity') ? new Miss('The cache is damaged', DAMAGED, 500) : error;
+    if (!(miss instanceof Miss)) throw error;
+    return {
+      ...miss.page,
+      body: [miss.page.body, html`<p class="bar"><a href="${visit.base}/-/">See every set</a></p>`],
+    };
   });
 }
 

@@ -9,8 +9,10 @@ export interface Page {
   trail?: [string, string][];
   status?: number;
   /** Made a piece at a time as the page is sent: a set may have 10,000 skills to describe. */
-  body: Iterable<Markup>;
+  body: Body;
 }
+
+export type Body = Markup | false | Iterable<Body>;
 
 const allowed = (source: string) => `'sha256-${hash('sha256', source, 'base64')}'`;
 
@@ -39,6 +41,11 @@ export function* renderPage({ title, trail, body }: Page, base: string): Generat
   const links = trail?.map(([label, href]) => html` / <a href="${base}${href}">${label}</a>`);
   const header = html`<header><nav><a href="${base}/-/">skillmount</a>${links}</nav>${trail && search}</header><main>`;
   yield Buffer.from(revealed(header));
-  for (const piece of body) yield Buffer.from(revealed(piece));
+  yield* renderBody(body);
   yield Buffer.from(`</main>\n<script>${SCRIPT}</script>\n</html>\n`);
+}
+
+function* renderBody(body: Body): Generator<Buffer> {
+  if (body && 'source' in body) yield Buffer.from(revealed(body));
+  else for (const part of body || []) yield* renderBody(part);
 }

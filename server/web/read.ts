@@ -10,29 +10,13 @@ import { parseFrontmatter } from '../../support/frontmatter.ts';
 import type { Contents } from '../contents.ts';
 import type { Entry, Visit } from './visit.ts';
 
-export interface Summary {
-  files: FileEntry[];
-  /** `SKILL.md`, or a plugin's manifest. */
-  main: FileEntry | undefined;
-  isPlugin: boolean;
-  description: string | undefined;
-  /** Whether the index or the main file is damaged. The other files are checked when they are opened. */
-  damaged: boolean;
-}
-
-export interface InnerSkill {
-  name: string;
-  /** Of its `SKILL.md`, within the plugin. */
-  path: string;
-  description: string | undefined;
-}
-
 const PLUGIN_FILE = '.claude-plugin/plugin.json';
 
 /** Parsing frontmatter is most of the work of a search, and the description behind a hash never changes. */
 const descriptions = new LRUCache<string, string>({ maxSize: 8 << 20, sizeCalculation: ({ length }) => length + 100 });
 
-export function summarize({ contents }: Visit, { digest, folder }: Entry): Summary {
+/** `main` is `SKILL.md`, or a plugin's manifest. `damaged` covers it and the index; other files are checked when opened. */
+export function summarize({ contents }: Visit, { digest, folder }: Entry) {
   const { cache } = contents;
   const files = ignoring(['integrity'], () => contents.skill(digest).files) ?? [];
   const [skill, plugin] = ['SKILL.md', PLUGIN_FILE].map((name) => files.find(({ path }) => path === name));
@@ -47,8 +31,8 @@ export function descriptionOf(cache: Cache, digest: Digest): string | undefined 
   return remembered(digest, () => describeSkill(cache, digest));
 }
 
-/** The skills that a plugin holds, read one at a time. A plain skill holds none. */
-export function* skillsWithin(contents: Contents, digest: Digest): Generator<InnerSkill> {
+/** The skills that a plugin holds, read one at a time, with the path of each `SKILL.md`. A plain skill holds none. */
+export function* skillsWithin(contents: Contents, digest: Digest) {
   const files = ignoring(['integrity'], () => contents.skill(digest).files) ?? [];
   if (!files.some(({ path }) => path === PLUGIN_FILE)) return;
   for (const file of files.filter(({ path }) => path.endsWith('/SKILL.md'))) {

@@ -6,6 +6,7 @@ import { flawsOf, frontmatterFields } from '../../support/frontmatter.ts';
 import { decode, formatBytes } from '../../support/text.ts';
 import { html, type Markup } from '../markup.ts';
 import { hrefOf } from '../path.ts';
+import type { Body } from './layout.ts';
 import { DAMAGED, pageOf, tag } from './parts.ts';
 import { readFile } from './read.ts';
 import { inThread } from './thread.ts';
@@ -19,39 +20,36 @@ const FRONTMATTER = /^\s*---[ \t]*\r?\n(.*?)\r?\n---[ \t]*\r?(?:\n|$)/s;
 /** A comment, an anchor or a tag, which the parsed fields would not show. */
 const MORE_THAN_FIELDS = /(^|\s)#|(^|[\s[{,:])[&!]\S/;
 
-export async function viewFile(visit: Visit, entry: Entry, file: FileEntry): Promise<Iterable<Markup>> {
+export async function viewFile(visit: Visit, entry: Entry, file: FileEntry): Promise<Body> {
   const page = pageOf(visit, entry, file.path);
   const raw = visit.base + hrefOf([...entry.names, ...file.path.split('/')], 'file');
   const content = await contentOf(visit, entry, file, raw);
   const other = visit.query.has('source')
     ? html`<a href="${page}">Rendered</a>`
     : html`<a href="${page}?source">Source</a>`;
-  return (function* () {
-    yield html`<section class="box"><div class="bar small"><span><a class="name" href="${page}">${file.path}</a>
+  const head = html`<section class="box"><div class="bar small"><span><a class="name" href="${page}">${file.path}</a>
 <span class="soft">${formatBytes(file.size)}</span>${file.executable && tag('executable', 'warn')}</span>
 <span class="actions">${MARKDOWN.test(file.path) && other}<a href="${raw}">Raw</a><a href="${raw}" download>Download</a></span></div>`;
-    yield* content;
-    yield html`</section>`;
-  })();
+  return [head, content, html`</section>`];
 }
 
-async function contentOf(visit: Visit, entry: Entry, file: FileEntry, raw: string): Promise<Iterable<Markup>> {
+async function contentOf(visit: Visit, entry: Entry, file: FileEntry, raw: string): Promise<Body> {
   const image = html`<div class="inside"><img src="${raw}" alt="${file.path}"></div>`;
   if (file.size > LARGEST_TEXT)
-    return [IMAGE.test(file.path) ? image : note('This file is too large to show here. Download it to read it.')];
+    return IMAGE.test(file.path) ? image : note('This file is too large to show here. Download it to read it.');
   const bytes = readFile(entry.folder, file);
-  if (!bytes) return [html`<div class="inside">${DAMAGED}</div>`];
-  if (bytes.length === 0) return [note('This file is empty.')];
+  if (!bytes) return html`<div class="inside">${DAMAGED}</div>`;
+  if (bytes.length === 0) return note('This file is empty.');
   const text = decode(bytes);
   // One stray byte must not pass instructions or a script off as binary.
   const isText = MARKDOWN.test(file.path) || text.startsWith('#!') || isUtf8(bytes) || !bytes.includes(0);
-  if (IMAGE.test(file.path) && !isUtf8(bytes)) return [image];
-  if (!isText) return [note('This is a binary file. Download it to open it.')];
+  if (IMAGE.test(file.path) && !isUtf8(bytes)) return image;
+  if (!isText) return note('This is a binary file. Download it to open it.');
   const rendered = MARKDOWN.test(file.path) && !visit.query.has('source') && (await render(visit, entry, file, bytes));
   return rendered || sourceOf(text);
 }
 
-async function render(visit: Visit, entry: Entry, { path }: FileEntry, bytes: Buffer): Promise<Markup[] | undefined> {
+async function render(visit: Visit, entry: Entry, { path }: FileEntry, bytes: Buffer): Promise<Markup | undefined> {
   const text = decode(bytes);
   const [head = '', yaml = ''] = FRONTMATTER.exec(text) ?? [];
   const above = entry.names.slice(0, -1);
@@ -64,7 +62,7 @@ async function render(visit: Visit, entry: Entry, { path }: FileEntry, bytes: Bu
   });
   if (!prose) return undefined;
   const frontmatter = yaml && html`<div class="frontmatter">${frontmatterOf(bytes, yaml)}</div>`;
-  return [html`${frontmatter}<article class="prose">${prose}</article>`];
+  return html`${frontmatter}<article class="prose">${prose}</article>`;
 }
 
 /** A table of the fields, or the YAML as it is written where a table would leave something out. */

@@ -7,8 +7,8 @@ import { ignoring } from '../../support/error.ts';
 import { withPauses } from '../../support/pause.ts';
 import { didYouMean } from '../../support/text.ts';
 import { html, type Markup } from '../markup.ts';
-import { digestResource } from '../resources.ts';
 import { showsEverything } from '../scope.ts';
+import type { Page } from './layout.ts';
 import type { Viewer } from './provenance.ts';
 
 /** Who is looking, and the address they used. */
@@ -39,14 +39,10 @@ export interface Listed {
 
 /** Thrown when a URL leads to no page. It becomes a page that gives the reason and the next step. */
 export class Miss {
-  readonly title: string;
-  readonly advice: Markup;
-  readonly status: number;
+  readonly page: Page;
 
   constructor(title: string, advice: Markup, status = 404) {
-    this.title = title;
-    this.advice = advice;
-    this.status = status;
+    this.page = { title, trail: [], status, body: html`<h1>${title}</h1>${advice}` };
   }
 }
 
@@ -110,7 +106,7 @@ export function membersOf({ contents }: Visit, set: Digest): SetEntry[] | undefi
 export async function listSets({ contents, scope }: Visit): Promise<Listed[]> {
   const sets = [];
   for await (const set of withPauses(listDigests(contents.cache, 'sets'))) {
-    const cached = digestResource(contents, scope, { area: 'sets', digest: set })?.modified;
+    const cached = contents.shows(scope, 'sets', set)?.modified;
     if (cached !== undefined) sets.push({ set, cached });
   }
   return sets.sort((a, b) => b.cached - a.cached);

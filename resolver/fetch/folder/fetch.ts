@@ -95,12 +95,9 @@ async function copySkill(folder: Folder, { name, digest }: SetEntry, scratch: st
   const indexed = readSkillIndex(folder, digest);
   const from = indexed ? pathOf(folder, 'skills', digest) : join(folder.root, name);
   const files = indexed ?? filesMatching(await paced(scanInSteps(from)), digest);
-  if (!files?.every(({ path }) => statOf(join(from, path))?.isFile())) return undefined;
-  const draft = createDraft(
-    scratch,
-    name,
-    files.map(({ path }) => path),
-  );
+  const paths = files?.map(({ path }) => path) ?? [];
+  if (!files || !paths.every((path) => statOf(join(from, path))?.isFile())) return undefined;
+  const draft = createDraft(scratch, name, paths);
   for (const file of files) {
     const { hash } = await addFile(draft, file, readChunks(join(from, file.path)));
     if (hash !== file.hash) throw untrue(folder, `wrong bytes for ${name}/${file.path}`);

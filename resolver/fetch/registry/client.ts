@@ -4,7 +4,7 @@ import type { Context } from '../../../support/context.ts';
 import { SkillmountError } from '../../../support/error.ts';
 import { BUSY, type HttpRequest, type HttpResponse, request } from '../../../support/http.ts';
 import { parseJson } from '../../../support/shape.ts';
-import { isUntrusted } from '../share/request.ts';
+import { isUntrusted, lacksTls, trustHint } from '../share/request.ts';
 import { isLoopback, parseRegistryAddress, type RegistryAddress } from './address.ts';
 import { type Credentials, findCredentials } from './credentials.ts';
 import { readSmall } from './image.ts';
@@ -137,10 +137,6 @@ function unreachable({ url }: { url: string }, cause: Error): SkillmountError {
   const because = (reason: string, hint: string) =>
     new SkillmountError('unreachable', `cannot reach the registry at ${url}: ${reason}`, hint);
   if (lacksTls(cause)) return because('it does not speak TLS', 'if that is intended, write oci+http://');
-  const trust = "set NODE_EXTRA_CA_CERTS to the PEM file of the registry's certificate or of its authority";
-  return because(cause.message || cause.name, isUntrusted(cause) ? trust : 'check the address, and try again');
-}
-
-function lacksTls(cause: Error | undefined): boolean {
-  return /wrong version number|packet length too long/.test(cause?.message ?? '');
+  const hint = isUntrusted(cause) ? trustHint('registry') : 'check the address, and try again';
+  return because(cause.message || cause.name, hint);
 }

@@ -1,8 +1,6 @@
 // Reads the image that `export` writes, from a registry or a folder. Neither is trusted: a skill counts only once its
 // files hash to the digest that was asked for, and everything before that is bounded.
-import { mkdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { pipeline, Readable } from 'node:stream';
+import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { z } from 'zod';
 import { readTar } from '../../../cache/archive.ts';
@@ -88,7 +86,7 @@ async function* readSkills(
     bound(size);
   });
   // A failure of either stream reaches the loop below, as the error of the second.
-  const tar = pipeline(Readable.from(packed), createGunzip(), () => {});
+  const tar = pipeline(packed, createGunzip(), () => {});
   let draft: Draft | undefined;
   let entries = 0;
   try {
@@ -105,7 +103,6 @@ async function* readSkills(
       const path = parts.join('/');
       checkPaths([path], name);
       checkLimit('skillFiles', draft.files.length + 1, name);
-      mkdirSync(dirname(join(draft.folder, path)), { recursive: true });
       await addFile(draft, { path, executable: (entry.mode & 0o100) !== 0 }, entry.content);
     }
     if (draft) yield verified(draft);

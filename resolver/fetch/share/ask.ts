@@ -74,7 +74,7 @@ export async function askForSet(
 function post(context: Context, share: ShareAddress, lock: Buffer, isWarm: boolean) {
   const timeout = isWarm ? Math.min(WARM_TIMEOUT_MS, context.timeout) : context.timeout;
   const seconds = Math.max(1, Math.min(10, Math.floor(timeout / 3000)));
-  const asking = shareRequest({ ...share, lock }, () => '/-/sets', { prefer: `wait=${seconds}` });
+  const asking = shareRequest({ ...share, lock }, '/-/sets', { prefer: `wait=${seconds}` });
   return request({ ...context, timeout }, { ...asking, ...(isWarm && { retry: 'never' }) }, (response) =>
     readAnswer(context, share, response),
   );

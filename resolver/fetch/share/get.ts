@@ -1,9 +1,10 @@
 import { buffer } from 'node:stream/consumers';
 import type { Context } from '../../../support/context.ts';
-import { SkillmountError } from '../../../support/error.ts';
+import { type ErrorCode, SkillmountError } from '../../../support/error.ts';
 import { BUSY, type HttpResponse, request } from '../../../support/http.ts';
 import { checkLimit, measured } from '../../../support/limits.ts';
-import { type ShareAddress, shareRequest } from './request.ts';
+import { parseJson } from '../../../support/shape.ts';
+import { type Path, type ShareAddress, shareRequest } from './request.ts';
 
 export interface Client {
   context: Context;
@@ -16,7 +17,7 @@ export interface Client {
  */
 export function get<T>(
   { context, share }: Client,
-  path: () => string,
+  path: Path,
   read: (body: AsyncIterable<Buffer>, response: HttpResponse) => Promise<T>,
   headers?: Record<string, string>,
 ): Promise<T | undefined> {
@@ -27,47 +28,36 @@ export function get<T>(
 
 /** Gets one of the share's JSON documents. Gives nothing if the share does not show it, or is a static server. */
 export function getJson({ context, share }: Client, path: string, retry?: 'never') {
-  return request(context, { ...shareRequest(share, () => path), ...(retry && { retry }) }, (response) =>
+  return request(context, { ...shareRequest(share, path), ...(retry && { retry }) }, (response) =>
     isShown(share, response) ? readJson(response) : undefined,
   );
 }
 
-/** Gives nothing for a body that is not a JSON object. Nothing in the object can be trusted to have its type. */
+/** Gives nothing for a body that is not JSON. Nothing in the object can be trusted to have its type. */
 export async function readJson({ headers, body }: HttpResponse): Promise<Record<string, unknown> | undefined> {
   if (!headers['content-type']?.startsWith('application/json')) return undefined;
   const bytes = await buffer(measured(body, (size) => checkLimit('indexBytes', size, "the share's answer")));
-  try {
-    return Object(JSON.parse(bytes.toString()));
-  } catch {
-    return undefined;
-  }
+  const value = parseJson(bytes);
+  return value === undefined ? undefined : Object(value);
 }
 
 /** A static server or CDN has many ways to say that a path is not there: S3's is 403 in XML, and a long query gets 414. */
 export function isShown({ url, token }: ShareAddress, { status, headers }: HttpResponse): boolean {
+  const refuse = (code: ErrorCode, problem: string, hint: string) =>
+    new SkillmountError(code, `the share at ${url} ${problem}`, hint);
   if (status === 401) {
-    throw new SkillmountError(
-      'denied',
-      `the share at ${url} ${token ? 'refused the token' : 'needs a token'}`,
-      `${token ? 'it may have expired or been revoked; ' : ''}set SKILLMOUNT_TOKEN to a token from the server, such as skillmount token --name <name> prints`,
-    );
+    const hint = 'set SKILLMOUNT_TOKEN to a token from the server, such as skillmount token --name <name> prints';
+    if (!token) throw refuse('denied', 'needs a token', hint);
+    throw refuse('denied', 'refused the token', `it may have expired or been revoked; ${hint}`);
   }
   if (status === 403 && headers['content-type']?.startsWith('text/plain')) {
-    throw new SkillmountError(
-      'denied',
-      `the share at ${url} refused the request`,
-      'check SKILLMOUNT_TOKEN; a share on loopback also needs to be told its name: skillmount serve --allow-host <name>',
-    );
+    const hint = 'a share on loopback also needs to be told its name: skillmount serve --allow-host <name>';
+    throw refuse('denied', 'refused the request', `check SKILLMOUNT_TOKEN; ${hint}`);
   }
-  if (BUSY.includes(status)) {
-    throw new SkillmountError('unreachable', `the share at ${url} answered ${status}`, "see the server's log");
-  }
+  if (BUSY.includes(status)) throw refuse('unreachable', `answered ${status}`, "see the server's log");
   if (status >= 300 && status < 400) {
-    throw new SkillmountError(
-      'not-found',
-      `the share at ${url} redirects to ${headers.location?.split('?')[0]}`,
-      'give the address that serves the files itself',
-    );
+    const target = headers.location?.split('?')[0];
+    throw refuse('not-found', `redirects to ${target}`, 'give the address that serves the files itself');
   }
   return status === 200;
 }

@@ -18,18 +18,10 @@ export interface Download extends Client {
 }
 
 /** A skill whose index has arrived. */
-export interface Arrival {
-  digest: Digest;
-  draft: Draft;
-  files: FileEntry[];
-}
+export type Arrival = ReturnType<typeof startSkill>;
 
 export function getIndex(client: Client, digest: Digest): Promise<string | undefined> {
-  return get(
-    client,
-    () => `/index/${digest}`,
-    (body) => receiveIndex(client, digest, body),
-  );
+  return get(client, `/index/${digest}`, (body) => receiveIndex(client, digest, body));
 }
 
 export async function receiveIndex(client: Client, digest: Digest, content: Content): Promise<string> {
@@ -41,7 +33,7 @@ export async function receiveIndex(client: Client, digest: Digest, content: Cont
   return index.toString();
 }
 
-export function startSkill({ scratch, pending }: Download, digest: Digest, index: string): Arrival {
+export function startSkill({ scratch, pending }: Download, digest: Digest, index: string) {
   const name = pending.get(digest) ?? digest;
   const files = parseSkillIndex(index, name);
   const paths = files.map(({ path }) => path);
@@ -63,11 +55,8 @@ export async function receiveFile(client: Client, draft: Draft, file: FileEntry,
 export function finishSkill({ context, share, pending, drafts }: Download, { digest, draft }: Arrival): void {
   pending.delete(digest);
   drafts.push(draft);
-  context.report({
-    type: 'fetch',
-    source: share.url,
-    detail: `${drafts.length} of ${drafts.length + pending.size} skills`,
-  });
+  const detail = `${drafts.length} of ${drafts.length + pending.size} skills`;
+  context.report({ type: 'fetch', source: share.url, detail });
 }
 
 export function untrue({ share }: Client, what: string): SkillmountError {

@@ -22,24 +22,14 @@ export function parseShareAddress(
   text: string,
   token = context.env.SKILLMOUNT_TOKEN?.trim() || undefined,
 ): ShareAddress {
-  if (token && /[^ -~]/.test(token)) {
-    throw new SkillmountError(
-      'usage',
-      "the share's token is not one line of ASCII",
-      'use what skillmount token prints',
-    );
-  }
+  const refuse = (problem: string, hint: string) => new SkillmountError('usage', `the share's ${problem}`, hint);
+  if (token && /[^ -~]/.test(token)) throw refuse('token is not one line of ASCII', 'use what skillmount token prints');
   // `host/folder` is a URL that lacks its scheme, though to listen on it would be a path.
   const socketPath = /^(unix:|\.{0,2}\/)|\.sock$/.test(text) && socketPathOf(text, context.cwd);
   if (socketPath) return { url: `unix:${socketPath}`, token, socketPath };
   const url = URL.parse(text);
-  if (!url || !/^https?:$/.test(url.protocol)) {
-    throw new SkillmountError(
-      'usage',
-      "the share's address is not a URL",
-      'write http://host:4918, https://host or unix:/path/to/socket',
-    );
-  }
+  if (!url || !/^https?:$/.test(url.protocol))
+    throw refuse('address is not a URL', 'write http://host:4918, https://host or unix:/path/to/socket');
   return {
     // `/-/` is the catalogue, whose address is the one that people have in their browser.
     url: url.origin + url.pathname.replace(/(\/-)?\/*$/, ''),
@@ -48,11 +38,14 @@ export function parseShareAddress(
   };
 }
 
+/** A function is called anew for each attempt. */
+export type Path = string | (() => string);
+
 /** A request for `path`, with the share's token and in the share's words. */
-export function shareRequest(share: ShareAddress, path: () => string, headers?: Record<string, string>): HttpRequest {
+export function shareRequest(share: ShareAddress, path: Path, headers?: Record<string, string>): HttpRequest {
   const { socketPath, token, caFile, lock } = share;
   return {
-    url: () => (socketPath ? 'http://localhost' : share.url) + path(),
+    url: () => (socketPath ? 'http://localhost' : share.url) + (typeof path === 'string' ? path : path()),
     socketPath,
     trust: caFile && readIfExists(caFile)?.toString(),
     ...(lock && { method: 'POST', body: lock }),
@@ -75,15 +68,9 @@ export function brokeOff(share: ShareAddress, cause?: Error): SkillmountError {
 function unreachable(share: ShareAddress, cause: Error): SkillmountError {
   const because = (reason: unknown, hint: string) =>
     new SkillmountError('unreachable', `cannot reach the share at ${share.url}: ${reason}`, hint);
-  if (isUntrusted(cause)) {
-    return because(
-      cause.message.split(';')[0],
-      "set NODE_EXTRA_CA_CERTS to the PEM file of the share's certificate or of its authority",
-    );
-  }
-  if (/wrong version number|packet length too long/.test(cause.message)) {
+  if (isUntrusted(cause)) return because(cause.message.split(';')[0], trustHint('share'));
+  if (lacksTls(cause))
     return because('it does not speak TLS', 'write http://, or give skillmount serve --tls-cert and --tls-key');
-  }
   const reason = cause.message || ('code' in cause ? cause.code : cause.name);
   // This is how a share that speaks TLS takes a plain request.
   const orTls =
@@ -102,4 +89,12 @@ export function isUntrusted(cause: unknown): boolean {
     'UNABLE_TO_VERIFY_LEAF_SIGNATURE',
     'UNABLE_TO_GET_ISSUER_CERT_LOCALLY',
   );
+}
+
+export function trustHint(server: string): string {
+  return `set NODE_EXTRA_CA_CERTS to the PEM file of the ${server}'s certificate or of its authority`;
+}
+
+export function lacksTls(cause: Error | undefined): boolean {
+  return /wrong version number|packet length too long/.test(cause?.message ?? '');
 }

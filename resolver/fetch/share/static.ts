@@ -33,13 +33,7 @@ async function downloadSkill(download: Download, digest: Digest, queue: Queue): 
   if (!skill) return;
   const requests = skill.files.map((file) => {
     const path = `/skills/${digest}/${file.path.split('/').map(encodeURIComponent).join('/')}`;
-    return queue(() =>
-      get(
-        download,
-        () => path,
-        (body) => receiveFile(download, skill.draft, file, body),
-      ),
-    );
+    return queue(() => get(download, path, (body) => receiveFile(download, skill.draft, file, body)));
   });
   if ((await Promise.all(requests)).every(Boolean)) finishSkill(download, skill);
 }

@@ -60,7 +60,7 @@ ${facts({
 })}${commands(visit, set)}`;
   const columns = html`<th class="key">Skill</th><th>Description</th><th class="figure">Size</th>`;
   const table = list({ noun: 'skills', columns, items: rows, row: (made) => made, filter: true });
-  return { title: `Set ${short(set)}`, trail: [], body: [intro, ...table] };
+  return { title: `Set ${short(set)}`, trail: [], body: [intro, table] };
 }
 
 async function compareForm(visit: Visit, set: Digest, placements: Placements | undefined): Promise<Markup | false> {

@@ -30,10 +30,9 @@ export async function skillPage(visit: Visit, entry: Entry): Promise<Page> {
   const permissions = isPlugin ? await inThread('permissions', entry.folder, files) : [];
   const hasInstructions = main?.path === 'SKILL.md';
   const shown = hasInstructions ? main : (files.find(({ path }) => /^readme\.md$/i.test(path)) ?? main);
-  const view = shown && !damaged ? await viewFile(visit, entry, shown) : [];
+  const view = shown !== undefined && !damaged && (await viewFile(visit, entry, shown));
 
-  function* body() {
-    yield html`<h1>${entry.name}${isPlugin && tag('plugin')}${origin?.patched && tag('patched')}</h1>
+  const intro = html`<h1>${entry.name}${isPlugin && tag('plugin')}${origin?.patched && tag('patched')}</h1>
 ${damaged ? DAMAGED : !hasInstructions && html`<p class="lead">${description}</p>`}
 ${facts({
   Source:
@@ -47,12 +46,9 @@ ${facts({
   Digest: html`<code>${prefixed(entry.digest)}</code>`,
   Runs: permissions ? permissions.length > 0 && permissions.map(permissionLine) : 'Too much to list. Read its files.',
 })}`;
-    if (isPlugin) yield* pluginSkills(visit, entry);
-    yield* view;
-    yield html`<h2 id="files">Files</h2>`;
-    yield* filesUnder(visit, entry, files, '');
-  }
-  return { title: entry.name, trail: setTrail(entry), body: body() };
+  const inner = isPlugin && [html`<h2>Skills</h2>`, pluginSkills(visit, entry)];
+  const body = [intro, inner, view, html`<h2 id="files">Files</h2>`, filesUnder(visit, entry, files, '')];
+  return { title: entry.name, trail: setTrail(entry), body };
 }
 
 export async function pathPage(visit: Visit, entry: Entry, names: string[]): Promise<Page> {
@@ -69,11 +65,8 @@ export async function pathPage(visit: Visit, entry: Entry, names: string[]): Pro
     label,
     pageOf({ base: '' }, entry, names.slice(0, depth).join('/')),
   ]);
-  function* body() {
-    yield html`<h1>${names.at(-1)}</h1>`;
-    yield* content;
-  }
-  return { title: `${entry.name}/${path}`, trail: [...setTrail(entry), ...above], body: body() };
+  const body = [html`<h1>${names.at(-1)}</h1>`, content];
+  return { title: `${entry.name}/${path}`, trail: [...setTrail(entry), ...above], body };
 }
 
 function filesUnder(visit: Visit, entry: Entry, files: FileEntry[], folder: string): Iterable<Markup> {
@@ -81,9 +74,8 @@ function filesUnder(visit: Visit, entry: Entry, files: FileEntry[], folder: stri
   return fileList(files.map((file) => ({ label: labelOf(file), href: pageOf(visit, entry, file.path), file })));
 }
 
-function* pluginSkills(visit: Visit, entry: Entry): Generator<Markup> {
-  yield html`<h2>Skills</h2>`;
-  yield* list({
+function pluginSkills(visit: Visit, entry: Entry): Iterable<Markup> {
+  return list({
     noun: 'skills',
     columns: html`<th class="key">Skill</th><th>Description</th>`,
     items: skillsWithin(visit.contents, entry.digest),
