@@ -18,7 +18,12 @@ export interface Route {
 }
 
 /** Carries one request at a time, so that closing it ends that request, even while it connects, and no other. */
-type Connection = Awaited<ReturnType<typeof openConnection>>;
+interface Connection {
+  send(url: URL, options: { method: string; headers: object; body: unknown }): Promise<Dispatcher.ResponseData>;
+  close(reason?: unknown): void;
+  /** Has the reason for which it was closed. */
+  signal: AbortSignal;
+}
 
 const LOOPBACK = 'localhost 127.0.0.0/8 ::1 0.0.0.0 ::';
 /** undici's own timeouts are off, as http.ts has one for every stage. What arrives for a busy reader comes in one piece. */
@@ -57,7 +62,7 @@ function covers(entry: string, url: URL): boolean {
 }
 
 /** With `reuse`, takes a connection that was kept, and lets this one be kept in its turn. */
-export async function connectionFor(route: Route, reuse: boolean) {
+export async function connectionFor(route: Route, reuse: boolean): Promise<Connection & { keep(): void }> {
   const key = JSON.stringify(route);
   const idle = kept.get(key) ?? [];
   kept.set(key, idle);
@@ -67,17 +72,16 @@ export async function connectionFor(route: Route, reuse: boolean) {
   return { ...connection, keep };
 }
 
-async function openConnection(route: Route) {
+async function openConnection(route: Route): Promise<Connection> {
   const closer = new AbortController();
   const agent = await agentFor(route, closer.signal);
   return {
-    send: ({ origin, pathname, search }: URL, options: { method: string; headers: object; body: unknown }) =>
+    send: ({ origin, pathname, search }, options) =>
       request.call(agent, { ...options, ...SETTINGS, origin, path: pathname + search }),
-    close(reason?: unknown) {
+    close(reason) {
       closer.abort(reason);
       agent.destroy(() => {});
     },
-    /** Has the reason for which it was closed. */
     signal: closer.signal,
   };
 }
