@@ -43,7 +43,7 @@ export async function listSource(
   context: Context,
   options: SourceOptions & Pick<AddOptions, 'agents'>,
 ): Promise<Offer> {
-  const spec = specOf(context, options, []);
+  const spec = await specOf(context, options, () => entriesHere(context));
   // A folder of this repository is read as `add` would read it.
   const worktree = isLocal(spec) ? await findWorktree(context) : undefined;
   if (worktree) spec.source = storedPath(context, worktree, spec.source);
@@ -53,9 +53,15 @@ export async function listSource(
   );
 }
 
+/** Outside a project there are none. */
+async function entriesHere(context: Context): Promise<ManifestEntry[]> {
+  const worktree = await findWorktree(context);
+  return worktree ? (await readWorkingProject(context, worktree)).entries : [];
+}
+
 async function readRequest(context: Context, options: AddOptions, worktree: Worktree): Promise<Request> {
   const project = await readWorkingProject(context, worktree);
-  const spec = specOf(context, options, project.entries);
+  const spec = await specOf(context, options, async () => project.entries);
   const words = (list: string[] = []) => [...new Set(list.flatMap((word) => word.split(',').filter(Boolean)))];
   const skills = [...words(options.skills), ...(spec.skill ? [spec.skill] : [])];
   const plugins = words(words(options.plugins).map((name) => normalizeName(name) || name));
@@ -82,8 +88,12 @@ async function readRequest(context: Context, options: AddOptions, worktree: Work
   return { ...options, minimumAge, spec, skills, plugins, agents, worktree, project };
 }
 
-function specOf({ env, warn }: Context, { source, ref, path }: SourceOptions, entries: ManifestEntry[]): SourceSpec {
-  const spec = parseTyped(env, source, entries);
+async function specOf(
+  { env, warn }: Context,
+  { source, ref, path }: SourceOptions,
+  entries: () => Promise<ManifestEntry[]>,
+): Promise<SourceSpec> {
+  const spec = await parseTyped(env, source, entries);
   if (spec.kind === 'git' && spec.refAfterAt && !source.includes('#'))
     warn('source', `@ names a skill, but ${spec.ref} was taken as a ref; write a ref as ${spec.source}#${spec.ref}`);
   return {

@@ -10,12 +10,20 @@ const ALIASES = new Map([
 ]);
 const REPOSITORY = /^\w[\w-]*\/[^/:]+$/;
 
-/** A source that the project has `already` keeps its meaning, so that `add` can take another of its skills. */
-export function parseTyped(env: Env, typed: string, already: readonly { source: string }[]): SourceSpec {
+/**
+ * A source that the project has already keeps its meaning, so that `add` can take another of its skills. The project's
+ * entries are asked for only where the text could mean two repositories.
+ */
+export async function parseTyped(
+  env: Env,
+  typed: string,
+  entries: () => Promise<readonly { source: string }[]>,
+): Promise<SourceSpec> {
   const spec = parseSource(typed);
   // `github.com/owner/repo` and a page of skills.sh are stored as `owner/repo` too, but they name their host.
   const isShorthand = spec.kind === 'git' && REPOSITORY.test(spec.source) && /^(github:)?[\w-]+\//.test(typed);
-  if (!isShorthand || already.some(({ source }) => source === spec.source)) return spec;
+  const isAmbiguous = isShorthand && (env.GH_HOST || ALIASES.has(spec.source));
+  if (!isAmbiguous || (await entries()).some(({ source }) => source === spec.source)) return spec;
   const [host, repository] = [enterpriseHost(env), ALIASES.get(spec.source) ?? spec.source];
   const url = `https://${host ?? 'github.com'}/${repository}.git`;
   return { ...spec, source: host ? url : repository, url };

@@ -276,6 +276,24 @@ test('with GH_HOST, owner/repo is a repository of that host, and is stored so th
   await world.fails(project, 'add acme/other', /GH_HOST is not a host/, malformed);
 });
 
+test('with GH_HOST, --list shows the repository that add would take, in a project and outside one', async (t) => {
+  const { world, project } = setUp(t, skills('pdf', 'docx'));
+  world.repo('enterprise/acme/skills.git', skills('pptx'));
+  const standIn = `url.file://${world.path('enterprise')}/.insteadOf`;
+  world.git(project, 'config', '--global', standIn, 'https://git.acme.example/');
+  const listed = async (cwd, GH_HOST = 'git.acme.example') =>
+    (await world.json(cwd, 'add acme/skills --list', { env: { GH_HOST } })).skills.map(({ name }) => name);
+
+  assert.deepEqual(await listed(project), ['pptx']);
+  await world.ok(project, 'add acme/skills@pdf');
+  assert.deepEqual(await listed(project), ['docx', 'pdf']);
+  assert.deepEqual(await listed(world.dir), ['pptx']);
+
+  // Without GH_HOST the source has one meaning, so the project is not read.
+  write(project, { '.skillmount.yaml': 'skills: [' });
+  assert.deepEqual(await listed(project, ''), ['docx', 'pdf']);
+});
+
 test("the skills CLI's aliases are pinned as the repositories that they stand for", async (t) => {
   const { world, project } = setUp(t);
   world.upstream('vercel-labs/agent-skills', skills('react'));
