@@ -24,6 +24,7 @@ import { checkNotPlacedInto } from './skills/own.ts';
 import { selectAll, survey } from './skills/select.ts';
 import { isLocal, isPage, type SourceSpec } from './source/grammar.ts';
 import { localFolder, type OpenSource } from './source/open.ts';
+import { asTyped } from './source/shorthand.ts';
 import { type AgeOptions, tooYoung, youngPlugin } from './versions.ts';
 
 export interface SourceOptions extends Options {
@@ -138,7 +139,8 @@ async function takeSkills(context: Context, request: Request, opened: OpenSource
   await pause();
   const orderOf = (skill: Skill) => orderFor(skill, as ?? nameInUse(project, opened, skill));
   const orders = chosen.map(orderOf);
-  checkNamesFree(project, { ...opened, ref: hasRef(request) ? opened.ref : undefined }, orders);
+  const source = asTyped(context.env, opened.source);
+  checkNamesFree(project, { ...opened, source, ref: hasRef(request) ? opened.ref : undefined }, orders);
   const kept = alreadyPinned(project, opened, orders, hasRef(request));
   const keptNames = new Set(kept.map(({ name }) => name));
   const fresh = screenHooks(

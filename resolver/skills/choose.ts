@@ -1,7 +1,9 @@
 // Which skills `add` takes, and what it shows when there is a choice.
+
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { count, groupBy, shellQuote } from '../../support/text.ts';
+import { asTyped } from '../source/shorthand.ts';
 import type { Skill } from './discover.ts';
 import { isOutermost, isShipped, type Survey, selectAll, selectNamed } from './select.ts';
 import type { Unshipped } from './shipped.ts';
@@ -43,7 +45,7 @@ export async function chooseSkills(
       context.warn('skipped', `left out ${count(left.length, 'skill')} that the source does not ship: ${shown}`);
     return shipped;
   }
-  if (all || !choose) throw mustChoose(found, offered);
+  if (all || !choose) throw mustChoose(context, found, offered);
   const picked = await choose(offered);
   const settled = new Map(shipped.map((skill) => [skill.name, skill]));
   const others = picked.filter((name) => !settled.has(name));
@@ -82,7 +84,7 @@ async function selectEach(context: Context, found: Survey, names: string[]): Pro
   return [...chosen];
 }
 
-function mustChoose(found: Survey, offered: OfferedSkill[]): SkillmountError {
+function mustChoose({ env }: Context, found: Survey, offered: OfferedSkill[]): SkillmountError {
   const { source } = found.opened;
   const names = offered.map(({ name }) => name).join(', ');
   if (!found.skills.some(isShipped(found)))
@@ -94,6 +96,6 @@ function mustChoose(found: Survey, offered: OfferedSkill[]): SkillmountError {
   return new SkillmountError(
     'usage',
     `${source} has ${offered.length} skills: ${names}`,
-    `choose with --skill <name>…, or take them all: skillmount add ${shellQuote(source)} --all`,
+    `choose with --skill <name>…, or take them all: skillmount add ${shellQuote(asTyped(env, source))} --all`,
   );
 }

@@ -10,6 +10,7 @@ import { listPlugins } from '../plugins/contents.ts';
 import { type LocalPlugin, readLocalPlugins } from '../plugins/local.ts';
 import { PLUGIN_FOLDER } from '../plugins/marketplace.ts';
 import type { OpenSource } from '../source/open.ts';
+import { asTyped } from '../source/shorthand.ts';
 import { joinPath } from '../source/tree.ts';
 import { hashSkill } from './build.ts';
 import { type Candidate, findCandidates, isSkill, loadCandidates, type Skill, type Unloadable } from './discover.ts';
@@ -155,7 +156,7 @@ export async function selectNamed(context: Context, found: Survey, written: stri
     found.skills.map(({ name }) => name),
   );
   const hints = [
-    `${guess}skillmount add ${shellQuote(source)} --list shows what it has`,
+    `${guess}skillmount add ${shellQuote(asTyped(context.env, source))} --list shows what it has`,
     ...(await describeSubmodules(tree, found.submodules)),
   ];
   throw new SkillmountError(

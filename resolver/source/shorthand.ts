@@ -22,9 +22,15 @@ export async function parseTyped(
   const spec = parseSource(typed);
   // `github.com/owner/repo` and a page of skills.sh are stored as `owner/repo` too, but they name their host.
   const isShorthand = spec.kind === 'git' && REPOSITORY.test(spec.source) && /^(github:)?[\w-]+\//.test(typed);
-  const isAmbiguous = isShorthand && (env.GH_HOST || ALIASES.has(spec.source));
+  const isAmbiguous = isShorthand && (enterpriseHost(env) || ALIASES.has(spec.source));
   if (!isAmbiguous || (await entries()).some(({ source }) => source === spec.source)) return spec;
   const [host, repository] = [enterpriseHost(env), ALIASES.get(spec.source) ?? spec.source];
+  if (host && !/^\w[\w.-]*(:\d+)?$/.test(host))
+    throw new SkillmountError(
+      'usage',
+      'GH_HOST is not a host',
+      'set it to a name such as github.example.com, or unset it',
+    );
   const url = `https://${host ?? 'github.com'}/${repository}.git`;
   return { ...spec, source: host ? url : repository, url };
 }
@@ -36,11 +42,5 @@ export function asTyped(env: Env, source: string): string {
 
 function enterpriseHost(env: Env): string | undefined {
   const host = env.GH_HOST?.trim().toLowerCase();
-  if (!host || host === 'github.com') return undefined;
-  if (/^\w[\w.-]*(:\d+)?$/.test(host)) return host;
-  throw new SkillmountError(
-    'usage',
-    'GH_HOST is not a host',
-    'set it to a name such as github.example.com, or unset it',
-  );
+  return host && host !== 'github.com' ? host : undefined;
 }

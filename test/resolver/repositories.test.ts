@@ -294,6 +294,18 @@ test('with GH_HOST, --list shows the repository that add would take, in a projec
   assert.deepEqual(await listed(project, ''), ['docx', 'pdf']);
 });
 
+test('with GH_HOST, a hint about a repository on github.com names that host', async (t) => {
+  const { world, project } = setUp(t, skills('pdf', 'docx'));
+  world.upstream('other/skills', skills('pdf'));
+  await world.ok(project, 'add other/skills');
+  const hint = async (flags) =>
+    (await world.run(project, `add github.com/acme/skills${flags}`, { env: { GH_HOST: 'git.acme.example' } })).stderr;
+
+  assert.match(await hint(''), /skillmount add github.com\/acme\/skills --all/);
+  assert.match(await hint(' --skill xlsx'), /skillmount add github.com\/acme\/skills --list/);
+  assert.match(await hint(' --skill pdf'), /skillmount add github.com\/acme\/skills --skill pdf --as/);
+});
+
 test("the skills CLI's aliases are pinned as the repositories that they stand for", async (t) => {
   const { world, project } = setUp(t);
   world.upstream('vercel-labs/agent-skills', skills('react'));
