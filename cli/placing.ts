@@ -2,38 +2,42 @@
 import { Option } from 'commander';
 import type { Placement, Problem, Tried, WorktreeFailure } from '../library/index.ts';
 import { count } from '../library/plumbing.ts';
-import { type Action, selfCommand } from './command.ts';
+import type { Action, Command } from './command.ts';
 import { describeBase, printError } from './output.ts';
 
-/** The options in which the command's defaults differ from the library's. */
-export function placingDefaults() {
-  return { command: selfCommand(), followByDefault: true };
+/** The flags that say what to place, for `place` and `exec`. */
+export function withPlaceFlags(command: Command): Command {
+  return command
+    .option('--agent <id...>', "the agents to place for, such as claude-code, pi or opencode (default: the manifest's)")
+    .option(
+      '--base <ref>',
+      "the ref or commit to read the lock from (default: the settings', the manifest's, origin/HEAD, main or master)",
+    )
+    .option('--preview', "try the working copy's pins instead, until the lock changes or the base has it")
+    .option('--skills-from <dir...>', 'add local layers: folders whose children are skills')
+    .option('--share-only', 'never contact a source (default: $SKILLMOUNT_SHARE_ONLY)')
+    .option('--from <url>', 'the share, registry or folder to copy missing skills from (default: $SKILLMOUNT_FROM)');
 }
 
 export function noPlaceOption(): Option {
   return new Option('--no-place', 'change the manifest and the lock, and place nothing');
 }
 
-/** Has an action that edits the pins place its result too, as a trial. */
-export function placingTrial<Flags, Result extends object>({
-  run,
-  describe,
-  failed,
-}: Action<Flags, Result>): Action<Flags, Result & Tried> {
-  let json = false;
+/** Has an action that edits the pins also say how its result was placed, as a trial. */
+export function placingTrial<Flags, Result extends object>(
+  action: Action<Flags, Result>,
+): Action<Flags, Result & Tried> {
   return {
-    run(options, args) {
-      json = options.json;
-      return run({ ...options, ...placingDefaults() }, args);
-    },
-    describe: (result) => [...(describe?.(result) ?? []), ...describeTrial(result)],
-    failed(result) {
+    run: action.run,
+    describe: (result, ...given) => [...(action.describe?.(result, ...given) ?? []), ...describeTrial(result)],
+    failed(result, options) {
       const { notPlaced, placement } = result;
       if (notPlaced) {
         const message = `the manifest and the lock are saved, but nothing was placed: ${notPlaced.message}`;
-        printError({ ...notPlaced, message, hint: `${notPlaced.hint}\nthen run: skillmount place --preview` }, json);
+        const hint = `${notPlaced.hint}\nthen run: skillmount place --preview`;
+        printError({ ...notPlaced, message, hint }, options.json);
       }
-      return Boolean(notPlaced || placement?.problems.length || failed?.(result));
+      return Boolean(notPlaced || placement?.problems.length || action.failed?.(result, options));
     },
   };
 }

@@ -5,9 +5,9 @@ import { short, summary, table } from '../output.ts';
 import { noPlaceOption, placingTrial } from '../placing.ts';
 
 interface Flags {
-  skill?: string[];
-  plugin?: string[];
-  agent?: string[];
+  skills?: string[];
+  plugins?: string[];
+  agents?: string[];
   list?: boolean;
   allowHooks?: boolean;
 }
@@ -41,14 +41,14 @@ export function defineAdd(program: Command): void {
     .runs(
       placingTrial({
         async run(options: Given<Flags>, args): Promise<Added | Offer> {
-          const { source, skill: skills, plugin: plugins, agent: agents } = splitSource(args, options);
-          if (options.list) return listSource({ ...options, source, agents });
+          const request = { ...options, ...splitSource(args, options) };
+          if (options.list) return listSource(request);
           const canAsk = options.interactive && !options.json;
           const pick = async (offered: OfferedSkill[]) =>
             (await import('../picker.ts')).pickSkills(offered, options.signal);
           const ask = async (plugin: string) => (await import('../picker.ts')).confirmPlugin(plugin, options.signal);
           const questions = canAsk ? { choose: pick, confirm: options.allowHooks ? undefined : ask } : {};
-          return add({ ...options, source, skills, plugins, agents, ...questions });
+          return add({ ...request, ...questions });
         },
         describe: (result) => ('kept' in result ? describeAdded(result) : describeOffer(result)),
       }),
@@ -63,10 +63,10 @@ function splitSource([source, ...rest]: string[], flags: Flags): Flags & { sourc
       'add takes one source',
       `to name its skills, write: --skill ${shellCommand(rest)}`,
     );
-  if (source !== undefined) return { ...flags, source };
-  for (const flag of ['skill', 'plugin', 'agent'] as const) {
+  if (source !== undefined) return { source };
+  for (const flag of ['skills', 'plugins', 'agents'] as const) {
     const [last = '', ...others] = flags[flag]?.toReversed() ?? [];
-    if (others.length > 0 && /^\.|[/:]/.test(last)) return { ...flags, source: last, [flag]: others.reverse() };
+    if (others.length > 0 && /^\.|[/:]/.test(last)) return { source: last, [flag]: others.reverse() };
   }
   throw new SkillmountError('usage', 'add needs a source', 'for example: skillmount add anthropics/skills --skill pdf');
 }

@@ -5,7 +5,7 @@ import { describeAsMarkdown } from '../markdown.ts';
 import { describeBase } from '../output.ts';
 
 export function defineDiff(program: Command): void {
-  const command = program
+  program
     .command('diff')
     .description('Show how the text of the pinned skills differs between two locks')
     .argument('[before]', 'the ref or commit with the old lock (default: the base)')
@@ -13,12 +13,12 @@ export function defineDiff(program: Command): void {
     .option('--skill <name...>', 'compare only these skills')
     .option('--markdown', 'print Markdown that fits a pull request comment')
     .option('--from <url>', 'the share, registry or folder to copy missing skills from (default: $SKILLMOUNT_FROM)')
-    .examples('skillmount diff', 'skillmount diff HEAD~1 HEAD --skill pdf', 'skillmount diff main topic --markdown');
-  command.runs<DiffOptions & { skill?: string[] }, Diff>({
-    run: (options, [before, after]) => diff({ ...options, before, after, skills: options.skill }),
-    describe: (result) => (command.opts().markdown ? describeAsMarkdown(result.changes) : describe(result)),
-    failed: ({ changes }) => changes.some(({ missing }) => missing === 'new'),
-  });
+    .examples('skillmount diff', 'skillmount diff HEAD~1 HEAD --skill pdf', 'skillmount diff main topic --markdown')
+    .runs<DiffOptions & { markdown?: boolean }, Diff>({
+      run: (options, [before, after]) => diff({ ...options, before, after }),
+      describe: (result, { markdown }) => (markdown ? describeAsMarkdown(result.changes) : describe(result)),
+      failed: ({ changes }) => changes.some(({ missing }) => missing === 'new'),
+    });
 }
 
 function describe({ before, after, changes }: Diff): string[] {

@@ -1,25 +1,19 @@
 import { exec } from '../../library/index.ts';
-import { type Command, type Given, selfCommand } from '../command.ts';
+import type { Command, Given } from '../command.ts';
+import { withPlaceFlags } from '../placing.ts';
 import { relaySignals } from '../relay.ts';
 
 export function defineExec(program: Command): void {
-  program
-    .command('exec')
+  withPlaceFlags(program.command('exec'))
     .description('Place, then run a command that cannot write its skills (Linux)')
     .usage('[options] -- <command...>')
     .argument('<command...>', 'the program and its arguments')
-    .option('--agent <id...>', 'as for place')
-    .option('--base <ref>', 'as for place')
-    .option('--preview', 'as for place')
-    .option('--skills-from <dir...>', 'as for place')
-    .option('--share-only', 'as for place')
-    .option('--from <url>', 'as for place')
     .showHelpAfterError('hint: put -- before the command, as in: skillmount exec -- ls -l')
     .examples('skillmount exec -- claude', 'skillmount exec --agent codex -- codex exec "fix the tests"')
     .runs({ run });
 }
 
-async function run(options: Given<{ agent?: string[] }>, command: string[]): Promise<void> {
+async function run(options: Given<object>, command: string[]): Promise<void> {
   // A signal stops the placing. Once the command has started, it is the command's to handle.
   const placing = new AbortController();
   const stop = () => placing.abort(options.signal.reason);
@@ -31,9 +25,7 @@ async function run(options: Given<{ agent?: string[] }>, command: string[]): Pro
   };
   const { exitCode } = await exec({
     ...options,
-    agents: options.agent,
-    selfCommand: selfCommand(),
-    followByDefault: true,
+    selfCommand: options.command,
     command,
     signal: placing.signal,
     onStart,

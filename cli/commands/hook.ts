@@ -1,6 +1,5 @@
 import { installHook, runHook, uninstallHook } from '../../library/index.ts';
 import type { Command } from '../command.ts';
-import { placingDefaults } from '../placing.ts';
 import { defineSession } from './hook-session.ts';
 
 export function defineHook(program: Command): void {
@@ -13,7 +12,7 @@ export function defineHook(program: Command): void {
     .command('install')
     .description('Place now, and after each checkout, new worktree, pull, merge, rebase and commit of the pins')
     .runs({
-      run: (options) => installHook({ ...options, ...placingDefaults() }),
+      run: installHook,
       describe: ({ hook }) => [
         `Installed (${hook}). git now places the skills after a checkout, pull, merge, rebase or commit.`,
       ],
@@ -25,9 +24,6 @@ export function defineHook(program: Command): void {
       run: uninstallHook,
       describe: () => ['Removed the git hooks. The skills stay placed.'],
     });
-  hook
-    .command('run', { hidden: true })
-    .option('--added', 'the worktree is new')
-    .runs({ run: (options) => runHook({ ...options, ...placingDefaults() }) });
+  hook.command('run', { hidden: true }).option('--added', 'the worktree is new').runs({ run: runHook });
   defineSession(hook);
 }

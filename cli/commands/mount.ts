@@ -1,5 +1,5 @@
 import { mount } from '../../library/index.ts';
-import { type Command, selfCommand } from '../command.ts';
+import type { Command } from '../command.ts';
 
 export function defineMount(program: Command): void {
   program
@@ -14,7 +14,7 @@ export function defineMount(program: Command): void {
       'skillmount mount --method davfs2 --url https://skills.example.com',
     )
     .runs({
-      run: (options) => mount({ ...options, command: selfCommand() }),
+      run: mount,
       describe: ({ changed, url = 'the cache', mountPoint, method }) => [
         `${changed ? 'Mounted' : 'Already mounted:'} ${url} at ${mountPoint} (${method}, read-only)`,
       ],

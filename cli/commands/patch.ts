@@ -31,12 +31,12 @@ export function definePatch(program: Command): void {
           const operation = options.save ? savePatch : options.drop ? dropPatch : options.discard ? discardCopy : patch;
           return operation({ ...options, name });
         },
-        describe: (result) => describe(result, command.args[0] ?? '', command.opts()),
+        describe,
       }),
     );
 }
 
-function describe(result: EditableCopy | SavedPatch, name: string, { discard }: Flags): string[] {
+function describe(result: EditableCopy | SavedPatch, { discard }: Flags, [name]: string[]): string[] {
   if (discard) return [`Deleted ${result.path}`];
   if (!('skill' in result)) return [`Edit the files in ${result.path}`, `Then run: skillmount patch ${name} --save`];
   return result.path

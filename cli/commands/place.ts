@@ -2,22 +2,12 @@ import { Option } from 'commander';
 import { type Placement, type Placements, place, placeAll, watch } from '../../library/index.ts';
 import type { Command, Given } from '../command.ts';
 import { printError, printResult } from '../output.ts';
-import { describeProblems, headline, placingDefaults, printFailures } from '../placing.ts';
+import { describeProblems, headline, printFailures, withPlaceFlags } from '../placing.ts';
 
 export function definePlace(program: Command): void {
-  program
-    .command('place')
+  withPlaceFlags(program.command('place'))
     .description('Link this worktree to the skills that the base branch pins')
-    .option('--agent <id...>', "the agents to place for, such as claude-code, pi or opencode (default: the manifest's)")
-    .option(
-      '--base <ref>',
-      "the ref or commit to read the lock from (default: the settings', the manifest's, origin/HEAD, main or master)",
-    )
-    .option('--preview', "try the working copy's pins instead, until the lock changes or the base has it")
     .option('--each', "make one link for each skill, so that the project's own can go beside them")
-    .option('--skills-from <dir...>', 'add local layers: folders whose children are skills')
-    .option('--share-only', 'never contact a source (default: $SKILLMOUNT_SHARE_ONLY)')
-    .option('--from <url>', 'the share, registry or folder to copy missing skills from (default: $SKILLMOUNT_FROM)')
     .option('--follow', 'place again whenever an agent starts here (default)')
     .option('--no-follow', 'change the skills only when asked to, or when a git hook runs')
     .option('--watch', 'place again whenever a layer is edited or the base moves')
@@ -35,24 +25,19 @@ export function definePlace(program: Command): void {
 }
 
 /** Gives the number of failures and problems. */
-async function run({
-  agent,
-  json,
-  ...flags
-}: Given<{ agent?: string[]; all?: boolean; watch?: boolean }>): Promise<number> {
-  const all = { ...flags, agents: agent, ...placingDefaults() };
+async function run({ json, ...options }: Given<{ all?: boolean; watch?: boolean }>): Promise<number> {
   const onPlaced = (placement: Placement) => printResult(placement, json, describe);
-  if (flags.all) {
-    const result = await placeAll(all);
+  if (options.all) {
+    const result = await placeAll(options);
     printResult(result, json, describeAll);
     printFailures(result.failures, json);
     return result.failures.length + result.placements.flatMap(({ problems }) => problems).length;
   }
-  if (flags.watch) {
-    await watch({ ...all, onPlaced, onError: (error) => printError(error, json) });
+  if (options.watch) {
+    await watch({ ...options, onPlaced, onError: (error) => printError(error, json) });
     return 0;
   }
-  const placement = await place(all);
+  const placement = await place(options);
   onPlaced(placement);
   return placement.problems.length;
 }

@@ -1,21 +1,13 @@
 import { Option } from 'commander';
 import { type RunningShare, serve } from '../../library/index.ts';
-import type { Command, Given } from '../command.ts';
+import type { Command } from '../command.ts';
 import { printResult, table } from '../output.ts';
 
 export function defineServe(program: Command): void {
-  program
-    .command('serve')
+  withShareFlags(program.command('serve'))
     .description('Serve the cache as a read-only WebDAV share')
     .option('--listen <address>', 'host:port or a socket path; port 0 picks a free one (default: 127.0.0.1:4918)')
     .option('--no-auth', 'ask for no token; only on loopback or a socket')
-    .option('--tls-cert <file>', 'speak HTTPS with this PEM certificate')
-    .option('--tls-key <file>', "the certificate's key")
-    .option('--allow-host <name...>', 'more host names to answer to')
-    .option('--public-url <url>', 'the address at which a proxy offers the share, with its path')
-    .option('--pull <prefix...>', 'on a miss, fetch from sources under these, such as github.com/acme')
-    .option('--from <url>', 'on a miss, copy from this share or oci:// registry')
-    .option('--max-size <size>', 'remove the least recently used when the cache is larger, such as 5G')
     .addOption(
       new Option('--log-level <level>', 'what to log on stderr; debug adds every request')
         .choices(['debug', 'info', 'warn', 'error', 'silent'])
@@ -29,14 +21,26 @@ export function defineServe(program: Command): void {
       'skillmount serve --listen 0.0.0.0:8443 --tls-cert cert.pem --tls-key key.pem',
     )
     .runs({
-      async run({ allowHost, json, ...options }: Given<{ allowHost?: string[] }>) {
+      async run({ json, ...options }) {
         await tuneV8();
-        const share = await serve({ ...options, allowHosts: allowHost, log: process.stderr });
+        const share = await serve({ ...options, log: process.stderr });
         const { url, catalogue, auth } = share;
         printResult({ url, catalogue, auth, pid: process.pid }, json, () => describe(share));
         await share.closed;
       },
     });
+}
+
+/** The flags that `service install` passes on to `serve`. */
+export function withShareFlags(command: Command): Command {
+  return command
+    .option('--tls-cert <file>', 'speak HTTPS with this PEM certificate')
+    .option('--tls-key <file>', "the certificate's key")
+    .option('--allow-host <name...>', 'more host names to answer to')
+    .option('--public-url <url>', 'the address at which a proxy offers the share, with its path')
+    .option('--pull <prefix...>', 'on a miss, fetch from sources under these, such as github.com/acme')
+    .option('--from <url>', 'on a miss, copy from this share or oci:// registry')
+    .option('--max-size <size>', 'remove the least recently used when the cache is larger, such as 5G');
 }
 
 async function tuneV8(): Promise<void> {

@@ -1,26 +1,18 @@
 import { installService, uninstallService } from '../../library/index.ts';
-import { type Command, type Given, selfCommand } from '../command.ts';
+import type { Command } from '../command.ts';
+import { withShareFlags } from './serve.ts';
 
 export function defineService(program: Command): void {
   const service = program
     .command('service')
     .description('Keep the share running, as a systemd user unit or a launchd agent')
     .examples('skillmount service install', 'skillmount service uninstall');
-  service
-    .command('install')
+  withShareFlags(service.command('install'))
     .description('Start the share now and at every login')
     .option('--listen <address>', 'host:port or a socket path (default: 127.0.0.1:4918)')
-    .option('--tls-cert <file>', 'as for serve')
-    .option('--tls-key <file>', 'as for serve')
-    .option('--allow-host <name...>', 'as for serve')
-    .option('--public-url <url>', 'as for serve')
-    .option('--pull <prefix...>', 'as for serve')
-    .option('--from <url>', 'as for serve')
-    .option('--max-size <size>', 'as for serve')
     .examples('skillmount service install', 'skillmount service install --listen 127.0.0.1:4919')
     .runs({
-      run: (options: Given<{ allowHost?: string[] }>) =>
-        installService({ ...options, allowHosts: options.allowHost, command: selfCommand() }),
+      run: installService,
       describe: ({ file, url }) => [`Installed ${file}`, ...(url ? [`The share is running at ${url}`] : [])],
     });
   service

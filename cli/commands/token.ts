@@ -3,7 +3,7 @@ import { listTokens, revokeToken, type TokenInfo, token } from '../../library/in
 import type { Command, Given } from '../command.ts';
 import { table } from '../output.ts';
 
-type Flags = { source?: string[]; list?: boolean; revoke?: string };
+type Flags = { list?: boolean; revoke?: string };
 type Result = { token: string } | { tokens: TokenInfo[] } | TokenInfo;
 
 const MAKING = ['name', 'source', 'set', 'ttl', 'rotate'];
@@ -28,9 +28,9 @@ export function defineToken(program: Command): void {
     .runs({ run, describe });
 }
 
-function run({ source, list, revoke, ...options }: Given<Flags>): Promise<Result> {
+function run({ list, revoke, ...options }: Given<Flags>): Promise<Result> {
   if (list) return listTokens(options);
-  return revoke === undefined ? token({ ...options, sources: source }) : revokeToken({ ...options, name: revoke });
+  return revoke === undefined ? token(options) : revokeToken({ ...options, name: revoke });
 }
 
 function describe(result: Result): string[] {
