@@ -7,9 +7,9 @@ import { cacheOf, readSetIndex } from '../cache/layout.ts';
 import { readRecord } from '../placer/records/files.ts';
 import { fetchSet, type WantedSet } from '../resolver/fetch/set.ts';
 import { type FromOptions, shareOf, suppliersOf } from '../resolver/fetch/suppliers.ts';
-import { type Base, type BaseOptions, readBaseProject } from '../resolver/project/base.ts';
+import { type Base, type BaseOptions, checkLockIsOnBase, findBase, loadChecked } from '../resolver/project/base.ts';
 import { FOLDERS, type Pin } from '../resolver/project/project.ts';
-import { readProjectFile } from '../resolver/project/read.ts';
+import { readProjectFile, readWorkingFiles } from '../resolver/project/read.ts';
 import { locationOf, openRepository, type ProjectLocation, type Worktree } from '../resolver/repository.ts';
 import type { Context, Options } from '../support/context.ts';
 import { SkillmountError } from '../support/error.ts';
@@ -83,13 +83,8 @@ async function byLock(context: Context, options: FetchOptions): Promise<Wanted> 
 
 async function readBase(context: Context, options: FetchOptions): Promise<Locked> {
   const worktree = await openRepository(context);
-  const last = readRecord(context, worktree)?.record;
-  const { base, project } = await readBaseProject(
-    context,
-    worktree,
-    { ...options, base: options.base ?? last?.remembered.base },
-    last?.base?.ref ?? (await branchOfBare(context, worktree)),
-  );
+  const found = options.preview ? { files: readWorkingFiles(worktree) } : await baseOf(context, worktree, options);
+  const { base, project } = await loadChecked(context, found);
   if (!project)
     throw new SkillmountError(
       'not-found',
@@ -97,6 +92,14 @@ async function readBase(context: Context, options: FetchOptions): Promise<Locked
       'pin a skill with skillmount add <source> and commit it',
     );
   return { base, pins: project.pins, location: locationOf(worktree, base?.commit) };
+}
+
+async function baseOf(context: Context, worktree: Worktree, { base }: FetchOptions) {
+  const last = readRecord(context, worktree)?.record;
+  const defaultBranch = last?.base?.ref ?? (await branchOfBare(context, worktree));
+  const found = await findBase(context, worktree, { given: base ?? last?.remembered.base, defaultBranch });
+  checkLockIsOnBase(worktree, found);
+  return found;
 }
 
 /** A bare repository has no `origin/HEAD`. Its own HEAD names the default branch. */

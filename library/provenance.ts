@@ -5,7 +5,7 @@ import { isAnchored, isLive, listRecordFiles, MOVED, whereNow } from '../placer/
 import { type PlacedSkill, type PlacementRecord, parseRecord } from '../placer/records/format.ts';
 import { readOrigins } from '../resolver/fetch/origins.ts';
 import { addressesOf } from '../resolver/fetch/sightings.ts';
-import type { Pin } from '../resolver/project/project.ts';
+import { type Pin, readPin } from '../resolver/project/project.ts';
 import { mainCheckout } from '../resolver/repository.ts';
 import { sharingWork } from '../server/shared-work.ts';
 import type { Origin, Placement, Provenance } from '../server/web/provenance.ts';
@@ -104,6 +104,5 @@ function pinnedOrigin(pin: Pin): Origin {
 
 function placedOrigin(skill: PlacedSkill): Origin {
   if (skill.origin === 'layer') return { source: `the layer ${skill.layer}`, addresses: [] };
-  const { ref, commit, digest } = skill;
-  return pinnedOrigin({ ...skill, ref: ref ?? undefined, commit: commit ?? undefined, digest: parseDigest(digest) });
+  return pinnedOrigin(readPin(skill));
 }

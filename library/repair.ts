@@ -1,4 +1,4 @@
-import { type Digest, parseDigest, type SetEntry } from '../cache/digest.ts';
+import type { Digest, SetEntry } from '../cache/digest.ts';
 import { notIntact } from '../cache/repair.ts';
 import type { PlacementRecord } from '../placer/records/format.ts';
 import { entriesOf } from '../placer/wanted.ts';
@@ -6,7 +6,7 @@ import { type Origins, readOrigins } from '../resolver/fetch/origins.ts';
 import { fetchSkills } from '../resolver/fetch/set.ts';
 import { type Supplier, suppliersOf } from '../resolver/fetch/suppliers.ts';
 import { readLayers } from '../resolver/layer/layers.ts';
-import type { Pin } from '../resolver/project/project.ts';
+import { type Pin, readPin } from '../resolver/project/project.ts';
 import { locationOf } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { recoverable } from '../support/error.ts';
@@ -61,15 +61,6 @@ export async function fetchAgain(
 
 /** A skill that was copied from a share has no origin on file, but its placement names the source. */
 function originsOf({ worktree, base, skills }: PlacementRecord): Origins {
-  const pins = skills
-    .filter((skill) => skill.origin === 'lock')
-    .map(
-      ({ origin: _, ref, commit, digest, ...rest }): Pin => ({
-        ...rest,
-        ref: ref ?? undefined,
-        commit: commit ?? undefined,
-        digest: parseDigest(digest),
-      }),
-    );
+  const pins = skills.filter((skill) => skill.origin === 'lock').map(({ origin: _, ...pin }) => readPin(pin));
   return { location: locationOf(worktree, base?.commit), pins };
 }

@@ -13,7 +13,6 @@ import {
   findBase,
   hashText,
   loadChecked,
-  readBaseProject,
 } from '../resolver/project/base.ts';
 import type { Project, ProjectFiles } from '../resolver/project/project.ts';
 import { loadProject, readWorkingFiles } from '../resolver/project/read.ts';
@@ -48,8 +47,9 @@ export async function readPins(context: Context, worktree: Worktree, request: Pi
   // Release 0.1.0 kept no memory, and went on from the last base.
   const memory = last?.baseMemory ?? { defaultBranch: last?.remembered.base ? undefined : last?.base?.ref };
   if (request.preview) {
-    const { project = NO_PROJECT, lockHash } = await readBaseProject(context, worktree, { preview: true });
-    const manifestHash = hashText(readWorkingFiles(worktree)?.manifest);
+    const files = readWorkingFiles(worktree);
+    const { project = NO_PROJECT, lockHash } = await loadChecked(context, { files });
+    const manifestHash = hashText(files?.manifest);
     return {
       ...tried({ project, manifestHash }, lockHash, memory),
       ...(project === NO_PROJECT && { project: undefined }),

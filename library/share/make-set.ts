@@ -12,10 +12,9 @@ import { addressOutside } from '../../resolver/fetch/policy.ts';
 import { fetchSet } from '../../resolver/fetch/set.ts';
 import { LockRefused } from '../../resolver/fetch/share/ask.ts';
 import { consultShare, fetchFromShare } from '../../resolver/fetch/share/download.ts';
-import { addressesOf } from '../../resolver/fetch/sightings.ts';
+import { isRemote } from '../../resolver/fetch/sightings.ts';
 import type { ShareSupplier } from '../../resolver/fetch/suppliers.ts';
-import { upstreamOf } from '../../resolver/patch/upstream.ts';
-import type { Pin } from '../../resolver/project/project.ts';
+import { type Pin, upstreamOf } from '../../resolver/project/project.ts';
 import { parsePins } from '../../resolver/project/yaml-thread.ts';
 import { noteChange } from '../../server/changes.ts';
 import type { Contents } from '../../server/contents.ts';
@@ -165,8 +164,4 @@ async function publish({ context }: SetMaker, entries: Pin[], contents: Contents
     if (!hasCode(error, ...UNWRITABLE)) throw explain(error);
     return new SkillmountError('not-found', 'the share cannot write to its cache', 'run skillmount fetch there');
   }
-}
-
-function isRemote(pin: Pin): boolean {
-  return addressesOf(pin).length > 0;
 }

@@ -4,7 +4,7 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import type { Logger } from 'pino';
 import { sha256 } from '../../cache/digest.ts';
 import { addressOutside } from '../../resolver/fetch/policy.ts';
-import { addressesOf } from '../../resolver/fetch/sightings.ts';
+import { isRemote } from '../../resolver/fetch/sightings.ts';
 import { revisionOf } from '../../resolver/fetch/sources.ts';
 import type { Pin } from '../../resolver/project/project.ts';
 import type { Context } from '../../support/context.ts';
@@ -39,7 +39,7 @@ export function createPuller(context: Context, log: Logger, prefixes: readonly s
 
   return {
     /** Whether the pin's source is on the list. A folder never is. */
-    mayPull: (pin: Pin) => addressesOf(pin).length > 0 && !addressOutside(pin, prefixes),
+    mayPull: (pin: Pin) => isRemote(pin) && !addressOutside(pin, prefixes),
     /**
      * Fetches the pins that `stillWanted` keeps when their turn comes, and gives the failures by the pins' names.
      * A submodule or a redirect must stay within the asker's `scope` too, or one team could reach another's source by it.

@@ -7,7 +7,7 @@ import type { Context } from '../../support/context.ts';
 import { ignore, recoverable } from '../../support/error.ts';
 import { mapParallel } from '../../support/parallel.ts';
 import { groupBy } from '../../support/text.ts';
-import { fetchMissing } from '../fetch/pins.ts';
+import { fetchMissing } from '../fetch/set.ts';
 import type { FromOptions } from '../fetch/suppliers.ts';
 import { cachedTree, newRuns } from '../plugins/pin.ts';
 import { describeRun } from '../plugins/runs.ts';

@@ -3,13 +3,13 @@ import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { isUnder, parsePrefix } from '../../support/prefix.ts';
 import type { Pin } from '../project/project.ts';
-import { ownFolder } from '../source/local-path.ts';
+import { isOwnFolder } from '../source/local-path.ts';
 import { addressesOf, createSightingsReader } from './sightings.ts';
 
 /** The first address of a pin that is not under these prefixes. A project's own folder is allowed: it is reviewed with it. */
 export function addressOutside(pin: Pin, prefixes: readonly string[]): string | undefined {
   const addresses = addressesOf(pin);
-  if (addresses.length === 0) return !pin.commit && ownFolder(pin.source) !== undefined ? undefined : pin.source;
+  if (addresses.length === 0) return isOwnFolder(pin) ? undefined : pin.source;
   return addresses.find((address) => !isUnder(address, prefixes));
 }
 

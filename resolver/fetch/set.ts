@@ -8,11 +8,11 @@ import { damaged } from '../../cache/read.ts';
 import { repairSkills } from '../../cache/repair.ts';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
-import { upstreamOf } from '../patch/upstream.ts';
-import type { Pin } from '../project/project.ts';
+import { type Pin, upstreamOf } from '../project/project.ts';
+import type { ProjectLocation } from '../repository.ts';
 import { refuseBlocked } from './blocks.ts';
 import { copyAt } from './copies.ts';
-import type { ShareSupplier, Supplier } from './suppliers.ts';
+import { type FromOptions, type ShareSupplier, type Supplier, suppliersOf } from './suppliers.ts';
 
 /** A set, and where its skills can be had, in the order to try. */
 export interface WantedSet {
@@ -46,6 +46,16 @@ export async function admit(context: Context, { entries, suppliers }: WantedSet,
   }
   refuseBlocked(context, pins);
   refuseBlocked(context, entries);
+}
+
+/** Leaves these pins' skills in the cache, without making a set of them. The caller holds a claim on them. */
+export async function fetchMissing(
+  context: Context,
+  location: ProjectLocation,
+  pins: readonly Pin[],
+  options: FromOptions,
+): Promise<void> {
+  await fetchSkills(context, await missingFrom(context, pins), suppliersOf(context, pins, location, options));
 }
 
 /** Asks each supplier in turn for what is still missing. A share may lack a skill; any other failure ends the fetch. */
@@ -93,7 +103,7 @@ export async function confirmSources(context: Context, suppliers: readonly Suppl
 }
 
 export function pinsOf(suppliers: readonly Supplier[]): readonly Pin[] {
-  return suppliers.flatMap((supplier) => (supplier.kind === 'source' ? (supplier.pins ?? supplier.skills) : []));
+  return suppliers.flatMap((supplier) => (supplier.kind === 'source' ? supplier.pins : []));
 }
 
 function offeredBy(supplier: Supplier, skills: readonly SetEntry[]): SetEntry[] {

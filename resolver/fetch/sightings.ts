@@ -3,29 +3,23 @@ import type { Digest } from '../../cache/digest.ts';
 import type { Context } from '../../support/context.ts';
 import { ignoring, UNWRITABLE } from '../../support/error.ts';
 import { inHome } from '../../support/paths.ts';
-import { upstreamOf } from '../patch/upstream.ts';
-import type { Pin } from '../project/project.ts';
+import { type Pin, upstreamOf } from '../project/project.ts';
 import { addressOfUrl } from '../source/address.ts';
 import { addressOf } from '../source/grammar.ts';
 import { readByContent, readOrigins, writeByContent } from './origins.ts';
 
 export type Sighting = [digest: Digest, address: string];
 
-export interface Sightings {
-  sourcesOf(digest: Digest): ReadonlySet<string>;
-  /** Whether the pin's own source was seen to give its digest. */
-  confirms(pin: Pin): boolean;
-}
-
 /** The share asks for the address of every pin several times, and thousands of pins may have one source. */
 const addresses = new LRUCache<string, { address: string | undefined }>({ max: 1000 });
 
 /** Gives a function that reads the sightings. Each call reads only the files that are new since the last. */
-export function createSightingsReader(context: Context): () => Sightings {
+export function createSightingsReader(context: Context) {
   const known = new Map<Digest, Set<string>>();
   const read = new Set<string>();
   const isNew = (name: string) => !read.has(name) && Boolean(read.add(name));
   const sourcesOf = (digest: Digest) => known.get(digest) ?? new Set<string>();
+  /** Whether the pin's own source was seen to give its digest. */
   const confirms = (pin: Pin) => {
     const [digest, address] = sightingOf(pin);
     return sourcesOf(digest).has(address);
@@ -50,6 +44,10 @@ export function recordVouched({ home }: Context, sightings: readonly Sighting[])
 /** What a pin claims. A folder has no address, and goes by its path, which is under no prefix. */
 export function sightingOf(pin: Pin): Sighting {
   return [upstreamOf(pin).digest, addressesOf(pin).at(-1) ?? pin.source];
+}
+
+export function isRemote(pin: Pin): boolean {
+  return addressesOf(pin).length > 0;
 }
 
 /** Every address that fetching a pin contacts. The bytes come from the last. A folder has none. */

@@ -13,7 +13,8 @@ import type { ProjectLocation } from '../repository.ts';
 import { type Built, buildSkills, type Order } from '../skills/build.ts';
 import { follow } from '../skills/files.ts';
 import { sourceOf } from '../source/grammar.ts';
-import { type OpenSource, ownFolder, resolutionAt, withSource } from '../source/open.ts';
+import { isOwnFolder } from '../source/local-path.ts';
+import { type OpenSource, resolutionAt, withSource } from '../source/open.ts';
 import { recordOrigins } from './origins.ts';
 import { downloadInTurn } from './turn.ts';
 
@@ -54,10 +55,6 @@ export async function findEditedPins(
   return edited;
 }
 
-function isOwnFolder({ source, commit }: Pin): boolean {
-  return !commit && ownFolder(source) !== undefined;
-}
-
 /** The same for pins that one download serves. A site's skills, and each set of submodules, are downloaded apart. */
 export function revisionOf({ source, type, tag, commit, submodules, url, integrity }: Pin): string {
   return JSON.stringify([source, type, commit ?? tag, submodules, url, integrity]);
@@ -71,12 +68,8 @@ export function withRevision<T>(
   action: (opened: OpenSource) => Promise<T>,
   { whole = false } = {},
 ): Promise<T> {
-  return withSource(
-    context,
-    location,
-    { ...sourceOf(pin), commit: pin.commit, tag: pin.tag, pinned: [pin], whole },
-    action,
-  );
+  const spec = { ...sourceOf(pin), commit: pin.commit, tag: pin.tag, pinned: [pin], whole };
+  return withSource(context, location, spec, action);
 }
 
 /** Builds pins of one revision from their open source, publishes them, and records that the source gave them. */

@@ -2,8 +2,7 @@ import type { SetEntry } from '../../cache/digest.ts';
 import type { Context } from '../../support/context.ts';
 import type { SkillmountError } from '../../support/error.ts';
 import type { LayerSkill } from '../layer/layers.ts';
-import { upstreamOf } from '../patch/upstream.ts';
-import type { Pin } from '../project/project.ts';
+import { type Pin, upstreamOf } from '../project/project.ts';
 import type { ProjectLocation } from '../repository.ts';
 import { isShareOnlyIn } from '../source/address.ts';
 import { isLocal, sourceOf } from '../source/grammar.ts';
@@ -11,12 +10,8 @@ import { isLocal, sourceOf } from '../source/grammar.ts';
 /** Somewhere to get skills from, with the skills that it may be asked for. */
 export type Supplier =
   | ShareSupplier
-  | {
-      kind: 'source';
-      skills: readonly Pin[];
-      location: ProjectLocation /** All the lock's pins. */;
-      pins?: readonly Pin[];
-    }
+  /** `pins` are all the lock's pins. */
+  | { kind: 'source'; skills: readonly Pin[]; location: ProjectLocation; pins: readonly Pin[] }
   | { kind: 'patch'; skills: readonly Pin[]; location: ProjectLocation; upstream: readonly Supplier[] }
   | { kind: 'layer'; skills: readonly LayerSkill[] };
 
@@ -64,12 +59,8 @@ export function suppliersOf(
   const shareOnly = options.shareOnly ?? isShareOnlyIn(context.env);
   const suppliers: Supplier[] = url ? [{ kind: 'share', skills, pins: skills, url }] : [];
   const isReachable = (pin: Pin) => !shareOnly || isOnThisMachine(pin);
-  suppliers.push({
-    kind: 'source',
-    skills: skills.filter((pin) => !pin.patch && isReachable(pin)),
-    location,
-    pins: skills,
-  });
+  const unpatched = skills.filter((pin) => !pin.patch && isReachable(pin));
+  suppliers.push({ kind: 'source', skills: unpatched, location, pins: skills });
   const patched = skills.filter(({ patch }) => patch);
   if (patched.length === 0) return suppliers;
   const upstream = suppliersOf(context, patched.map(upstreamOf), location, options);

@@ -7,8 +7,8 @@ import { ignoring, MISSING } from '../../support/error.ts';
 import { isWithin, lstatIfExists, realPath, slashed } from '../../support/files.ts';
 import { git } from '../../support/git.ts';
 import type { Worktree } from '../repository.ts';
-import { contains } from '../skills/files.ts';
 import { folderTree } from '../source/folder.ts';
+import { contains } from '../source/tree.ts';
 import { agentAt } from './agents.ts';
 import { type Content, readContent } from './content.ts';
 

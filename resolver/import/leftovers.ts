@@ -1,10 +1,11 @@
 // What the other tool leaves behind: what can go, the commands that remove it, and what must stay.
+
 import { join, posix, relative, resolve } from 'node:path';
 import type { Context } from '../../support/context.ts';
 import { isWithin, listIfExists, lstatIfExists, slashed } from '../../support/files.ts';
 import { compare, groupBy, shellCommand } from '../../support/text.ts';
 import type { Worktree } from '../repository.ts';
-import { contains } from '../skills/files.ts';
+import { contains } from '../source/tree.ts';
 import { listFiles } from './copies.ts';
 import type { ForeignLock } from './formats/lock.ts';
 import type { Taken } from './take.ts';

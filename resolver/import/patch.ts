@@ -1,12 +1,13 @@
 // Carries the edits in a skill's copies into its patch, and says which copies hold anything more.
+
 import { isDeepStrictEqual } from 'node:util';
 import type { Context } from '../../support/context.ts';
 import { recoverable } from '../../support/error.ts';
 import { readCached } from '../patch/files.ts';
 import { type PatchContext, type Patched, pinEdited } from '../patch/pin.ts';
 import type { Pin } from '../project/project.ts';
-import { contains } from '../skills/files.ts';
 import { renameSkill } from '../skills/rename.ts';
+import { contains } from '../source/tree.ts';
 import { type Content, type Edit, editOf } from './content.ts';
 import type { Copy } from './copies.ts';
 import type { Entry } from './formats/lock.ts';

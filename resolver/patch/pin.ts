@@ -1,4 +1,5 @@
 // Working out a patched pin. These fill the cache, and write nothing in the repository. The caller holds a claim.
+
 import { posix } from 'node:path';
 import { prefixed, sha256 } from '../../cache/digest.ts';
 import type { Draft } from '../../cache/draft.ts';
@@ -7,16 +8,15 @@ import { ignore, SkillmountError } from '../../support/error.ts';
 import { parseFrontmatter } from '../../support/frontmatter.ts';
 import { checkLimit } from '../../support/limits.ts';
 import { recordOrigins } from '../fetch/origins.ts';
-import { fetchMissing } from '../fetch/pins.ts';
+import { fetchMissing } from '../fetch/set.ts';
 import type { FromOptions } from '../fetch/suppliers.ts';
-import type { Pin } from '../project/project.ts';
+import { type Pin, upstreamOf } from '../project/project.ts';
 import type { ProjectLocation } from '../repository.ts';
 import { checkInvisible } from '../skills/invisible.ts';
 import { type Files, publishFiles, readCached } from './files.ts';
 import { applyPatch, formatPatch } from './format.ts';
 import { type Merged, merge } from './merge.ts';
 import { patchPath, readPatch } from './stored.ts';
-import { upstreamOf } from './upstream.ts';
 
 /** A pin for the lock, and the text to give to `writePatch` with it. The text is empty if the pin has no patch. */
 export interface Patched {

@@ -6,7 +6,15 @@ import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { selectedAs, selecting } from '../project/change.ts';
 import { editProject, readWorkingProject } from '../project/edit.ts';
-import { ownName, type Pin, type PinnedSkill, type Selected, selectionOf, showPin } from '../project/project.ts';
+import {
+  ownName,
+  type Pin,
+  type PinnedSkill,
+  type Selected,
+  selectionOf,
+  showPin,
+  upstreamOf,
+} from '../project/project.ts';
 import { locationOf, type Worktree } from '../repository.ts';
 import { copyPath, readCopy, removeCopy, writeOrigin } from './copy.ts';
 import { changedPaths, writeFolder } from './files.ts';
@@ -14,7 +22,6 @@ import { hasMarkers, merge } from './merge.ts';
 import { noCopy, type PatchOptions, pinNamed } from './open.ts';
 import { filesOf, type Patched, pinEdited } from './pin.ts';
 import { patchPath, warnIfIgnored, writePatch } from './stored.ts';
-import { upstreamOf } from './upstream.ts';
 
 export interface SavedPatch {
   /** The patch file. Null if the skill is now as its source has it. */

@@ -54,19 +54,6 @@ export interface BaseProject {
   lockHash: string;
 }
 
-/** The project as it counts for a worktree. `defaultBranch` is the default for as long as it exists. */
-export async function readBaseProject(
-  context: Context,
-  worktree: Worktree,
-  { base: given, preview }: BaseOptions,
-  defaultBranch?: string,
-): Promise<BaseProject> {
-  if (preview) return loadChecked(context, { files: readWorkingFiles(worktree) });
-  const found = await findBase(context, worktree, { given, defaultBranch });
-  checkLockIsOnBase(worktree, found);
-  return loadChecked(context, found);
-}
-
 /** The first base that exists: given, remembered, in the settings, in the default branch's manifest, or that branch. */
 export async function findBase(context: Context, worktree: Worktree, request: BaseRequest): Promise<FoundBase> {
   const { given, remembered, likely } = request;

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { type Digest, type PrefixedDigest, prefixed } from '../../cache/digest.ts';
+import { type Digest, type PrefixedDigest, parseDigest, prefixed } from '../../cache/digest.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { identityOf } from '../source/grammar.ts';
 import type { Resolution } from '../source/spec.ts';
@@ -62,8 +62,11 @@ export interface PinPatch {
   upstream: PrefixedDigest;
 }
 
-/** The manifest's keys that concern the whole project. */
-export interface ProjectOptions {
+export interface Project {
+  /** Where the two files are, from the repository's root. */
+  folder: string;
+  entries: ManifestEntry[];
+  pins: Pin[];
   agents?: string[];
   base?: string;
   /** The skills that each worktree gets its own copy of. */
@@ -72,25 +75,11 @@ export interface ProjectOptions {
   minimumAge?: string;
 }
 
-export interface Project extends ProjectOptions {
-  /** Where the two files are, from the repository's root. */
-  folder: string;
-  entries: ManifestEntry[];
-  pins: Pin[];
-}
-
 /** A pin as results show it. */
-export interface PinnedSkill extends Omit<Resolution, 'commit'> {
-  name: string;
-  source: string;
+export interface PinnedSkill extends Omit<Pin, 'ref' | 'commit' | 'digest'> {
   /** Null for a source that has no refs. */
   ref: string | null;
   commit: string | null;
-  path: string;
-  plugin?: PinPlugin;
-  omit?: string[];
-  renamedFrom?: string;
-  patch?: PinPatch;
   digest: PrefixedDigest;
 }
 
@@ -124,9 +113,19 @@ export function showPin(pin: Pin): PinnedSkill {
   return Object.assign(shown, { digest: prefixed(pin.digest) });
 }
 
+/** The reverse of {@link showPin}, for a pin in a record. */
+export function readPin({ ref, commit, digest, ...rest }: PinnedSkill): Pin {
+  return { ...rest, ref: ref ?? undefined, commit: commit ?? undefined, digest: parseDigest(digest) };
+}
+
 /** The keys of a resolution alone, in the lock's order. */
 export function resolutionOf({ type, tag, commit, submodules, url, integrity }: Resolution): Resolution {
   return { type, tag, commit, submodules, url, integrity };
+}
+
+/** The pin as it would be without its patch. A source or a share is only ever asked for this. */
+export function upstreamOf({ patch, ...pin }: Pin): Pin {
+  return { ...pin, digest: patch ? parseDigest(patch.upstream) : pin.digest };
 }
 
 export function ownName(pin: Pick<Pin, 'name' | 'renamedFrom'>): string {

@@ -13,15 +13,6 @@ export interface Base {
   upstream?: string;
 }
 
-export interface Refs {
-  /** A branch, tag or commit. */
-  resolve(name: string): Promise<Base | undefined>;
-  /** The branch `last` for as long as it exists; then `origin/HEAD`'s branch, `main` or `master`. */
-  defaultBranch(last: string | undefined): Promise<Base | undefined>;
-  /** Whether this branch, once resolved, and its upstream each have commits that the other lacks. */
-  hasDiverged(name: string): boolean;
-}
-
 interface Ref {
   commit: string;
   /** What a symbolic ref points at. */
@@ -34,7 +25,7 @@ interface Ref {
 const FORMAT = '--format=%(refname) %(objectname) %(symref) %(upstream) %(upstream:trackshort)';
 
 /** One git process answers for all the branches in `likely`, and for the usual default ones. */
-export function openRefs(context: Context, cwd: string, likely: readonly string[]): Refs {
+export function openRefs(context: Context, cwd: string, likely: readonly string[]) {
   const refs = new Map<string, Ref>();
   const listed = new Set<string>();
 
@@ -67,9 +58,12 @@ export function openRefs(context: Context, cwd: string, likely: readonly string[
   }
 
   return {
-    resolve: async (name) => (await branch(name)) ?? resolveRevision(context, cwd, name),
-    hasDiverged: (name) => refs.get(`refs/heads/${name}`)?.track === '<>',
-    async defaultBranch(last) {
+    /** A branch, tag or commit. */
+    resolve: async (name: string) => (await branch(name)) ?? resolveRevision(context, cwd, name),
+    /** Whether this branch, once resolved, and its upstream each have commits that the other lacks. */
+    hasDiverged: (name: string) => refs.get(`refs/heads/${name}`)?.track === '<>',
+    /** The branch `last` for as long as it exists; then `origin/HEAD`'s branch, `main` or `master`. */
+    async defaultBranch(last: string | undefined) {
       await listBranch('HEAD');
       const head = refs.get('refs/remotes/origin/HEAD')?.target.replace('refs/remotes/origin/', '');
       for (const name of [last, head, 'main', 'master']) {

@@ -8,11 +8,11 @@ import { readChunks } from '../../support/files.ts';
 import { checkLimit } from '../../support/limits.ts';
 import { pause } from '../../support/pause.ts';
 import { groupBy } from '../../support/text.ts';
+import { describeSubmodules } from '../source/git/submodules.ts';
 import { type Blob, type Blobs, readHead, type Tree } from '../source/tree.ts';
 import { listSkillFiles, type SkillFile } from './files.ts';
 import { inferModes } from './modes.ts';
 import { applySteps, type SkillTree, type Steps } from './steps.ts';
-import { describeSubmodules } from './submodules.ts';
 
 /** A skill to copy out of a tree. */
 export interface Order extends Steps {

@@ -5,8 +5,8 @@ import { checkLimit } from '../../support/limits.ts';
 import { pause } from '../../support/pause.ts';
 import { compare, groupBy } from '../../support/text.ts';
 import { PLUGIN_FOLDER } from '../plugins/marketplace.ts';
-import { joinPath, readHead, type Tree } from '../source/tree.ts';
-import { contains, follow } from './files.ts';
+import { contains, joinPath, readHead, type Tree } from '../source/tree.ts';
+import { follow } from './files.ts';
 import { normalizeName } from './name.ts';
 
 /** A folder that holds a `SKILL.md`, not yet read. */

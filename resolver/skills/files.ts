@@ -1,6 +1,6 @@
 import { checkLimit } from '../../support/limits.ts';
 import { pause } from '../../support/pause.ts';
-import { FOLDER, joinPath, type Tree, type TreeEntry } from '../source/tree.ts';
+import { contains, FOLDER, joinPath, type Tree, type TreeEntry } from '../source/tree.ts';
 
 export interface SkillFile {
   /** Within the skill. */
@@ -75,9 +75,4 @@ export async function follow(tree: Tree, path: string): Promise<{ path: string; 
     }
   }
   return { path: real.join('/'), entry };
-}
-
-/** Whether `path` is `folder` or lies below it. */
-export function contains(folder: string, path: string): boolean {
-  return folder === '' || `${path}/`.startsWith(`${folder}/`);
 }

@@ -8,9 +8,9 @@ import { pause } from '../../support/pause.ts';
 import { count, groupBy, shellCommand } from '../../support/text.ts';
 import type { LocalPlugin } from '../plugins/local.ts';
 import { ownName, type Pin, sameSource } from '../project/project.ts';
-import { joinPath, type Tree } from '../source/tree.ts';
+import { contains, joinPath, type Tree } from '../source/tree.ts';
 import type { Candidate } from './discover.ts';
-import { contains, follow } from './files.ts';
+import { follow } from './files.ts';
 import type { Survey } from './select.ts';
 
 /** Something that a skill lacks, and the flags of `add` that bring it, if any do. */

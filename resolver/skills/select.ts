@@ -9,6 +9,7 @@ import { DEFAULT_AGENTS } from '../agents.ts';
 import { listPlugins } from '../plugins/contents.ts';
 import { type LocalPlugin, readLocalPlugins } from '../plugins/local.ts';
 import { PLUGIN_FOLDER } from '../plugins/marketplace.ts';
+import { describeSubmodules } from '../source/git/submodules.ts';
 import type { OpenSource } from '../source/open.ts';
 import { asTyped } from '../source/shorthand.ts';
 import { joinPath } from '../source/tree.ts';
@@ -17,7 +18,6 @@ import { type Candidate, findCandidates, isSkill, loadCandidates, type Skill, ty
 import { follow, listSkillFiles } from './files.ts';
 import { normalizeName } from './name.ts';
 import { buildsFor, judgeShipping, readmeOf, type Unshipped } from './shipped.ts';
-import { describeSubmodules } from './submodules.ts';
 
 /** What was found in one part of a source. */
 export interface Survey {

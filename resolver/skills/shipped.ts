@@ -3,9 +3,8 @@
 import { posix } from 'node:path';
 import { agentFolder } from '../agents.ts';
 import type { LocalPlugin } from '../plugins/local.ts';
-import { readHeads, type Tree } from '../source/tree.ts';
+import { contains, readHeads, type Tree } from '../source/tree.ts';
 import type { Candidate, Skill } from './discover.ts';
-import { contains } from './files.ts';
 
 /** Why `--all` leaves a skill out. It can still be named. */
 export type Unshipped = 'internal' | 'fixture' | 'unlisted';

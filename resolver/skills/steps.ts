@@ -1,8 +1,8 @@
 // What is pinned can differ from what the source holds. Each difference is a step from a skill's tree to another tree.
 import { type Digest, sha256 } from '../../cache/digest.ts';
 import { LIMITS } from '../../support/limits.ts';
-import { type Blobs, readHeads } from '../source/tree.ts';
-import { contains, type SkillFile } from './files.ts';
+import { type Blobs, contains, readHeads } from '../source/tree.ts';
+import type { SkillFile } from './files.ts';
 import { renameSkill } from './rename.ts';
 
 /** One skill's files, by their paths within the skill, and a tree that can read them. */

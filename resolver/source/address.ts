@@ -50,3 +50,7 @@ export function mayFollow(context: Context): (target: URL) => boolean {
     return true;
   };
 }
+
+export function isLoopback({ hostname }: URL): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+}

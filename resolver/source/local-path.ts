@@ -26,3 +26,8 @@ export function ownFolder(source: string): string | undefined {
   const folder = posix.normalize(`${source}/`).slice(0, -1);
   return /^\.($|\/)/.test(source) && !/^\.\.($|\/)/.test(folder) ? folder : undefined;
 }
+
+/** Whether a pin is of such a folder. One with a commit is of another repository that lies there. */
+export function isOwnFolder({ source, commit }: { source: string; commit?: string }): boolean {
+  return !commit && ownFolder(source) !== undefined;
+}

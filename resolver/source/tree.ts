@@ -104,3 +104,8 @@ export async function readHead(content: Content, length = Number.POSITIVE_INFINI
 export function joinPath(folder: string, name: string): string {
   return folder && folder !== '.' ? `${folder}/${name}` : name;
 }
+
+/** Whether `path` is `folder` or lies below it. */
+export function contains(folder: string, path: string): boolean {
+  return folder === '' || `${path}/`.startsWith(`${folder}/`);
+}

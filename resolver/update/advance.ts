@@ -1,10 +1,10 @@
 // What `update` does for one entry of the manifest. It fills the cache, and writes neither file.
+
 import { cacheOf, has } from '../../cache/layout.ts';
 import type { Context } from '../../support/context.ts';
 import { recoverable, type SkillmountError } from '../../support/error.ts';
 import { shellCommand } from '../../support/text.ts';
-import { fetchMissing } from '../fetch/pins.ts';
-import { upstreamOf } from '../patch/upstream.ts';
+import { fetchMissing } from '../fetch/set.ts';
 import { orderFor, pinSkills } from '../pin.ts';
 import { listPlugins } from '../plugins/contents.ts';
 import { pinPlugin } from '../plugins/pin.ts';
@@ -18,13 +18,14 @@ import {
   placedName,
   type Selected,
   selectionOf,
+  upstreamOf,
 } from '../project/project.ts';
 import type { ProjectLocation } from '../repository.ts';
 import type { Order } from '../skills/build.ts';
-import { contains } from '../skills/files.ts';
 import { findNamed, type Survey, selectAll, selectNamed, skillsCalled, survey } from '../skills/select.ts';
 import { sourceOf } from '../source/grammar.ts';
 import { isAt, mayReadUnasked, type OpenSource, withSource } from '../source/open.ts';
+import { contains } from '../source/tree.ts';
 import type { AgeOptions } from '../versions.ts';
 import { type AvailableSkill, newUpstream } from './available.ts';
 import { type HeldBack, holdPlugin, planMoves, type Wanted } from './hold.ts';

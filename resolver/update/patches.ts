@@ -1,8 +1,7 @@
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { mergePatch, type Patched, pinEdited } from '../patch/pin.ts';
-import { upstreamOf } from '../patch/upstream.ts';
-import type { Pin, Project } from '../project/project.ts';
+import { type Pin, type Project, upstreamOf } from '../project/project.ts';
 import type { Job } from './advance.ts';
 
 export interface PatchConflict {

@@ -35,7 +35,3 @@ export function parseRegistryAddress(text: string): RegistryAddress {
 export function canonicalHost(host: string): string {
   return host.toLowerCase().replace(/^(index|registry-1)\.docker\.io$/, DOCKER_HUB);
 }
-
-export function isLoopback({ hostname }: URL): boolean {
-  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
-}

@@ -1,11 +1,13 @@
 // Requests to an OCI registry, with its ways of logging in: https://distribution.github.io/distribution/spec/auth/
+
 import { z } from 'zod';
 import type { Context } from '../../../support/context.ts';
 import { SkillmountError } from '../../../support/error.ts';
 import { BUSY, type HttpRequest, type HttpResponse, request } from '../../../support/http.ts';
 import { parseJson } from '../../../support/shape.ts';
+import { isLoopback } from '../../source/address.ts';
 import { isUntrusted, lacksTls, trustHint } from '../share/request.ts';
-import { isLoopback, parseRegistryAddress, type RegistryAddress } from './address.ts';
+import { parseRegistryAddress, type RegistryAddress } from './address.ts';
 import { type Credentials, findCredentials } from './credentials.ts';
 import { readSmall } from './image.ts';
 

@@ -6,7 +6,7 @@ import { BUSY, type HttpResponse, request } from '../../../support/http.ts';
 import type { Pin } from '../../project/project.ts';
 import { digestsOf, rememberBlocks } from '../blocks.ts';
 import { unconfirmedAmong } from '../policy.ts';
-import { addressesOf, recordVouched, sightingOf } from '../sightings.ts';
+import { isRemote, recordVouched, sightingOf } from '../sightings.ts';
 import type { Answer } from '../suppliers.ts';
 import { isShown, readJson } from './get.ts';
 import { type ShareAddress, shareRequest } from './request.ts';
@@ -39,7 +39,7 @@ export async function askForSet(
   isWarm: boolean,
 ): Promise<Answer | undefined> {
   const lock = (await import('../../project/format.ts')).formatLock(undefined, pins).bytes;
-  const remote = pins.filter((pin) => addressesOf(pin).length > 0);
+  const remote = pins.filter(isRemote);
   let answer: { status: number; body: Body } | undefined;
   try {
     for (const deadline = Date.now() + PATIENCE_MS; ; ) {

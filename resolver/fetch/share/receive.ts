@@ -2,6 +2,7 @@
 // which files there are, how long each is and what it hashes to. Nothing else that the share says is used.
 
 import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { type Digest, type FileEntry, parseSkillIndex, sha256, totalSize } from '../../../cache/digest.ts';
 import { addFile, type Content, createDraft, type Draft } from '../../../cache/draft.ts';
 import { SkillmountError } from '../../../support/error.ts';
@@ -26,9 +27,7 @@ export function getIndex(client: Client, digest: Digest): Promise<string | undef
 
 export async function receiveIndex(client: Client, digest: Digest, content: Content): Promise<string> {
   const subject = `index/${digest}`;
-  const chunks: Buffer[] = [];
-  for await (const chunk of atMost(LIMITS.indexBytes.max, content, client, subject)) chunks.push(chunk);
-  const index = Buffer.concat(chunks);
+  const index = await buffer(atMost(LIMITS.indexBytes.max, content, client, subject));
   if (sha256(index) !== digest) throw untrue(client, `wrong bytes for ${subject}`);
   return index.toString();
 }

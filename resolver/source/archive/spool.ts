@@ -15,27 +15,16 @@ const MOST_HELD_BYTES = 32 * 1024 * 1024;
 /** A server could send a file byte by byte, and each piece costs memory of its own. */
 const MOST_HELD_PIECES = 64;
 
-export interface Spool {
-  scratch: string;
-  signal?: AbortSignal;
-  /** Counts an entry, and gives its path without empty or `.` parts. A path that leads outside is refused. */
-  check(path: string): string;
-  /** Refuses now if this many more bytes would pass the limit. */
-  expect(bytes: number): void;
-  /** Passes content on, and counts it towards that limit. */
-  counted(content: Content): AsyncIterable<Buffer>;
-  /** `mode` is git's. */
-  add(path: string, mode: string, content: Content): Promise<Listed>;
-  /** Of two files with one path the later wins, as it does when an archive is extracted. */
-  tree(files: readonly Listed[]): Tree;
-}
+export type Spool = ReturnType<typeof createSpool>;
 
-export function createSpool(scratch: string, source: string, signal?: AbortSignal): Spool {
+export function createSpool(scratch: string, source: string, signal?: AbortSignal) {
   const folder = mkdtempSync(join(scratch, 'spool-'));
   const blobs = new Map<string, { size: number; read(): Content }>();
   const count = listingCounter(source);
   let [files, total] = [0, 0];
+  /** Refuses now if this many more bytes would pass the limit. */
   const expect = (bytes: number) => checkLimit('unpackedBytes', total + bytes, source);
+  /** Passes content on, and counts it towards that limit. */
   async function* counted(content: Content): AsyncIterable<Buffer> {
     for await (const chunk of content) {
       await pause(signal);
@@ -49,7 +38,8 @@ export function createSpool(scratch: string, source: string, signal?: AbortSigna
     scratch,
     signal,
     expect,
-    check(path) {
+    /** Counts an entry, and gives its path without empty or `.` parts. A path that leads outside is refused. */
+    check(path: string): string {
       signal?.throwIfAborted();
       count(path);
       checkLimit('archivePathBytes', path.length, `a path in ${source}`);
@@ -61,7 +51,8 @@ export function createSpool(scratch: string, source: string, signal?: AbortSigna
         'do not trust it; tell its owner',
       );
     },
-    async add(path, mode, content) {
+    /** `mode` is git's. */
+    async add(path: string, mode: string, content: Content): Promise<Listed> {
       const file = join(folder, String(files++));
       const hash = createHash('sha256');
       const held: Buffer[] = [];
@@ -79,7 +70,8 @@ export function createSpool(scratch: string, source: string, signal?: AbortSigna
       blobs.set(id, { size, read: () => (isOnDisk ? readChunks(file) : [bytes]) });
       return { path, mode, id };
     },
-    tree: (listed) =>
+    /** Of two files with one path the later wins, as it does when an archive is extracted. */
+    tree: (listed: readonly Listed[]): Tree =>
       listedTree([...new Map(listed.map((one) => [one.path, one])).values()], {
         async read(ids, visit) {
           for (const id of ids) {

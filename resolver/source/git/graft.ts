@@ -1,5 +1,5 @@
 import { groupBy } from '../../../support/text.ts';
-import { FOLDER, joinPath, type Tree } from '../tree.ts';
+import { contains, FOLDER, joinPath, type Tree } from '../tree.ts';
 
 /** One tree out of several. An id from a submodule has the number of its mount in front. */
 export function graft(mounts: readonly { at: string; tree: Tree }[]): Tree {
@@ -11,7 +11,7 @@ export function graft(mounts: readonly { at: string; tree: Tree }[]): Tree {
   const listings = new Map<string, ReturnType<Tree['list']>>();
   const points = new Set(mounts.map(({ at }) => at));
   function list(folder: string): ReturnType<Tree['list']> {
-    const index = mounts.findLastIndex(({ at }) => at === '' || isBelow(folder, at));
+    const index = mounts.findLastIndex(({ at }) => contains(at, folder));
     const { at, tree } = mounts[index] as (typeof mounts)[number];
     const entries = Array.from(tree.list(at ? folder.slice(at.length + 1) : folder), ([name, { kind, id }]) => {
       const isFolder = kind === 'folder' || points.has(joinPath(folder, name));
@@ -34,8 +34,4 @@ function prefixOf(mount: number): string {
 
 export function mountOf(id: string): number {
   return Number(/^(\d+):/.exec(id)?.[1] ?? 0);
-}
-
-export function isBelow(path: string, folder: string): boolean {
-  return `${path}/`.startsWith(`${folder}/`);
 }

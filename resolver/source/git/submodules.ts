@@ -5,8 +5,8 @@ import { recoverable, SkillmountError } from '../../../support/error.ts';
 import { decode, redact } from '../../../support/text.ts';
 import { checkAllowed } from '../address.ts';
 import type { GitSpec, Opened, OpenOptions } from '../spec.ts';
-import { joinPath, listingCounter, readHeads, type Tree } from '../tree.ts';
-import { graft, isBelow, mountOf } from './graft.ts';
+import { contains, joinPath, listingCounter, readHeads, type Tree } from '../tree.ts';
+import { graft, mountOf } from './graft.ts';
 
 /** Each one costs a fetch, and submodules can hold each other many times over. */
 const MOST_SUBMODULES = 64;
@@ -33,7 +33,7 @@ export async function withSubmodules(
     const found = await explore(parent.tree, parent.at, count);
     for (const { path, commit, isInSkill } of found.submodules) {
       const at = joinPath(parent.at, path);
-      const isWanted = pinned?.some((inner) => isBelow(inner, at)) ?? mayHoldSkills(spec, found, at, isInSkill);
+      const isWanted = pinned?.some((inner) => contains(at, inner)) ?? mayHoldSkills(spec, found, at, isInSkill);
       const url = urls.get(path);
       if (!url || !isWanted || ++tried > MOST_SUBMODULES) continue;
       try {
@@ -55,8 +55,17 @@ export async function withSubmodules(
   return { tree: graft(mounts), partOf };
 }
 
+/** For each of these submodules, a sentence that names the source to add in its place. */
+export async function describeSubmodules(tree: Tree, paths: readonly string[]): Promise<string[]> {
+  const urls = paths.length > 0 ? await submoduleUrls(tree) : undefined;
+  return paths.map(
+    (path) =>
+      `${path} is a submodule, which is not fetched; for its skills, run: skillmount add ${redact(urls?.get(path) ?? '<its URL>')}`,
+  );
+}
+
 /** The URL of each submodule that `.gitmodules` names, by its path. */
-export async function submoduleUrls(tree: Tree): Promise<Map<string | undefined, string | undefined>> {
+async function submoduleUrls(tree: Tree): Promise<Map<string | undefined, string | undefined>> {
   const file = tree.list('').get('.gitmodules');
   const bytes = file?.kind === 'file' ? (await readHeads(tree, [file.id], 1 << 20)).get(file.id) : undefined;
   const sections = (bytes ? decode(bytes) : '').split(/^[ \t]*\[/m).slice(1);
@@ -71,10 +80,10 @@ export async function submoduleUrls(tree: Tree): Promise<Map<string | undefined,
 /** Most submodules are libraries or test tools, which are large and whose skills the source's author does not ship. */
 function mayHoldSkills(spec: OpenOptions<GitSpec>, found: Explored, at: string, isInSkill: boolean): boolean {
   const { path: scope = '.', names = [], submodules = [] } = spec;
-  if ([scope, ...submodules].some((path) => isBelow(path, at))) return true;
+  if ([scope, ...submodules].some((path) => contains(at, path))) return true;
   if (isInSkill) return false;
-  if (found.linked.some((target) => isBelow(target, at))) return true;
-  if (scope !== '.') return isBelow(at, scope);
+  if (found.linked.some((target) => contains(at, target))) return true;
+  if (scope !== '.') return contains(scope, at);
   return (
     /(^|\/)(skills|plugins)(\/|$)/.test(at) || found.skills.size === 0 || names.some((name) => !found.skills.has(name))
   );

@@ -14,7 +14,7 @@ import { pause } from '../../../support/pause.ts';
 import { parseJson } from '../../../support/shape.ts';
 import { decode, redact } from '../../../support/text.ts';
 import { createFile } from '../../../support/write.ts';
-import { checkAllowed } from '../address.ts';
+import { checkAllowed, isLoopback } from '../address.ts';
 import { stalled } from '../git/remote.ts';
 import type { FileSpec, SiteSpec } from '../spec.ts';
 import { tokenFor } from './token.ts';
@@ -92,8 +92,7 @@ export function get<T>(
 
 function checkUrl({ context, registry }: Access, text: string): URL {
   const url = URL.parse(text);
-  const isLoopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url?.hostname ?? '');
-  if (!url || !(url.protocol === 'https:' || (url.protocol === 'http:' && isLoopback))) {
+  if (!url || !(url.protocol === 'https:' || (url.protocol === 'http:' && isLoopback(url)))) {
     throw new SkillmountError(
       'usage',
       `${redact(text)} is not an https URL`,
