@@ -4,7 +4,7 @@
 import { join } from 'node:path';
 import type { Context } from '../support/context.ts';
 import { ignoring, UNWRITABLE } from '../support/error.ts';
-import { listIfExists, readIfExists, unlinkIfExists } from '../support/files.ts';
+import { listPaths, readIfExists, unlinkIfExists } from '../support/files.ts';
 import { whenFree } from '../support/mutex.ts';
 import { isAbandoned, keepAlive, ownedName } from '../support/owner.ts';
 import { pause } from '../support/pause.ts';
@@ -38,10 +38,8 @@ export async function withClaim<T>(
 
 /** Every digest that a living process has claimed, with `all` among them if one has claimed everything. */
 export function readClaims(cache: Cache): Set<string> {
-  const files = listIfExists(cache.claims).map((name) => join(cache.claims, name));
-  return new Set(
-    files.flatMap((file) => (isAbandoned(file) ? [] : (readIfExists(file)?.toString().split('\n') ?? []))),
-  );
+  const living = listPaths(cache.claims).filter((file) => !isAbandoned(file));
+  return new Set(living.flatMap((file) => readIfExists(file)?.toString().split('\n') ?? []));
 }
 
 export function collectorMutex(cache: Cache): string {

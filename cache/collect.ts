@@ -2,7 +2,7 @@ import { chmodSync, lstatSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Context } from '../support/context.ts';
 import { hasCode, SkillmountError } from '../support/error.ts';
-import { listIfExists, lstatIfExists, removeInSteps, unlinkIfExists } from '../support/files.ts';
+import { listPaths, lstatIfExists, removeInSteps, unlinkIfExists } from '../support/files.ts';
 import { isAbandoned, ownedName } from '../support/owner.ts';
 import { HOME_FOLDERS, inHome } from '../support/paths.ts';
 import { mapInSteps, paced, pause, type Steps } from '../support/pause.ts';
@@ -25,9 +25,7 @@ export interface Garbage {
 export function* findGarbage(cache: Cache, roots: ReadonlySet<string>, cutoff: number): Steps<Garbage> {
   const temporary = [cache.scratch, cache.claims, cache.mutexes];
   refuseLinks([cache.root, ...AREAS.map((area) => join(cache.root, area)), ...temporary, inHome(cache.home, 'views')]);
-  const abandoned = temporary
-    .flatMap((folder) => listIfExists(folder).map((name) => join(folder, name)))
-    .filter(isAbandoned);
+  const abandoned = temporary.flatMap(listPaths).filter(isAbandoned);
 
   const kept = new Set(roots);
   function* sweep(area: Area): Steps<Digest[]> {
@@ -67,7 +65,7 @@ export function* measure(paths: readonly string[]): Steps<number> {
   function* visit(path: string): Steps {
     yield;
     const stats = lstatSync(path, { bigint: true, throwIfNoEntry: false });
-    if (stats?.isDirectory()) for (const name of listIfExists(path)) yield* visit(join(path, name));
+    if (stats?.isDirectory()) for (const child of listPaths(path)) yield* visit(child);
     if (!stats?.isFile()) return;
     const left = (linksLeft.get(inodeOf(stats)) ?? Number(stats.nlink)) - 1;
     linksLeft.set(inodeOf(stats), left);

@@ -4,7 +4,7 @@ import { chmodSync, copyFileSync, linkSync, mkdirSync, renameSync, statSync } fr
 import { join } from 'node:path';
 import type { Context } from '../support/context.ts';
 import { hasCode, ignoring, MISSING } from '../support/error.ts';
-import { listIfExists, lstatIfExists, readIfExists } from '../support/files.ts';
+import { listPaths, lstatIfExists, readIfExists } from '../support/files.ts';
 import { makeFolder } from '../support/home.ts';
 import { inHome } from '../support/paths.ts';
 import { paced } from '../support/pause.ts';
@@ -32,7 +32,7 @@ export function createView(home: string, gitDir: string): CacheView {
 }
 
 export function listViews(home: string): CacheView[] {
-  const roots = listIfExists(inHome(home, 'views')).map((name) => inHome(home, 'views', name));
+  const roots = listPaths(inHome(home, 'views'));
   return roots.flatMap((root) => (lstatIfExists(join(root, 'sets'))?.isDirectory() ? { root } : []));
 }
 

@@ -11,7 +11,7 @@ import { findMount } from '../machine/mount/table.ts';
 import { hasService } from '../machine/service/managers.ts';
 import { needsUpgrade } from '../placer/hiding/upgrade.ts';
 import { inspectHooks } from '../placer/hooks/inspect.ts';
-import { isUnplaced, listRecordFiles, listRecords, readRecord } from '../placer/records/files.ts';
+import { isUnplaced, listRecordFiles, readLiveRecord, readRecord } from '../placer/records/files.ts';
 import { inspectWorktree, OLD_HIDING } from '../placer/status.ts';
 import { listStrayCopies } from '../placer/writable/folder.ts';
 import { isUntrusted } from '../resolver/fetch/share/request.ts';
@@ -65,7 +65,7 @@ export async function doctor(context: Context): Promise<Diagnosis> {
   const worktrees: Worktree[] = [];
   for (const file of listRecordFiles(context)) {
     await examine('worktree', async () => {
-      const [record] = listRecords(context, [file]);
+      const record = readLiveRecord(file);
       if (!record) return [];
       const { root, gitDir } = record.worktree;
       const worktree = existsSync(join(gitDir, 'HEAD')) ? record.worktree : await reopenWorktree(context, root);

@@ -9,8 +9,7 @@ import { hide, unhide } from './hiding/hide.ts';
 import { clearTemporariesBeside, createLinks, missingFolders, removeEmptyFolders, removeLinks } from './links.ts';
 import type { Plan } from './plan.ts';
 import { deleteRecord, recordFile, stateFolder, writeRecord } from './records/files.ts';
-import type { Link, PlacementRecord } from './records/format.ts';
-import type { Owned } from './records/owned.ts';
+import type { Link, Owned, PlacementRecord } from './records/format.ts';
 import { writeExtension } from './session/hooks.ts';
 import { listCopiesFolders, listLeftCopies } from './writable/folder.ts';
 

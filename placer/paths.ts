@@ -17,8 +17,7 @@ import { isFree } from './hiding/hide.ts';
 import { candidateFiles, planIgnores } from './hiding/rules.ts';
 import { isOurLink, type Linkable, listTracked, locateFolder, planLinks } from './links.ts';
 import type { Previous } from './records/files.ts';
-import type { Link, PlacedSkill } from './records/format.ts';
-import type { Access, Ignores } from './records/owned.ts';
+import type { Access, Ignores, Link, PlacedSkill } from './records/format.ts';
 import { claudeHook, extensionFolder, piExtension, readExtension } from './session/hooks.ts';
 import { chooseCopiesFolder, type Writable } from './writable/folder.ts';
 

@@ -5,7 +5,7 @@ import { type ErrorCode, recoverable } from '../support/error.ts';
 import { mapParallel } from '../support/parallel.ts';
 import { compare } from '../support/text.ts';
 import { type Placement, type PlaceOptions, placeWorktree, showPlacement } from './place.ts';
-import { listRecords, readRecord, stateFolder, worktreesOf } from './records/files.ts';
+import { listRecordFiles, readLiveRecord, readRecord, stateFolder, worktreesOf } from './records/files.ts';
 
 /** One worktree's failure does not hold back the others. */
 export interface WorktreeFailure {
@@ -48,7 +48,9 @@ export async function inEach<T>(
 
 async function placedWorktrees(context: Context, repository: Worktree): Promise<Worktree[]> {
   const { commonDir } = repository;
-  const found = listRecords(context).flatMap(({ worktree }) => (worktree.commonDir === commonDir ? worktree : []));
+  const found = listRecordFiles(context)
+    .flatMap((file) => readLiveRecord(file)?.worktree ?? [])
+    .filter((worktree) => worktree.commonDir === commonDir);
   // The home knows a repository that has moved by its old path. Each git folder still has its copy of the record.
   const recorded = new Set(found.map(({ gitDir }) => gitDir));
   for (const expected of worktreesOf(repository)) {

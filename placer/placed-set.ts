@@ -5,15 +5,10 @@ import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
 import { realPath } from '../support/files.ts';
 import { pause } from '../support/pause.ts';
-import { readRecord, recordFile } from './records/files.ts';
-import { type PlacedSkill, type PlacementRecord, parseRecord } from './records/format.ts';
+import { readOwnRecord, readRecord } from './records/files.ts';
+import type { PlacedSkill } from './records/format.ts';
 import { showSet } from './show.ts';
 import { entriesOf } from './wanted.ts';
-
-/** The record in the home. A sandbox or container can edit the worktree's copy, but not this. */
-export function readOwnRecord(context: Context, worktree: Worktree): PlacementRecord | undefined {
-  return parseRecord(recordFile(context, worktree));
-}
 
 /** The skills that were last placed here, checked to be intact at the mount point. Nothing if it is not placed. */
 export async function openPlacedSet(context: Context, worktree: Worktree): Promise<PlacedSkill[] | undefined> {

@@ -5,8 +5,8 @@ import { type SetEntry, setDigest } from '../cache/digest.ts';
 import { addToView, createView, viewOf } from '../cache/views.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
-import { readOwnRecord, shownCache } from './placed-set.ts';
-import { withWorktreeMutex } from './records/files.ts';
+import { shownCache } from './placed-set.ts';
+import { readOwnRecord, withWorktreeMutex } from './records/files.ts';
 import { entriesOf } from './wanted.ts';
 
 /** Gives the folder to show as the mount point's `sets`, with this set in it. The caller holds a claim on the set. */

@@ -10,8 +10,7 @@ import type { CommandOptions } from '../support/programs.ts';
 import { carryOut } from './carry-out.ts';
 import { planPaths } from './paths.ts';
 import { agentsOf } from './pins.ts';
-import { readOwnRecord } from './placed-set.ts';
-import { readRecord } from './records/files.ts';
+import { readOwnRecord, readRecord } from './records/files.ts';
 import type { PlacedSkill, PlacementRecord } from './records/format.ts';
 import { entriesOf } from './wanted.ts';
 

@@ -1,8 +1,8 @@
 // Where this home's shares listen. Each `serve` announces itself in a file of its own, for `mount`, `doctor` and `exec`.
 
 import { mkdirSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
-import { listIfExists, readIfExists, unlinkIfExists } from './files.ts';
+import { basename, dirname, resolve } from 'node:path';
+import { listPaths, readIfExists, unlinkIfExists } from './files.ts';
 import { isAbandoned, keepAlive, ownedName } from './owner.ts';
 import { inHome } from './paths.ts';
 import { replaceFile, TEMPORARY } from './write.ts';
@@ -39,6 +39,5 @@ export function announcedShares(home: string): Announcement[] {
 }
 
 function filesOf(home: string): string[] {
-  const folder = inHome(home, 'shares');
-  return listIfExists(folder).flatMap((name) => (name.startsWith(TEMPORARY) ? [] : join(folder, name)));
+  return listPaths(inHome(home, 'shares')).filter((file) => !basename(file).startsWith(TEMPORARY));
 }

@@ -28,6 +28,11 @@ export function listIfExists(folder: string): string[] {
   return (lstatIfExists(folder) && ignoring(MISSING, () => readdirSync(folder))) ?? [];
 }
 
+/** As {@link listIfExists}, with the whole path of each entry. */
+export function listPaths(folder: string): string[] {
+  return listIfExists(folder).map((name) => join(folder, name));
+}
+
 export function lstatIfExists(path: string): Stats | undefined {
   return ignoring(MISSING, () => lstatSync(path, { throwIfNoEntry: false }));
 }

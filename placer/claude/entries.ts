@@ -1,7 +1,7 @@
 // What skillmount adds to Claude Code's settings, and how it knows those entries again.
 
 import { asRulePath } from '../../support/platform.ts';
-import type { Access } from '../records/owned.ts';
+import type { Access } from '../records/format.ts';
 
 /** Items for the lists in the settings, by section and then by key. */
 export type Entries = Record<string, Record<string, unknown[]>>;

@@ -10,7 +10,7 @@ import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { realPath } from '../../support/files.ts';
 import { listTracked } from '../links.ts';
-import type { Access, Grant } from '../records/owned.ts';
+import type { Access, Grant } from '../records/format.ts';
 import { entriesFor, findOurs } from './entries.ts';
 import {
   handOverOriginal,

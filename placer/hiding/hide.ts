@@ -9,7 +9,7 @@ import { lstatIfExists, unlinkIfExists } from '../../support/files.ts';
 import { createFile, makeRealFolder, modeWithin, replaceFile, withTemporary } from '../../support/write.ts';
 import { isInside, listTracked } from '../links.ts';
 import { stateFolder } from '../records/files.ts';
-import type { Ignores } from '../records/owned.ts';
+import type { Ignores } from '../records/format.ts';
 import { readIgnoreFile, rulesIn, withRules } from './block.ts';
 import { addExcludes, pruneExcludes } from './exclude.ts';
 import { EXCLUDE } from './rules.ts';

@@ -24,7 +24,7 @@ import {
   worktreesOf,
   writeRecord,
 } from '../records/files.ts';
-import type { Grant } from '../records/owned.ts';
+import type { Grant } from '../records/format.ts';
 import { readIgnoreFile } from './block.ts';
 import { editExcludes } from './exclude.ts';
 import { hide, isFree } from './hide.ts';

@@ -8,8 +8,7 @@
 
 import { posix } from 'node:path';
 import { TEMPORARY } from '../../support/write.ts';
-import type { Link } from '../records/format.ts';
-import type { Ignores } from '../records/owned.ts';
+import type { Ignores, Link } from '../records/format.ts';
 
 /** Stands for the repository's `info/exclude`, which all worktrees share. It takes the rules that no `.gitignore` can. */
 export const EXCLUDE = 'info/exclude';

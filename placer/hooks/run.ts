@@ -1,8 +1,8 @@
 import { openWorktree, type Worktree } from '../../resolver/repository.ts';
 import type { Context } from '../../support/context.ts';
-import { ignoring, recoverable } from '../../support/error.ts';
+import { recoverable } from '../../support/error.ts';
 import { type PlaceOptions, refreshWorktree } from '../place.ts';
-import { readOwnRecord } from '../placed-set.ts';
+import { readIfSound, recordFile } from '../records/files.ts';
 
 export interface HookOptions extends Pick<PlaceOptions, 'command' | 'followByDefault'> {
   /** Whether the worktree is new. */
@@ -13,9 +13,7 @@ export async function runHook(context: Context, { added, command, followByDefaul
   const worktree = await openWorktree(context);
   if (added) await equip(context, worktree);
   // Whoever placed the main checkout without following wants the same of a new worktree.
-  const main = ignoring(['invalid-file', 'EACCES'], () =>
-    readOwnRecord(context, { ...worktree, gitDir: worktree.commonDir }),
-  );
+  const main = readIfSound(recordFile(context, { ...worktree, gitDir: worktree.commonDir }));
   await refreshWorktree(context, worktree, { command, followByDefault: followByDefault && main?.follow !== false });
 }
 

@@ -9,7 +9,7 @@ import { cacheOf } from '../../cache/layout.ts';
 import { mainCheckout, reopenWorktree, type Worktree } from '../../resolver/repository.ts';
 import type { Context } from '../../support/context.ts';
 import { ignoring, MISSING, UNWRITABLE } from '../../support/error.ts';
-import { isWritable, listIfExists, lstatIfExists, readIfExists, unlinkIfExists } from '../../support/files.ts';
+import { isWritable, listPaths, lstatIfExists, readIfExists, unlinkIfExists } from '../../support/files.ts';
 import { withMutex } from '../../support/mutex.ts';
 import { mapParallel } from '../../support/parallel.ts';
 import { inHome } from '../../support/paths.ts';
@@ -47,7 +47,7 @@ export function withWorktreeMutex<T>(context: Context, { gitDir }: Worktree, act
 export function readRecord(context: Context, worktree: Worktree): Previous | undefined {
   const files = [copyFile(worktree), recordFile(context, worktree)];
   // If one record cannot be read, the other is used.
-  const [copy, own] = files.map((file) => ignoring(['invalid-file', 'EACCES'], () => parseRecord(file)));
+  const [copy, own] = files.map(readIfSound);
   if (!copy && !own && files.some(existsSync)) {
     context.warn(
       'damaged',
@@ -66,15 +66,22 @@ export function readRecord(context: Context, worktree: Worktree): Previous | und
     samePlace && shownUnder(context.mountPoint) && !(isRecordable && shownUnder(cacheOf(context.home).root));
   // A sandboxed command can forge the copy, so it never names a layer or a trial. The home knows a moved repository by
   // its old path.
-  const trusted = guest
-    ? copy
-    : ignoring(['invalid-file', 'EACCES'], () => parseRecord(recordFile(context, copy.worktree)));
+  const trusted = guest ? copy : readIfSound(recordFile(context, copy.worktree));
   const remembered = { ...copy.remembered, skillsFrom: trusted?.remembered.skillsFrom };
   return {
     record: { ...copy, worktree, remembered, trial: trusted?.trial },
     guest,
     unrecorded: !guest && isRecordable,
   };
+}
+
+/** The record in the home. A sandbox or container can edit the worktree's copy, but not this. */
+export function readOwnRecord(context: Context, worktree: Worktree): PlacementRecord | undefined {
+  return parseRecord(recordFile(context, worktree));
+}
+
+export function readIfSound(file: string): PlacementRecord | undefined {
+  return ignoring(['invalid-file', 'EACCES'], () => parseRecord(file));
 }
 
 export function writeRecord(context: Context, record: PlacementRecord, guest: boolean): void {
@@ -105,17 +112,20 @@ export function recordFile({ home }: Context, { gitDir }: Worktree): string {
 export const MOVED = '.moved';
 
 export function listRecordFiles({ home }: Context, suffix = '.json'): string[] {
-  const folder = inHome(home, 'records');
-  return listIfExists(folder).flatMap((name) => (name.endsWith(suffix) ? join(folder, name) : []));
+  return listPaths(inHome(home, 'records')).filter((file) => file.endsWith(suffix));
 }
 
-/** The placements whose worktrees are there, each with the path that it has now. A record that cannot be read throws. */
-export function listRecords(context: Context, files = listRecordFiles(context)): PlacementRecord[] {
-  return files.flatMap((file) => {
-    const record = parseRecord(file);
-    const current = record && { ...record, worktree: whereNow(record.worktree) };
-    return current && isLive(current) && existsSync(current.worktree.root) ? current : [];
-  });
+/** The placements whose worktrees are there, without the damaged ones, which `doctor` reports. */
+export function readableRecords(context: Context): PlacementRecord[] {
+  const read = (file: string) => ignoring(['invalid-file', 'unsupported'], () => readLiveRecord(file));
+  return listRecordFiles(context).flatMap((file) => read(file) ?? []);
+}
+
+/** A record's placement, if its worktree is there, with the path that it has now. A record that cannot be read throws. */
+export function readLiveRecord(file: string): PlacementRecord | undefined {
+  const record = parseRecord(file);
+  const current = record && { ...record, worktree: whereNow(record.worktree) };
+  return current && isLive(current) && existsSync(current.worktree.root) ? current : undefined;
 }
 
 export function isLive({ worktree, links }: PlacementRecord): boolean {
@@ -158,8 +168,7 @@ function dropAnchor(file: string, worktree: Worktree): void {
 
 /** The git folder of the main checkout, and of each linked worktree. */
 export function gitFoldersOf({ commonDir }: Worktree): string[] {
-  const linked = join(commonDir, 'worktrees');
-  return [commonDir, ...listIfExists(linked).map((name) => join(linked, name))];
+  return [commonDir, ...listPaths(join(commonDir, 'worktrees'))];
 }
 
 /** Every worktree of the repository, where git last knew it to be. It may have been moved or deleted since. */
@@ -170,8 +179,7 @@ export function worktreesOf(repository: Worktree): Worktree[] {
     if (gitDir !== commonDir)
       return gitDir === repository.gitDir && repository.root !== gitDir ? repository : whereNow(expected);
     // Only the record knows where the main checkout of a submodule is.
-    const recorded =
-      expected.root === commonDir && ignoring(['invalid-file', 'EACCES'], () => parseRecord(copyFile(expected)));
+    const recorded = expected.root === commonDir && readIfSound(copyFile(expected));
     return recorded ? { ...expected, root: recorded.worktree.root } : expected;
   });
 }
@@ -197,10 +205,4 @@ function anchorOf(file: string): string {
 
 export function copyFile(worktree: Worktree): string {
   return join(stateFolder(worktree), 'record.json');
-}
-
-/** As {@link listRecords}, without the damaged ones, which `doctor` reports. */
-export function readableRecords(context: Context): PlacementRecord[] {
-  const read = (file: string) => ignoring(['invalid-file', 'unsupported'], () => listRecords(context, [file]));
-  return listRecordFiles(context).flatMap((file) => read(file) ?? []);
 }

@@ -5,7 +5,6 @@ import type { Worktree } from '../../resolver/repository.ts';
 import { ignoring, SkillmountError } from '../../support/error.ts';
 import { readIfExists } from '../../support/files.ts';
 import { hasShape, matching, optional, parseJson, type Shape } from '../../support/shape.ts';
-import { OWNED, type Owned } from './owned.ts';
 
 export type PlacedSkill =
   | ({ origin: 'lock' } & PinnedSkill)
@@ -66,6 +65,39 @@ export interface PlacementRecord {
   owned: Owned;
 }
 
+/** What skillmount put in a worktree, and so may remove. */
+export interface Owned {
+  sets: string[];
+  links: string[];
+  folders: string[];
+  grants: Grant[];
+  /** Absent until a worktree that 0.1.0 placed has been migrated. */
+  ignores?: Ignores;
+}
+
+/** Our rules, by the ignore file that holds them. */
+export type Ignores = Record<string, string[]>;
+
+/** What Claude Code's settings are to allow, and to run. */
+export interface Access {
+  /** The real folders of the set. */
+  folders: string[];
+  /** The folder of the worktree's writable copies. */
+  writable?: string;
+  /** The worktree's skills folder, which leads to the others. */
+  linked?: string;
+  /** The shell line of the session-start hook. */
+  hook?: string;
+}
+
+/** Our entries in Claude Code's settings. */
+export interface Grant extends Access {
+  /** From the worktree's root. */
+  file: string;
+  /** The hash of the file as we left it, which saves parsing it. */
+  written: string;
+}
+
 const SKILL: Shape = { name: 'string', digest: matching(/^sha256:[0-9a-f]{64}$/), path: 'string' };
 const ORIGINS: Record<string, Shape> = { lock: { source: 'string' }, layer: { layer: 'string', shadows: ['string'] } };
 const SKILLS: Shape = [
@@ -73,6 +105,15 @@ const SKILLS: Shape = [
 ];
 const PIN: Shape = { name: 'string', source: 'string', path: 'string', digest: matching(DIGEST) };
 const NAMES = { agents: optional(['string']), writable: optional(['string']) };
+const OWNED: Shape = {
+  sets: ['string'],
+  links: ['string'],
+  folders: ['string'],
+  grants: [
+    { file: 'string', folders: ['string'], writable: 'string?', linked: 'string?', hook: 'string?', written: 'string' },
+  ],
+  ignores: optional({ '*': [matching(/^.+$/)] }),
+};
 const RECORD: Shape = {
   version: (version) => version === 1,
   worktree: { root: 'string', gitDir: 'string', commonDir: 'string' },

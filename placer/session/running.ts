@@ -2,7 +2,7 @@
 
 import { join } from 'node:path';
 import type { Worktree } from '../../resolver/repository.ts';
-import { listIfExists, removeTree } from '../../support/files.ts';
+import { listIfExists, listPaths, removeTree } from '../../support/files.ts';
 import { isAbandoned, ownedName } from '../../support/owner.ts';
 import { createFile, makeRealFolder } from '../../support/write.ts';
 import { stateFolder } from '../records/files.ts';
@@ -16,7 +16,7 @@ export function hasOtherSession(worktree: Worktree, pid: number): boolean {
 export function noteSession(worktree: Worktree, pid: number): string {
   const folder = sessionsFolder(worktree);
   for (const each of [stateFolder(worktree), folder]) makeRealFolder(each);
-  for (const name of listIfExists(folder)) if (isAbandoned(join(folder, name))) removeTree(join(folder, name));
+  for (const ended of listPaths(folder).filter(isAbandoned)) removeTree(ended);
   const file = join(folder, ownedName(pid));
   createFile(file, '');
   return file;

@@ -10,7 +10,6 @@ import { filesMatching } from '../../cache/verify.ts';
 import { setPath } from '../../machine/mount/mount-point.ts';
 import type { Worktree } from '../../resolver/repository.ts';
 import type { Context } from '../../support/context.ts';
-import { ignoring } from '../../support/error.ts';
 import {
   listIfExists,
   lstatIfExists,
@@ -25,8 +24,8 @@ import { paced, pause } from '../../support/pause.ts';
 import { createFile, makeRealFolder, modeWithin, replaceFile, replaceLink } from '../../support/write.ts';
 import { isOurLink } from '../links.ts';
 import { shownCache } from '../placed-set.ts';
-import { copyFile, readLink } from '../records/files.ts';
-import { type PlacedSkill, parseRecord } from '../records/format.ts';
+import { copyFile, readIfSound, readLink } from '../records/files.ts';
+import type { PlacedSkill } from '../records/format.ts';
 import { type CopiesFolder, listLeftCopies, type Writable, withinHome } from './folder.ts';
 
 /** Holds, for each copy, a file with the digest that it was made from. No skill's name starts with a dot. */
@@ -78,7 +77,7 @@ export function withCopiesMutex<T>(context: Context, commonDir: string, action: 
 
 /** Copies in the home are filed under the checkout's path, so they must follow it when it moves. */
 export async function followMove(context: Context, worktree: Worktree): Promise<void> {
-  const old = ignoring(['invalid-file', 'EACCES'], () => parseRecord(copyFile(worktree)))?.worktree;
+  const old = readIfSound(copyFile(worktree))?.worktree;
   // Where the old path is still a repository, this checkout is a copy of it, and starts afresh.
   if (!old || lstatIfExists(old.gitDir)) return;
   const [from, to] = [withinHome(context.home, old), withinHome(context.home, worktree)];
