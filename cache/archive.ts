@@ -16,7 +16,7 @@ export interface ArchiveEntry {
   content?: Iterable<Buffer>;
 }
 
-export const TAR_BLOCK = 512;
+const TAR_BLOCK = 512;
 export const TAR_END = Buffer.alloc(2 * TAR_BLOCK);
 /** Room for the longest path in an extended header, and for the zeros at an archive's end. */
 const MOST_OVERHEAD = 32 * TAR_BLOCK;
@@ -97,6 +97,6 @@ function decode(block: Buffer): Header | undefined {
   }
 }
 
-export function paddingAfter(size: number): number {
+function paddingAfter(size: number): number {
   return -size & (TAR_BLOCK - 1);
 }

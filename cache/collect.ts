@@ -8,7 +8,7 @@ import { HOME_FOLDERS, inHome } from '../support/paths.ts';
 import { mapInSteps, paced, pause, type Steps } from '../support/pause.ts';
 import { clearTemporaries } from '../support/write.ts';
 import type { Digest } from './digest.ts';
-import { AREAS, type Area, type Cache, cacheOf, listDigests, pathOf, readSetIndex } from './layout.ts';
+import { AREAS, type Area, type Cache, cacheOf, lastUse, listDigests, pathOf, readSetIndex } from './layout.ts';
 import { withRepairMutex } from './repair.ts';
 import { inodeOf } from './scan.ts';
 import { isOrphaned, listViews } from './views.ts';
@@ -45,17 +45,8 @@ export function* findGarbage(cache: Cache, roots: ReadonlySet<string>, cutoff: n
     return listDigests(view, 'sets').flatMap((set) => (kept.has(set) ? [] : pathOf(view, 'sets', set)));
   });
   const pathsIn = (area: Area, digests: Digest[]) => digests.map((digest) => pathOf(cache, area, digest));
-  return {
-    sets,
-    skills,
-    paths: [
-      ...abandoned,
-      ...views,
-      ...pathsIn('sets', sets),
-      ...pathsIn('skills', skills),
-      ...pathsIn('index', indexes),
-    ],
-  };
+  const published = [...pathsIn('sets', sets), ...pathsIn('skills', skills), ...pathsIn('index', indexes)];
+  return { sets, skills, paths: [...abandoned, ...views, ...published] };
 }
 
 /** The bytes that removing these paths frees. A file counts only if every hard link to it goes. */
@@ -102,10 +93,6 @@ function* removeWhole(cache: Cache, tree: string): Steps {
     yield* removeInSteps(tree);
   }
   yield* removeInSteps(doomed);
-}
-
-function lastUse(cache: Cache, area: Area, digest: Digest): number {
-  return (lstatIfExists(pathOf(cache, 'index', digest)) ?? lstatIfExists(pathOf(cache, area, digest)))?.mtimeMs ?? 0;
 }
 
 function refuseLinks(folders: readonly string[]): void {

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { ignore, ignoring, MISSING, UNWRITABLE } from '../support/error.ts';
-import { listIfExists, readIfExists, removeInSteps } from '../support/files.ts';
+import { listIfExists, lstatIfExists, readIfExists, removeInSteps } from '../support/files.ts';
 import { makeFolder, prepareHome } from '../support/home.ts';
 import { keepAlive, ownedName } from '../support/owner.ts';
 import { inHome } from '../support/paths.ts';
@@ -83,10 +83,14 @@ export function readSetIndex(view: CacheView, digest: Digest): SetEntry[] | unde
   return index === undefined ? undefined : ignoring(['integrity'], () => parseSetIndex(index, digest));
 }
 
-/** Notes that a skill or set was placed, fetched or served just now. `gc` reads this back as its index's mtime. */
+/** Notes that a skill or set was placed, fetched or served just now. It is kept as its index's mtime, for `gc`. */
 export function markUsed(cache: Cache, digest: Digest): void {
   const now = new Date();
   ignoring([...MISSING, ...UNWRITABLE], () => utimesSync(pathOf(cache, 'index', digest), now, now));
+}
+
+export function lastUse(cache: Cache, area: Area, digest: Digest): number {
+  return (lstatIfExists(pathOf(cache, 'index', digest)) ?? lstatIfExists(pathOf(cache, area, digest)))?.mtimeMs ?? 0;
 }
 
 /** Runs `action` with an empty folder that is removed afterwards, by `gc` if this process is killed. */

@@ -41,9 +41,7 @@ async function missingSkills(context: Context, skills: readonly SetEntry[]): Pro
   const cache = cacheOf(context.home);
   initCache(cache);
   const doubtful = skills.filter(({ digest }) => !(context.intact?.has(digest) && has(cache, 'skills', digest)));
-  return paced(
-    mapInSteps(await notIntact(context, doubtful), ({ name, digest }) => {
-      return { name, digest, damaged: has(cache, 'index', digest) || has(cache, 'skills', digest) };
-    }),
-  );
+  const isThere = (digest: Digest) => has(cache, 'index', digest) || has(cache, 'skills', digest);
+  const missing = await notIntact(context, doubtful);
+  return paced(mapInSteps(missing, ({ name, digest }) => ({ name, digest, damaged: isThere(digest) })));
 }

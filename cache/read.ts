@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { ignoring, MISSING, SkillmountError } from '../support/error.ts';
+import { hasCode, MISSING, SkillmountError } from '../support/error.ts';
 import { readChunks } from '../support/files.ts';
 import { type Digest, type FileEntry, formatSkillIndex, parseSkillIndex } from './digest.ts';
 import { type CacheView, pathOf, readSkillIndex } from './layout.ts';
@@ -31,23 +31,19 @@ export function readWhole(folder: string, file: FileEntry): Buffer {
  */
 export function* readVerified(folder: string, file: FileEntry): Generator<Buffer> {
   const path = join(folder, file.path);
-  const chunks = readChunks(path);
   const hash = createHash('sha256');
   let held: Buffer | undefined;
   let size = 0;
   try {
-    for (;;) {
-      const next = ignoring([...MISSING, 'EISDIR'], () => chunks.next());
-      if (!next) throw damaged(path);
-      if (next.done) break;
-      size += next.value.length;
+    for (const chunk of readChunks(path)) {
+      size += chunk.length;
       if (size > file.size) throw damaged(path);
       if (held) yield held;
-      held = next.value;
-      hash.update(held);
+      held = chunk;
+      hash.update(chunk);
     }
-  } finally {
-    chunks.return(undefined);
+  } catch (error) {
+    throw hasCode(error, ...MISSING, 'EISDIR') ? damaged(path) : error;
   }
   if (hash.digest('hex') !== file.hash) throw damaged(path);
   if (held) yield held;

@@ -27,9 +27,9 @@ import {
   readSkillIndex,
 } from './layout.ts';
 import { publishSkill, writeIndex } from './publish.ts';
-import { scanInSteps } from './scan.ts';
+import { type Hashed, scanInSteps } from './scan.ts';
 import { clearBytecode, openFolder, setAside } from './set-aside.ts';
-import { type Damage, filesMatching, type VerifyTreeOptions, verifySetFolder, verifySkill } from './verify.ts';
+import { type Damage, filesMatching, verifySetFolder, verifySkill } from './verify.ts';
 import { listViews } from './views.ts';
 
 /** A folder that should hold a skill: its own, or one in a set of the cache or of a view. */
@@ -124,35 +124,30 @@ export function withRepairMutex<T>(context: Context, action: () => T | Promise<T
   return withMutex(context, join(cacheOf(context.home).mutexes, 'repair'), action);
 }
 
-function* repairSkill(context: Context, digest: Digest, copies: readonly Copy[]): Steps<boolean> {
+function* repairSkill(context: Context, digest: Digest, copies: Copy[]): Steps<boolean> {
   const cache = cacheOf(context.home);
-  const options: VerifyTreeOptions = { hashed: new Map() };
-  const files = readSkillIndex(cache, digest) ?? (yield* recoverIndex(cache, digest, copies, options));
+  const hashed: Hashed = new Map();
+  const files = readSkillIndex(cache, digest) ?? (yield* recoverIndex(cache, digest, copies, hashed));
   if (!files) return false;
   yield;
   const donors = new Map<string, string>();
   const hurt: string[] = [];
   for (const { folder } of copies) {
-    const damage = yield* verifySkill(cache, digest, folder, options);
+    const damage = yield* verifySkill(cache, digest, folder, { hashed });
     yield;
     const lost = lostFiles(damage, files);
     for (const { path } of files) if (!lost.has(path)) donors.set(path, folder);
     if (damage.length > 0) hurt.push(folder);
   }
   if (donors.size < files.length) return false;
-  for (const folder of hurt) yield* repairCopy(context, folder, digest, files, donors, options);
+  for (const folder of hurt) yield* repairCopy(context, folder, digest, files, donors, hashed);
   return true;
 }
 
 /** Rebuilds a lost index from an intact copy of the skill. */
-function* recoverIndex(
-  cache: Cache,
-  digest: Digest,
-  copies: readonly Copy[],
-  options: VerifyTreeOptions,
-): Steps<FileEntry[] | undefined> {
+function* recoverIndex(cache: Cache, digest: Digest, copies: Copy[], hashed: Hashed): Steps<FileEntry[] | undefined> {
   for (const { folder } of copies) {
-    const files = filesMatching(yield* scanInSteps(folder, options.hashed), digest);
+    const files = filesMatching(yield* scanInSteps(folder, hashed), digest);
     if (!files) continue;
     writeIndex(cache, formatSkillIndex(files));
     return files;
@@ -167,9 +162,9 @@ function* repairCopy(
   digest: Digest,
   files: readonly FileEntry[],
   donors: ReadonlyMap<string, string>,
-  options?: VerifyTreeOptions,
+  hashed?: Hashed,
 ): Steps {
-  const inspect = () => verifySkill(cacheOf(context.home), digest, copy, options);
+  const inspect = () => verifySkill(cacheOf(context.home), digest, copy, { hashed });
   const folders = yield* mapInSteps(['', ...foldersOf(files)], (folder) => join(copy, folder));
   if ((yield* inspect()).some(({ kind }) => kind !== 'mode')) {
     yield* mapInSteps(folders, (folder) => openFolder(context, folder));

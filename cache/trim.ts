@@ -1,7 +1,7 @@
 import { lstatIfExists } from '../support/files.ts';
 import { mapInSteps, type Steps } from '../support/pause.ts';
 import { type Digest, isDigest, totalSize } from './digest.ts';
-import { type Cache, listDigests, pathOf, readSetIndex, readSkillIndex } from './layout.ts';
+import { type Cache, lastUse, listDigests, pathOf, readSetIndex, readSkillIndex } from './layout.ts';
 
 /**
  * Counts what the cache holds, `roots` first and then the latest used, until `maxSize` bytes are passed. Whatever was
@@ -25,10 +25,8 @@ export function* cutoffForSize(
   }
   for (const root of roots) if (isDigest(root)) yield* count(root);
   const needed = size;
-  const uses = yield* mapInSteps(listDigests(cache, 'index'), (digest) => ({
-    digest,
-    time: lstatIfExists(pathOf(cache, 'index', digest))?.mtimeMs ?? 0,
-  }));
+  const digests = listDigests(cache, 'index');
+  const uses = yield* mapInSteps(digests, (digest) => ({ digest, time: lastUse(cache, 'index', digest) }));
   for (const { digest, time } of uses.sort((a, b) => b.time - a.time)) {
     yield* count(digest);
     if (size > Math.max(maxSize, needed)) return { cutoff: time, needed };

@@ -31,13 +31,9 @@ export interface CacheReport {
 export type PlacedSets = ReadonlyMap<Digest, SetEntry[]>;
 
 /** Re-hashes the whole cache. The caller holds a claim on all of it. */
-export async function verifyCache(
-  cache: Cache,
-  placed: PlacedSets,
-  signal: AbortSignal | undefined,
-  ignoreBytecode = true,
-): Promise<CacheReport> {
-  const options: VerifyTreeOptions = { hashed: new Map(), signal, ignoreBytecode };
+export async function verifyCache(cache: Cache, placed: PlacedSets, asked: VerifyTreeOptions): Promise<CacheReport> {
+  const { signal } = asked;
+  const options: VerifyTreeOptions = { ...asked, hashed: new Map() };
   const report: CacheReport = { checked: { skills: 0, sets: 0 }, findings: [], skills: new Set(), sets: new Map() };
   await pause();
   const sets = new Set([...listDigests(cache, 'sets'), ...placed.keys()]);
@@ -49,9 +45,7 @@ export async function verifyCache(
     for (const { digest } of entries ?? []) skills.add(digest);
     await reportSet(report, cache, set, entries, options);
   }
-  for (const skill of skills) {
-    await paced(reportSkill(report, cache, skill, options), signal);
-  }
+  for (const skill of skills) await paced(reportSkill(report, cache, skill, options), signal);
   await paced(reportStrays(report, cache, new Set([...sets, ...skills])), signal);
   // A failing disk changes bytes and no ctime, so the stamps would go on vouching for them.
   if (report.findings.length > 0) clearMemos(cache.home);

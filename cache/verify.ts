@@ -32,7 +32,7 @@ export async function verifySet(
 ): Promise<Damage[]> {
   const folder = pathOf(view, 'sets', setDigest(skills));
   await pause(options.signal);
-  const damage = verifySetFolder(folder, skills, options);
+  const damage = verifySetFolder(folder, skills, options.ignoreModes);
   if (damage[0]?.kind === 'missing') return damage;
   for (const { name, digest } of skills) {
     for (const found of await paced(verifySkill(view, digest, join(folder, name), options), options.signal)) {
@@ -43,18 +43,14 @@ export async function verifySet(
 }
 
 /** Checks a set's own folder, without looking inside its skills. */
-export function verifySetFolder(
-  folder: string,
-  skills: readonly SetEntry[],
-  options: VerifyTreeOptions = {},
-): Damage[] {
+export function verifySetFolder(folder: string, skills: readonly SetEntry[], ignoreModes = isWindows): Damage[] {
   const stats = lstatIfExists(folder);
   if (!stats?.isDirectory()) return [{ path: '', kind: 'missing' }];
   const names = new Set(skills.map(({ name }) => name));
   const damage = listIfExists(folder).flatMap((path): Damage[] =>
     names.has(path) || isLitter(join(folder, path)) ? [] : [{ path, kind: 'extra' }],
   );
-  if (checksModes(options) && (stats.mode & 0o777) !== FOLDER_MODE) damage.push({ path: '', kind: 'mode' });
+  if (!ignoreModes && (stats.mode & 0o777) !== FOLDER_MODE) damage.push({ path: '', kind: 'mode' });
   return damage;
 }
 
@@ -63,19 +59,17 @@ export function* verifySkill(
   view: CacheView,
   digest: Digest,
   folder: string,
-  options: VerifyTreeOptions = {},
+  { hashed, ignoreModes = isWindows, ignoreBytecode }: VerifyTreeOptions = {},
 ): Steps<Damage[]> {
   if (!lstatIfExists(folder)?.isDirectory()) return [{ path: '', kind: 'missing' }];
-  const found = yield* scanInSteps(folder, options.hashed);
+  const found = yield* scanInSteps(folder, hashed);
   yield;
   const matching = filesMatching(found, digest);
   yield;
   const expected = matching ?? readSkillIndex(view, digest);
   if (!expected) return [{ path: '', kind: 'changed' }];
   yield;
-  return difference(expected, found, checksModes(options)).filter(
-    ({ bytecode }) => !(bytecode && options.ignoreBytecode),
-  );
+  return difference(expected, found, !ignoreModes).filter(({ bytecode }) => !(bytecode && ignoreBytecode));
 }
 
 /** The files that were found, with or without litter and bytecode, if they make up the skill `digest`. */
@@ -112,10 +106,6 @@ function difference(expected: readonly FileEntry[], found: Scan, modes: boolean)
   for (const path of found.others) damage.push({ path, kind: unseen.delete(path) ? 'changed' : 'extra' });
   for (const path of unseen.keys()) damage.push({ path, kind: 'missing' });
   return damage;
-}
-
-function checksModes({ ignoreModes = isWindows }: VerifyTreeOptions): boolean {
-  return !ignoreModes;
 }
 
 /** Damage in a few words, for a message. */

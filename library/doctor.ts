@@ -128,7 +128,8 @@ async function checkCache(context: Context): Promise<Verdict[]> {
   const { home, signal } = context;
   const cache = cacheOf(home);
   if (!existsSync(cache.root)) return [fine(`nothing is cached yet in ${home}`)];
-  const { checked, findings } = await withClaim(context, 'all', () => verifyCache(cache, new Map(), signal));
+  const options = { signal, ignoreBytecode: true };
+  const { checked, findings } = await withClaim(context, 'all', () => verifyCache(cache, new Map(), options));
   const { bavail, bsize } = statfsSync(cache.root);
   const verdicts = [
     findings.length > 0

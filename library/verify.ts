@@ -49,7 +49,7 @@ export async function verify(context: Context, options: VerifyOptions): Promise<
     const { live } = readRoots(context, ({ message }) => context.warn('damaged', message));
     await pause();
     const placed = placedSets(context, live);
-    const report = () => verifyCache(cacheOf(context.home), placed, context.signal, false);
+    const report = () => verifyCache(cacheOf(context.home), placed, { signal: context.signal });
     let before = await report();
     // Bytecode is cleared even without `repair`: it is no cause for alarm, but a cache that holds it is not verified.
     if (before.findings.some(({ bytecode }) => bytecode)) {
