@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { type BigIntStats, closeSync, constants, fstatSync, lstatSync, openSync, readdirSync, readSync } from 'node:fs';
-import { ignore, ignoring, MISSING } from '../support/error.ts';
+import { ignore, ignoring, UNREADABLE } from '../support/error.ts';
 import type { Steps } from '../support/pause.ts';
 import { type FileEntry, sha256 } from './digest.ts';
 
@@ -13,8 +13,6 @@ export interface Scan {
 
 /** Hashes by inode. Sets share files as hard links, so with this map each file is read only once. */
 export type Hashed = Map<string, string>;
-
-const UNREADABLE = [...MISSING, 'EACCES', 'ELOOP'];
 
 /** Lists and hashes all that is in a tree. */
 export function* scanInSteps(root: string, hashed?: Hashed): Steps<Scan> {

@@ -6,11 +6,10 @@ import { scriptFile, sourcedFile } from '../placer/hooks/script.ts';
 import { readableRecords, stateFolder } from '../placer/records/files.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
-import { ignoring, MISSING } from '../support/error.ts';
+import { ignoring, UNREADABLE } from '../support/error.ts';
 import { isWithin, realPath } from '../support/files.ts';
 import type { Sandbox } from './arguments.ts';
 
-const UNREADABLE = [...MISSING, 'EACCES', 'ELOOP'];
 /**
  * Each guarded worktree costs six mounts, and bubblewrap reads the whole mount table after each. With more than this,
  * the folder that holds a repository's linked git folders is made read-only as a whole.

@@ -78,6 +78,7 @@ export function ignore(codes: readonly string[]): (error: unknown) => undefined 
 }
 
 export const MISSING = ['ENOENT', 'ENOTDIR'];
+export const UNREADABLE = [...MISSING, 'EACCES', 'ELOOP'];
 export const UNWRITABLE = ['EROFS', 'EACCES', 'EPERM'];
 
 const SYSTEM_HINTS: Record<string, string> = {

@@ -15,12 +15,6 @@ declare const SKILLMOUNT_BUILD: string | undefined;
 /** Source that is run without a build may change at any time, so each such process counts as a build of its own. */
 const BUILD = typeof SKILLMOUNT_BUILD === 'string' ? SKILLMOUNT_BUILD : randomUUID();
 
-/** A place for one value, which must be plain JSON data. It may be lost at any time. */
-export interface Memo<T> {
-  read(): T | undefined;
-  write(value: T): void;
-}
-
 /** What `compute` gives for `key`, which must name all that it depends on. */
 export async function memoize<T>(
   home: string,
@@ -41,16 +35,19 @@ export async function memoize<T>(
   return result;
 }
 
-/** The file starts with a hash of the rest, so one that a power cut has damaged counts as missing. */
-export function memoOf<T>(home: string, key: readonly unknown[]): Memo<T> {
+/**
+ * A place for one value, which must be plain JSON data and may be lost at any time. Its file starts with a hash of the
+ * rest, so one that a power cut has damaged counts as missing.
+ */
+export function memoOf<T>(home: string, key: readonly unknown[]) {
   const file = inHome(home, 'parsed', hash('sha256', JSON.stringify([BUILD, ...key])));
   return {
-    read() {
+    read(): T | undefined {
       const saved = ignoring(UNWRITABLE, () => readIfExists(file));
       const json = saved?.subarray(65);
       return json && saved?.toString('latin1', 0, 64) === hash('sha256', json) ? JSON.parse(String(json)) : undefined;
     },
-    write(value) {
+    write(value: T): void {
       const json = JSON.stringify(value);
       ignoring([...MISSING, ...UNWRITABLE, 'ENOSPC', 'EDQUOT'], () => {
         // Under sudo, root would leave files in the user's home that the user could not replace.

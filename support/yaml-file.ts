@@ -61,29 +61,21 @@ export function parseYaml<T>(yaml: YamlFile, file: string, schema: z.ZodType<T>)
     if (!(cause instanceof ReferenceError)) throw cause;
     throw refuse(0, `its aliases cannot be expanded: ${cause.message}`, 'write the values out');
   }
-  if (Number(value.version) > 2) {
-    throw refuse(
-      offsetOf(document, ['version']),
-      `version ${value.version} is newer than this release reads`,
-      'upgrade skillmount',
-    );
-  }
+  const refuseKey = (path: PropertyKey[], problem: string, hint: string) =>
+    refuse(offsetOf(document, path), problem, hint);
+  if (Number(value.version) > 2)
+    throw refuseKey(['version'], `version ${value.version} is newer than this release reads`, 'upgrade skillmount');
 
   const result = schema.safeParse(value, { error: describeIssue, jitless: true });
   if (result.success) return { data: result.data, document };
   // A misspelt key is the cause of the required one that is missing.
   const { issues } = result.error;
   const issue = (issues.find(({ code }) => code === 'unrecognized_keys') ?? issues[0]) as z.core.$ZodIssue;
-  if (issue.code === 'unrecognized_keys') {
-    throw refuse(
-      offsetOf(document, [...issue.path, ...issue.keys.slice(0, 1)]),
-      `unknown key ${issue.keys[0]}`,
-      issue.message,
-    );
-  }
+  if (issue.code === 'unrecognized_keys')
+    throw refuseKey([...issue.path, ...issue.keys.slice(0, 1)], `unknown key ${issue.keys[0]}`, issue.message);
   const subject = issue.path.join('.') || 'the file';
   const hint = (issue.code === 'custom' && issue.params?.hint) || 'correct that line';
-  throw refuse(offsetOf(document, issue.path), `${subject} ${issue.message}`, hint);
+  throw refuseKey(issue.path, `${subject} ${issue.message}`, hint);
 }
 
 function describeIssue(issue: z.core.$ZodRawIssue): string | undefined {

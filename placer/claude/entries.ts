@@ -1,6 +1,7 @@
 // What skillmount adds to Claude Code's settings, and how it knows those entries again.
 
-import { asRulePath } from '../../support/platform.ts';
+import { slashed } from '../../support/files.ts';
+import { isWindows } from '../../support/platform.ts';
 import type { Access } from '../records/format.ts';
 
 /** Items for the lists in the settings, by section and then by key. */
@@ -44,7 +45,8 @@ function unquote(quoted: string): string {
   return JSON.parse(quoted.replace(/\p{Cc}/gu, ' '));
 }
 
-/** In a rule, an absolute path starts with `//`. */
+/** In a rule, a path is a glob, an absolute one starts with `//`, and `C:\x` is written `//c/x`. */
 function rule(tool: string, folder: string): string {
-  return `${tool}(/${asRulePath(folder)}/**)`;
+  const path = isWindows ? slashed(folder).replace(/^(\w):/, (_, drive: string) => `/${drive.toLowerCase()}`) : folder;
+  return `${tool}(/${path.replace(/[*?[\]\\]/g, '\\$&')}/**)`;
 }
