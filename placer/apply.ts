@@ -43,7 +43,7 @@ export async function applyPlan(context: Context, plan: Plan): Promise<Placement
   const grant = asked && (await writeGrant(context, worktree, asked, before.grants));
   // With no earlier placement, any copies are those of another clone that had this path.
   await removeCopies(context, next.home, worktree, previous && paths.writable?.copies.path);
-  if (paths.writable && next.set) await (await copies()).updateCopies(context, paths.writable, next.set, next.skills);
+  if (paths.writable) await (await copies()).updateCopies(context, paths.writable, plan.wanted.entries);
   writeExtension(worktree, paths.extension?.text);
   await createLinks(worktree, linksOf(plan));
   context.trace(`linked ${worktree.root} to set ${next.set}`);

@@ -53,14 +53,8 @@ async function checkHiding(context: Context, { worktree, links, owned }: Placeme
   const present = [
     ...links.map(({ path }) => path).filter((path) => isOurLink(join(worktree.root, path))),
     ...owned.grants.map(({ file }) => file),
-  ];
-  return (
-    await findExposed(
-      context,
-      worktree,
-      present.filter((path) => hasRealParent(join(worktree.root, path))),
-    )
-  ).map((exposure) => {
+  ].filter((path) => hasRealParent(join(worktree.root, path)));
+  return (await findExposed(context, worktree, present)).map((exposure) => {
     const { message, hint } = exposureError(exposure);
     return { check: 'hiding', message, hint };
   });
@@ -74,11 +68,7 @@ async function checkGrant({ worktree, owned }: PlacementRecord): Promise<Problem
 }
 
 /** These agents list the skills, but will not read their bundled files without being told that they may. */
-export function adviseAddDir(
-  context: Context,
-  agents: readonly string[],
-  { worktree, home, set, owned }: PlacementRecord,
-): void {
+export function adviseAddDir(context: Context, { worktree, home, agents = [], set, owned }: PlacementRecord): void {
   if (!set) return;
   // Both resolve this path when they start. Resolved here, it would be wrong after the next mount or unmount.
   const folders = () => [setPath(context, set), ...listCopiesFolders(home, worktree).map(({ path }) => path)];

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, posix, relative, resolve } from 'node:path';
+import { foldersOf } from '../cache/digest.ts';
 import { renameCommand } from '../resolver/project/change.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import { normalizeName } from '../resolver/skills/name.ts';
@@ -106,16 +107,8 @@ export async function planLinks(
 
 /** The folders that these links need and that do not exist, parents first. */
 export function missingFolders({ root }: Worktree, paths: readonly string[]): string[] {
-  const missing = new Set<string>();
-  for (const parent of new Set(paths.map((path) => posix.dirname(path)))) {
-    for (
-      let folder = parent;
-      folder !== '.' && !lstatIfExists(join(root, folder))?.isDirectory();
-      folder = posix.dirname(folder)
-    )
-      missing.add(folder);
-  }
-  return [...missing].sort();
+  const needed = foldersOf(paths.map((path) => ({ path })));
+  return needed.filter((folder) => !lstatIfExists(join(root, folder))?.isDirectory()).sort();
 }
 
 export async function createLinks({ root }: Worktree, links: readonly Link[]): Promise<void> {

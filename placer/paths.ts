@@ -22,7 +22,7 @@ import { claudeHook, extensionFolder, piExtension, readExtension } from './sessi
 import { chooseCopiesFolder, type Writable } from './writable/folder.ts';
 
 /** What is to be placed, and where. */
-export interface PathsRequest {
+export interface PathsRequest extends CommandOptions {
   worktree: Worktree;
   /** Absent where only layers are placed. */
   project: Project | undefined;
@@ -47,13 +47,13 @@ export interface Paths {
   extension?: { link: Link; text: string };
 }
 
-export async function planPaths(context: Context, request: PathsRequest, options: CommandOptions): Promise<Paths> {
+export async function planPaths(context: Context, request: PathsRequest): Promise<Paths> {
   const { worktree, agents, skills, set, follow } = request;
   const named = agents.map((id) => ({ id, folder: agentFolder(id) }));
   if (!set || named.length === 0) return { links: [], ignores: () => ({}) };
   const readers = groupBy(named, ({ folder }) => locateFolder(worktree, folder));
   const settingsFiles = wantsGrant(context, agents) ? [`${locateFolder(worktree, '.claude')}/${SETTINGS_FILE}`] : [];
-  const extension = follow && agents.includes('pi') ? planExtension(context, request, options) : undefined;
+  const extension = follow && agents.includes('pi') ? planExtension(context, request) : undefined;
   const paths = [...readers.keys(), ...settingsFiles, ...(extension ? [posix.dirname(extension.link.path)] : [])];
   const ignoreFiles = candidateFiles(paths.map((path) => posix.dirname(path)));
   const tracked = await listTracked(context, worktree, [...paths, ...ignoreFiles]);
@@ -79,7 +79,7 @@ export async function planPaths(context: Context, request: PathsRequest, options
     writable,
     extension,
     ignores: (files) => planIgnores(extension ? [...links, extension.link] : links, files, (file) => free.has(file)),
-    grant: file ? { file, access: () => planAccess(context, { ...request, set }, writable, options) } : undefined,
+    grant: file ? { file, access: () => planAccess(context, request, set, writable) } : undefined,
   };
 }
 
@@ -115,12 +115,8 @@ function chooseWritable({ home, warn }: Context, request: PathsRequest): Writabl
   return { names, copies: chooseCopiesFolder(previous?.guest ? previous.record.home : home, worktree, agents) };
 }
 
-function planAccess(
-  context: Context,
-  { worktree, previous, set, follow }: PathsRequest & { set: Digest },
-  writable: Writable | undefined,
-  options: CommandOptions,
-): Access {
+function planAccess(context: Context, request: PathsRequest, set: Digest, writable: Writable | undefined): Access {
+  const { worktree, previous, follow } = request;
   // A guest keeps the host's folders and hook, since its own paths mean nothing outside the container.
   const host = previous?.guest ? previous.record : undefined;
   const standing = host?.owned.grants[0];
@@ -129,15 +125,15 @@ function planAccess(
     folders: folders ?? foldersToGrant(host?.home ?? context.home, context.mountPoint, set),
     writable: writable?.copies.path,
     linked: join(worktree.root, agentFolder('claude-code')),
-    hook: follow ? (host ? standing?.hook : claudeHook(context, options)) : undefined,
+    hook: follow ? (host ? standing?.hook : claudeHook(context, request)) : undefined,
   };
 }
 
 /** The user's own extension of that name stays, and a folder that leads out of the worktree is never written to. */
-function planExtension(context: Context, { worktree, previous }: PathsRequest, options: CommandOptions) {
+function planExtension(context: Context, { worktree, previous, command }: PathsRequest) {
   const folder = ignoring(['conflict'], () => locateFolder(worktree, '.pi/extensions'));
   const path = `${folder}/skillmount`;
   const isTaken = lstatIfExists(join(worktree.root, path)) && !isOurLink(join(worktree.root, path));
-  const text = previous?.guest ? readExtension(worktree) : piExtension(context, options);
+  const text = previous?.guest ? readExtension(worktree) : piExtension(context, { command });
   return folder && text && !isTaken ? { link: { path, target: extensionFolder(worktree) }, text } : undefined;
 }

@@ -18,7 +18,7 @@ import type { Project, ProjectFiles } from '../resolver/project/project.ts';
 import { loadProject, readWorkingFiles } from '../resolver/project/read.ts';
 import type { Worktree } from '../resolver/repository.ts';
 import type { Context } from '../support/context.ts';
-import { hasCode, ignoring } from '../support/error.ts';
+import { ignore, ignoring } from '../support/error.ts';
 import type { PlacementRecord, Remembered, Trial } from './records/format.ts';
 
 /**
@@ -48,12 +48,9 @@ export async function readPins(context: Context, worktree: Worktree, request: Pi
   const memory = last?.baseMemory ?? { defaultBranch: last?.remembered.base ? undefined : last?.base?.ref };
   if (request.preview) {
     const files = readWorkingFiles(worktree);
-    const { project = NO_PROJECT, lockHash } = await loadChecked(context, { files });
-    const manifestHash = hashText(files?.manifest);
-    return {
-      ...tried({ project, manifestHash }, lockHash, memory),
-      ...(project === NO_PROJECT && { project: undefined }),
-    };
+    const { project, lockHash } = await loadChecked(context, { files });
+    const trial = { project: project ?? NO_PROJECT, manifestHash: hashText(files?.manifest) };
+    return { project, lockHash, trial, memory };
   }
   const found = await findBase(context, worktree, {
     ...memory,
@@ -142,11 +139,7 @@ async function tryEdit(
 
 /** An edit may be the very repair of a file that cannot be read. */
 async function loadIfValid(context: Context, files: ProjectFiles | undefined): Promise<Project | undefined> {
-  try {
-    // Pins are compared with those of the record, which has no undefined fields.
-    return files && JSON.parse(JSON.stringify(await loadProject(context, files)));
-  } catch (error) {
-    if (hasCode(error, 'invalid-file')) return undefined;
-    throw error;
-  }
+  const project = files && (await loadProject(context, files).catch(ignore(['invalid-file'])));
+  // Pins are compared with those of the record, which has no undefined fields.
+  return project && JSON.parse(JSON.stringify(project));
 }

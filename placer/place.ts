@@ -100,7 +100,7 @@ export async function placeWorktree(
       if (!plan || !accept(plan)) return undefined;
       const record = await carryOut(context, plan);
       unlinkIfExists(unplacedMark(worktree));
-      adviseAddDir(context, plan.agents, record);
+      adviseAddDir(context, record);
       placed = { ...record, problems: [...plan.wanted.problems, ...checkShadows(context, record)] };
       return placed;
     } finally {

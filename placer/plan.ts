@@ -36,7 +36,6 @@ export interface Plan {
   worktree: Worktree;
   /** Whether we see the worktree from inside a container that somebody else placed it for. */
   guest: boolean;
-  agents: readonly string[];
   wanted: WorktreeSet;
   previous: PlacementRecord | undefined;
   paths: Paths;
@@ -68,8 +67,8 @@ export async function planPlacement(
   await pause();
   const agents = agentsOf(context, remembered, project);
   const follow = remembered.follow ?? followsByDefault(options, occasion, last);
-  const request = { worktree, project, previous, agents, follow, each: options.each };
-  const { wanted, set, paths, clashes } = await fitSet(context, all, request, options);
+  const request = { worktree, project, previous, agents, follow, each: options.each, command: options.command };
+  const { wanted, set, paths, clashes } = await fitSet(context, all, request);
 
   context.trace(
     `plan: ${count(wanted.skills.length, 'skill')} and ${count(paths.links.length, 'link')}, from ${trial ? 'a trial' : (base?.ref ?? 'no base')}`,
@@ -78,24 +77,12 @@ export async function planPlacement(
   const { home, mountPoint } = previous?.guest ? previous.record : context;
   const origin = { base, baseMemory, preview: trial !== undefined, trial, lockHash };
   const contents = { agents, writable: project?.writable, set, skills: wanted.skills, clashes, links: paths.links };
-  return {
-    worktree,
-    guest: previous?.guest ?? false,
-    agents,
-    wanted,
-    previous: previous?.record,
-    paths,
-    next: { version: 1, worktree, home, mountPoint, remembered, follow, ...origin, ...contents },
-  };
+  const next = { version: 1 as const, worktree, home, mountPoint, remembered, follow, ...origin, ...contents };
+  return { worktree, guest: previous?.guest ?? false, wanted, previous: previous?.record, paths, next };
 }
 
 /** Plans the paths of a set, less each skill of a layer that has the name of one of the project's own. */
-async function fitSet(
-  context: Context,
-  all: WorktreeSet,
-  request: Omit<PathsRequest, 'skills' | 'set'>,
-  options: CommandOptions,
-) {
+async function fitSet(context: Context, all: WorktreeSet, request: Omit<PathsRequest, 'skills' | 'set'>) {
   const clashes: Clash[] = [];
   for (;;) {
     const skills = all.skills.filter(
@@ -105,7 +92,7 @@ async function fitSet(
     const set = skills.length > 0 ? setDigest(entries) : null;
     const wanted = { ...all, skills, entries, problems: [...all.problems, ...clashes.map(showClash)] };
     try {
-      return { wanted, set, clashes, paths: await planPaths(context, { ...request, skills, set }, options) };
+      return { wanted, set, clashes, paths: await planPaths(context, { ...request, skills, set }) };
     } catch (error) {
       const { cause, message, hint } = recoverable(error);
       const skill = skills.find((each) => each === cause && each.origin === 'layer');

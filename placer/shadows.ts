@@ -11,13 +11,6 @@ import { decode } from '../support/text.ts';
 import type { Problem } from './checks.ts';
 import type { PlacementRecord } from './records/format.ts';
 
-export interface Shadow {
-  name: string;
-  /** The global skill's folder. */
-  path: string;
-  agent: string;
-}
-
 const UNREADABLE = [...MISSING, 'EACCES', 'ELOOP', 'EISDIR'];
 /** A parser would slow every placement down, and a skill's name is one plain word. */
 const NAME = /^---\s*\n(?:(?!---).*\r?\n)*?name:[ \t]*["']?([^\s"']+)/;
@@ -30,7 +23,8 @@ export function checkShadows(context: Context, record: PlacementRecord): Problem
   }));
 }
 
-export function findShadows(context: Context, { agents = [], set, skills }: PlacementRecord): Shadow[] {
+/** Gives the name of each such skill, its folder in the user's home, and an agent that would load it. */
+export function findShadows(context: Context, { agents = [], set, skills }: PlacementRecord) {
   if (!set) return [];
   const placed = new Set(skills.map(({ name }) => name));
   const folders = new Map(

@@ -1,4 +1,3 @@
-import { parseDigest } from '../cache/digest.ts';
 import { describeDamage } from '../cache/verify.ts';
 import { type MountState, readMountState } from '../machine/mount/state.ts';
 import { blockedAmong } from '../resolver/fetch/blocks.ts';
@@ -126,21 +125,15 @@ export async function inspectWorktree(context: Context, worktree: Worktree): Pro
 
 function checkRecord({ mountPoint }: Context, { record, unrecorded }: Previous): Problem[] {
   if (record.links.length > 0 && realPath(record.mountPoint) !== realPath(mountPoint)) {
-    return [
-      {
-        check: 'link',
-        message: `the links go through ${record.mountPoint}, which is no longer the mount point`,
-        hint: PLACE,
-      },
-    ];
+    const message = `the links go through ${record.mountPoint}, which is no longer the mount point`;
+    return [{ check: 'link', message, hint: PLACE }];
   }
   const message = 'the home has no record of this worktree at this path, so gc may not keep its skills';
   return unrecorded ? [{ check: 'placement', message, hint: PLACE }] : [];
 }
 
 function checkBlocks(context: Context, { skills, withdrawn = [] }: PlacementRecord): Problem[] {
-  const placed = [...skills, ...withdrawn].map((skill) => ({ ...skill, digest: parseDigest(skill.digest) }));
-  return blockedAmong(context, placed).map(({ name }) => ({
+  return blockedAmong(context, entriesOf([...skills, ...withdrawn])).map(({ name }) => ({
     check: 'content',
     message: `${name} is blocked`,
     hint: `pin another version with skillmount update ${name}, or remove it`,

@@ -46,7 +46,12 @@ function blockedIn(context: Context, { skills, withdrawn = [] }: PlacementRecord
   return skills.filter(({ name }) => names.has(name));
 }
 
-async function placeOnly(context: Context, record: PlacementRecord, skills: PlacedSkill[], options: CommandOptions) {
+async function placeOnly(
+  context: Context,
+  record: PlacementRecord,
+  skills: PlacedSkill[],
+  { command }: CommandOptions,
+) {
   const { worktree, follow = false } = record;
   const entries = entriesOf(skills);
   const set = skills.length > 0 ? setDigest(entries) : null;
@@ -54,9 +59,9 @@ async function placeOnly(context: Context, record: PlacementRecord, skills: Plac
   const writable = record.writable?.filter((name) => skills.some((skill) => skill.name === name));
   const project = { folder: '', entries: [], pins: [], writable };
   const previous = readRecord(context, worktree);
-  const paths = await planPaths(context, { worktree, project, previous, agents, skills, set, follow }, options);
+  const paths = await planPaths(context, { worktree, project, previous, agents, skills, set, follow, command });
   const withdrawn = [...(record.withdrawn ?? []), ...record.skills.filter((skill) => !skills.includes(skill))];
   const next = { ...record, mountPoint: context.mountPoint, set, skills, withdrawn, links: paths.links };
   const wanted = { skills, entries, suppliers: [], problems: [] };
-  await carryOut(context, { worktree, guest: false, agents, wanted, previous: previous?.record, paths, next });
+  await carryOut(context, { worktree, guest: false, wanted, previous: previous?.record, paths, next });
 }

@@ -25,7 +25,12 @@ export function withRules(text: string, rules: readonly string[]): string {
   return BLOCK.test(text) ? text.replace(BLOCK, () => block) : appended(text, block);
 }
 
-/** Whether no rule of the user's follows our block, and so none outranks it. */
-export function endsWithBlock(text: string): boolean {
-  return text.endsWith(END);
+/** Adds these rules to those that our block has. */
+export function withMoreRules(text: string, rules: readonly string[] = []): string {
+  return withRules(text, [...new Set([...(rulesIn(text) ?? []), ...rules])]);
+}
+
+/** Our rules, if no rule of the user's follows our block, and so none outranks them. */
+export function lastRulesIn(text = ''): string[] {
+  return (text.endsWith(END) && rulesIn(text)) || [];
 }

@@ -12,12 +12,6 @@ import { parseRecord } from '../records/format.ts';
 import { readIgnoreFile, rulesIn, withRules } from './block.ts';
 import { EXCLUDE } from './rules.ts';
 
-export async function addExcludes(context: Context, repository: Worktree, rules: readonly string[]): Promise<void> {
-  await editExcludes(context, repository, (text) =>
-    withRules(text, [...new Set([...(rulesIn(text) ?? []), ...rules])]),
-  );
-}
-
 /** Drops the rules that no worktree needs. `own` are this worktree's, since its record may still list older ones. */
 export async function pruneExcludes(context: Context, worktree: Worktree, own: readonly string[] = []): Promise<void> {
   await editExcludes(context, worktree, (text) => {

@@ -6,7 +6,7 @@ import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { git } from '../../support/git.ts';
 import { groupBy } from '../../support/text.ts';
-import { endsWithBlock, readIgnoreFile, rulesIn } from './block.ts';
+import { lastRulesIn, readIgnoreFile } from './block.ts';
 import { patternOf } from './rules.ts';
 
 /** A path that git would still offer to commit. */
@@ -18,7 +18,8 @@ export interface Exposure {
 
 export async function findExposed(context: Context, { root }: Worktree, paths: readonly string[]): Promise<Exposure[]> {
   const doubtful = [...groupBy(paths, posix.dirname)].flatMap(([folder, inside]) => {
-    const rules = new Set(lastRules(join(root, folder)));
+    // Nothing outranks the last rules of a folder's own `.gitignore`, so git need not be asked about those.
+    const rules = new Set(lastRulesIn(readIgnoreFile(join(root, folder, '.gitignore'))));
     return inside.filter((path) => ![patternOf(folder, path), `!${patternOf(folder, path)}/`].some(rules.has, rules));
   });
   if (doubtful.length === 0) return [];
@@ -41,10 +42,4 @@ export function exposureError({ path, rule }: Exposure, others: readonly Exposur
       ? `remove that rule, or add ${lines} below it`
       : `run skillmount place; if the repository's info/exclude is a link, which is never written through, add ${lines} to it first`,
   );
-}
-
-/** Our rules in a folder's `.gitignore`, if they are its last. Nothing outranks those, so git need not be asked. */
-function lastRules(folder: string): string[] {
-  const text = readIgnoreFile(join(folder, '.gitignore')) ?? '';
-  return (endsWithBlock(text) && rulesIn(text)) || [];
 }

@@ -10,8 +10,8 @@ import { createFile, makeRealFolder, modeWithin, replaceFile, withTemporary } fr
 import { isInside, listTracked } from '../links.ts';
 import { stateFolder } from '../records/files.ts';
 import type { Ignores } from '../records/format.ts';
-import { readIgnoreFile, rulesIn, withRules } from './block.ts';
-import { addExcludes, pruneExcludes } from './exclude.ts';
+import { readIgnoreFile, rulesIn, withMoreRules, withRules } from './block.ts';
+import { editExcludes, pruneExcludes } from './exclude.ts';
 import { EXCLUDE } from './rules.ts';
 
 /** Whether we may keep an ignore file here: git does not track it, and it is absent, empty or ours. */
@@ -22,14 +22,10 @@ export function isFree({ root }: Worktree, file: string, tracked: readonly strin
 
 /** Adds these rules to those that are there. The caller has recorded them, and has checked that the files are free. */
 export async function hide(context: Context, worktree: Worktree, ignores: Ignores): Promise<void> {
-  if (ignores[EXCLUDE]) await addExcludes(context, worktree, ignores[EXCLUDE]);
+  if (ignores[EXCLUDE]) await editExcludes(context, worktree, (text) => withMoreRules(text, ignores[EXCLUDE]));
   for (const file of filesOf(worktree, ignores)) {
     const text = readIgnoreFile(join(worktree.root, file)) ?? '';
-    writeIgnoreFile(
-      worktree,
-      file,
-      withRules(text, [...new Set([...(rulesIn(text) ?? []), ...(ignores[file] ?? [])])]),
-    );
+    writeIgnoreFile(worktree, file, withMoreRules(text, ignores[file]));
   }
 }
 

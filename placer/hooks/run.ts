@@ -1,4 +1,4 @@
-import { openWorktree, type Worktree } from '../../resolver/repository.ts';
+import { openWorktree } from '../../resolver/repository.ts';
 import type { Context } from '../../support/context.ts';
 import { recoverable } from '../../support/error.ts';
 import { type PlaceOptions, refreshWorktree } from '../place.ts';
@@ -11,14 +11,9 @@ export interface HookOptions extends Pick<PlaceOptions, 'command' | 'followByDef
 
 export async function runHook(context: Context, { added, command, followByDefault }: HookOptions): Promise<void> {
   const worktree = await openWorktree(context);
-  if (added) await equip(context, worktree);
+  // `hook install` has said what is in the way, and `doctor` says it again, so git's output is spared it.
+  if (added) await (await import('./equip.ts')).equipWorktree({ ...context, warn() {} }, worktree).catch(recoverable);
   // Whoever placed the main checkout without following wants the same of a new worktree.
   const main = readIfSound(recordFile(context, { ...worktree, gitDir: worktree.commonDir }));
   await refreshWorktree(context, worktree, { command, followByDefault: followByDefault && main?.follow !== false });
-}
-
-/** `hook install` has said what is in the way, and `doctor` says it again, so git's output is spared it. */
-async function equip(context: Context, worktree: Worktree): Promise<void> {
-  const { equipWorktree } = await import('./equip.ts');
-  await equipWorktree({ ...context, warn() {} }, worktree).catch(recoverable);
 }

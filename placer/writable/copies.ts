@@ -2,7 +2,7 @@
 
 import { mkdtempSync, readFileSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { type Digest, isDigest, parseDigest } from '../../cache/digest.ts';
+import { isDigest, type SetEntry, setDigest } from '../../cache/digest.ts';
 import { readSkillIndex } from '../../cache/layout.ts';
 import { isLitter } from '../../cache/litter.ts';
 import { scanInSteps } from '../../cache/scan.ts';
@@ -25,7 +25,6 @@ import { createFile, makeRealFolder, modeWithin, replaceFile, replaceLink } from
 import { isOurLink } from '../links.ts';
 import { shownCache } from '../placed-set.ts';
 import { copyFile, readIfSound, readLink } from '../records/files.ts';
-import type { PlacedSkill } from '../records/format.ts';
 import { type CopiesFolder, listLeftCopies, type Writable, withinHome } from './folder.ts';
 
 /** Holds, for each copy, a file with the digest that it was made from. No skill's name starts with a dot. */
@@ -33,12 +32,7 @@ export const ORIGINS = '.origins';
 const INSTALLED = /(^|\/)(node_modules|\.venv)\//;
 
 /** Leaves a copy of each writable skill, and a link to each other. A copy stays as it is while its pin does. */
-export async function updateCopies(
-  context: Context,
-  { copies, names }: Writable,
-  set: Digest,
-  skills: readonly PlacedSkill[],
-): Promise<void> {
+export async function updateCopies(context: Context, { copies, names }: Writable, skills: readonly SetEntry[]) {
   const folder = copies.path;
   if (!lstatIfExists(copies.saves)) makeFolder(copies.saves, 0o755);
   for (const each of [folder, join(folder, ORIGINS)]) makeRealFolder(each);
@@ -47,9 +41,10 @@ export async function updateCopies(
     const isOurs = isOurLink(join(folder, name)) || originOf(folder, name);
     if (isOurs && !skills.some((skill) => skill.name === name)) await retire(context, copies, name);
   }
+  const set = setPath(context, setDigest(skills));
   for (const { name, digest } of skills) {
-    const [path, pinned] = [join(folder, name), join(setPath(context, set), name)];
-    if (names.includes(name)) await makeCopy(context, copies, { name, pinned, digest: parseDigest(digest) });
+    const [path, pinned] = [join(folder, name), join(set, name)];
+    if (names.includes(name)) await makeCopy(context, copies, pinned, { name, digest });
     else if (readLink(path) !== pinned) {
       await retire(context, copies, name);
       replaceLink(path, pinned);
@@ -88,11 +83,7 @@ export async function followMove(context: Context, worktree: Worktree): Promise<
   removeIfEmpty(from.saves);
 }
 
-async function makeCopy(
-  context: Context,
-  copies: CopiesFolder,
-  { name, pinned, digest }: { name: string; pinned: string; digest: Digest },
-): Promise<void> {
+async function makeCopy(context: Context, copies: CopiesFolder, pinned: string, { name, digest }: SetEntry) {
   const folder = copies.path;
   if (originOf(folder, name) === digest && lstatIfExists(join(folder, name))?.isDirectory()) return;
   const draft = join(folder, ORIGINS, '.draft');
