@@ -30,10 +30,8 @@ export async function compareWithBase(context: Context, { record, guest }: Previ
   // A guest has other settings than the host, so it goes by the base that the host found.
   const last = guest ? { ...record, remembered: { ...remembered, base: record.base?.ref } } : record;
   try {
-    const { base, project, lockHash, trial, memory, diverged } = await readPins({ ...context, warn() {} }, worktree, {
-      occasion: 'again',
-      last,
-    });
+    const pins = await readPins({ ...context, warn() {} }, worktree, { occasion: 'again', last });
+    const { base, project, lockHash, trial, memory, diverged } = pins;
     if (base && diverged) await warnOfUpstream(context, worktree, base);
     const agents = record.agents ?? (await agentsOfOldRecord(context, record));
     const differences = [

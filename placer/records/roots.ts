@@ -18,7 +18,13 @@ export function readRoots(context: Context, onUnreadable?: (error: SkillmountErr
   // In this order, since a record is kept as moved before it is overwritten.
   for (const suffix of ['.json', MOVED]) {
     for (const file of listRecordFiles(context, suffix)) {
-      const record = readOrReport(file, onUnreadable);
+      let record: PlacementRecord | undefined;
+      try {
+        record = parseRecord(file);
+      } catch (error) {
+        if (!onUnreadable || !(error instanceof SkillmountError)) throw error;
+        onUnreadable(error);
+      }
       if (!record) continue;
       const current = { ...record, worktree: whereNow(record.worktree) };
       if (isAnchored(file) || (suffix !== MOVED && isLive(current))) roots.live.push(current);
@@ -27,14 +33,4 @@ export function readRoots(context: Context, onUnreadable?: (error: SkillmountErr
     }
   }
   return roots;
-}
-
-function readOrReport(file: string, report?: (error: SkillmountError) => void): PlacementRecord | undefined {
-  try {
-    return parseRecord(file);
-  } catch (error) {
-    if (!report || !(error instanceof SkillmountError)) throw error;
-    report(error);
-    return undefined;
-  }
 }
