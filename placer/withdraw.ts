@@ -46,12 +46,7 @@ function blockedIn(context: Context, { skills, withdrawn = [] }: PlacementRecord
   return skills.filter(({ name }) => names.has(name));
 }
 
-async function placeOnly(
-  context: Context,
-  record: PlacementRecord,
-  skills: PlacedSkill[],
-  { command }: CommandOptions,
-) {
+async function placeOnly(context: Context, record: PlacementRecord, skills: PlacedSkill[], options: CommandOptions) {
   const { worktree, follow = false } = record;
   const entries = entriesOf(skills);
   const set = skills.length > 0 ? setDigest(entries) : null;
@@ -59,7 +54,8 @@ async function placeOnly(
   const writable = record.writable?.filter((name) => skills.some((skill) => skill.name === name));
   const project = { folder: '', entries: [], pins: [], writable };
   const previous = readRecord(context, worktree);
-  const paths = await planPaths(context, { worktree, project, previous, agents, skills, set, follow, command });
+  const request = { worktree, project, previous, agents, skills, set, follow, command: options.command };
+  const paths = await planPaths(context, request);
   const withdrawn = [...(record.withdrawn ?? []), ...record.skills.filter((skill) => !skills.includes(skill))];
   const next = { ...record, mountPoint: context.mountPoint, set, skills, withdrawn, links: paths.links };
   const wanted = { skills, entries, suppliers: [], problems: [] };

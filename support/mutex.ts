@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
-import { basename, dirname } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from './context.ts';
 import { ignoring, SkillmountError, UNWRITABLE } from './error.ts';
-import { listPaths, lstatIfExists, unlinkIfExists } from './files.ts';
+import { listIfExists, lstatIfExists, unlinkIfExists } from './files.ts';
 import { describeOwner, HEARTBEAT_MS, isAbandoned, keepAlive, ownedName } from './owner.ts';
 
 const QUIET_WAIT_MS = 1_000;
@@ -79,7 +79,10 @@ function gaveUp(holder: string, cause: string): SkillmountError {
 
 /** The files of the living contenders. Those of the dead are cleared on the way. */
 function holders(path: string): string[] {
-  const entries = listPaths(dirname(path)).filter((entry) => basename(entry).startsWith(`${basename(path)}.`));
+  const folder = dirname(path);
+  const entries = listIfExists(folder).flatMap((name) =>
+    name.startsWith(`${basename(path)}.`) ? join(folder, name) : [],
+  );
   const dead = entries.filter(isAbandoned);
   for (const entry of dead) ignoring(UNWRITABLE, () => unlinkIfExists(entry));
   return entries.filter((entry) => !dead.includes(entry));

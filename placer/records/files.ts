@@ -80,6 +80,7 @@ export function readOwnRecord(context: Context, worktree: Worktree): PlacementRe
   return parseRecord(recordFile(context, worktree));
 }
 
+/** Gives nothing for a record that is damaged, or closed to this user. */
 export function readIfSound(file: string): PlacementRecord | undefined {
   return ignoring(['invalid-file', 'EACCES'], () => parseRecord(file));
 }
