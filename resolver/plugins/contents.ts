@@ -1,7 +1,8 @@
 // A whole plugin as one entry of a set: its folder, with the manifest that makes Claude Code load it from there.
+
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
-import { byName, didYouMean, shellQuote } from '../../support/text.ts';
+import { byName } from '../../support/text.ts';
 import type { Pin, PinPlugin } from '../project/project.ts';
 import type { ProjectLocation } from '../repository.ts';
 import { type Built, buildSkills, filesOf, type Order } from '../skills/build.ts';
@@ -10,6 +11,7 @@ import { follow } from '../skills/files.ts';
 import { normalizeName } from '../skills/name.ts';
 import { type SkillTree, withFile, without } from '../skills/steps.ts';
 import { type OpenSource, resolutionAt } from '../source/open.ts';
+import { listHint } from '../source/shorthand.ts';
 import { joinPath, type Tree } from '../source/tree.ts';
 import { manifestOf, skillsOf } from './definition.ts';
 import { withPluginFolder } from './locate.ts';
@@ -34,7 +36,7 @@ export async function withPlugin<T>(
 ): Promise<T> {
   const { root, entries } = await listPlugins(opened);
   const entry = entries.find(({ name }) => name === normalizeName(wanted.name));
-  if (!entry) throw noSuchPlugin(opened, wanted.name, entries);
+  if (!entry) throw noSuchPlugin(context, opened, wanted.name, entries);
   const { name } = entry;
   return withPluginFolder(context, location, { opened, entry, pinned: wanted.pinned }, async (holder, folder) => {
     const { tree, source } = holder;
@@ -81,16 +83,12 @@ async function nameSkills(tree: Tree, plugin: string, loaded: Map<string, string
   return Object.fromEntries(skills.map(({ name, folder }) => [name, folder]));
 }
 
-function noSuchPlugin({ source, path }: OpenSource, written: string, entries: PluginEntry[]): SkillmountError {
-  const guess = didYouMean(
-    written,
-    entries.map(({ name }) => name),
-  );
+function noSuchPlugin({ env }: Context, { source, path }: OpenSource, written: string, entries: PluginEntry[]) {
   return new SkillmountError(
     'not-found',
     `${source} has no plugin ${written}${path ? ` under ${path}` : ''}`,
     entries.length > 0
-      ? `${guess}skillmount add ${shellQuote(source)} --list shows what it has`
+      ? listHint(env, source, written, entries)
       : 'plugins are listed in a folder called .claude-plugin; if that is not at the root, pass its parent as --path',
   );
 }

@@ -4,14 +4,14 @@ import { posix } from 'node:path';
 import type { Context } from '../../support/context.ts';
 import { SkillmountError } from '../../support/error.ts';
 import { pause } from '../../support/pause.ts';
-import { byName, count, didYouMean, groupBy, shellQuote } from '../../support/text.ts';
+import { byName, count, groupBy, shellQuote } from '../../support/text.ts';
 import { DEFAULT_AGENTS } from '../agents.ts';
 import { listPlugins } from '../plugins/contents.ts';
 import { type LocalPlugin, readLocalPlugins } from '../plugins/local.ts';
 import { PLUGIN_FOLDER } from '../plugins/marketplace.ts';
 import { describeSubmodules } from '../source/git/submodules.ts';
 import type { OpenSource } from '../source/open.ts';
-import { asTyped } from '../source/shorthand.ts';
+import { listHint } from '../source/shorthand.ts';
 import { joinPath } from '../source/tree.ts';
 import { hashSkill } from './build.ts';
 import { type Candidate, findCandidates, isSkill, loadCandidates, type Skill, type Unloadable } from './discover.ts';
@@ -151,12 +151,8 @@ export async function selectNamed(context: Context, found: Survey, written: stri
   const broken = found.unloadable.find(({ folderName }) => folderName === normalizeName(written));
   if (broken) throw broken.error;
   const { source, tree, path } = found.opened;
-  const guess = didYouMean(
-    written,
-    found.skills.map(({ name }) => name),
-  );
   const hints = [
-    `${guess}skillmount add ${shellQuote(asTyped(context.env, source))} --list shows what it has`,
+    listHint(context.env, source, written, found.skills),
     ...(await describeSubmodules(tree, found.submodules)),
   ];
   throw new SkillmountError(

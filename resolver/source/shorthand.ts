@@ -1,7 +1,9 @@
 // What `owner/repo` means when a user types it, as for the `skills` CLI. In a manifest or a lock it is always that very
 // repository on github.com, so whatever else it stands for here is spelt out before it is stored.
+
 import type { Env } from '../../support/env.ts';
 import { SkillmountError } from '../../support/error.ts';
+import { didYouMean, shellQuote } from '../../support/text.ts';
 import { parseSource, type SourceSpec } from './grammar.ts';
 
 const ALIASES = new Map([
@@ -38,6 +40,12 @@ export async function parseTyped(
 /** How to type a stored source so that it keeps its meaning. */
 export function asTyped(env: Env, source: string): string {
   return REPOSITORY.test(source) && enterpriseHost(env) ? `github.com/${source}` : source;
+}
+
+/** The hint for a name that is not among those that a source has. */
+export function listHint(env: Env, source: string, written: string, known: readonly { name: string }[]): string {
+  const names = known.map(({ name }) => name);
+  return `${didYouMean(written, names)}skillmount add ${shellQuote(asTyped(env, source))} --list shows what it has`;
 }
 
 function enterpriseHost(env: Env): string | undefined {

@@ -295,7 +295,7 @@ test('with GH_HOST, --list shows the repository that add would take, in a projec
 });
 
 test('with GH_HOST, a hint about a repository on github.com names that host', async (t) => {
-  const { world, project } = setUp(t, skills('pdf', 'docx'));
+  const { world, project } = setUp(t, { ...skills('pdf', 'docx'), '.claude-plugin/plugin.json': '{"name":"office"}' });
   world.upstream('other/skills', skills('pdf'));
   await world.ok(project, 'add other/skills');
   const hint = async (flags) =>
@@ -303,6 +303,7 @@ test('with GH_HOST, a hint about a repository on github.com names that host', as
 
   assert.match(await hint(''), /skillmount add github.com\/acme\/skills --all/);
   assert.match(await hint(' --skill xlsx'), /skillmount add github.com\/acme\/skills --list/);
+  assert.match(await hint(' --plugin xlsx'), /skillmount add github.com\/acme\/skills --list/);
   assert.match(await hint(' --skill pdf'), /skillmount add github.com\/acme\/skills --skill pdf --as/);
 });
 
