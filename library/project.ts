@@ -3,7 +3,6 @@ import { operation } from './operation.ts';
 
 export type { FileChange } from '../cache/compare.ts';
 export type { PermissionChange } from '../cache/permissions.ts';
-export type { Added, AddOptions, Offer, OfferedSkill, SourceOptions } from '../resolver/add.ts';
 export type { SkillChange } from '../resolver/diff/changes.ts';
 export type { Diff, DiffOptions } from '../resolver/diff/diff.ts';
 export type { Hit } from '../resolver/find.ts';
@@ -14,6 +13,8 @@ export type { SavedPatch } from '../resolver/patch/save.ts';
 export type { PluginRun } from '../resolver/plugins/runs.ts';
 export type { PinnedSkill } from '../resolver/project/project.ts';
 export type { RemoveOptions } from '../resolver/remove.ts';
+export type { OfferedSkill } from '../resolver/skills/choose.ts';
+export type { Added, AddOptions, Offer, SourceOptions } from '../resolver/take.ts';
 export type { HeldBack } from '../resolver/update/hold.ts';
 export type { PatchConflict } from '../resolver/update/patches.ts';
 export type { Update, UpdateOptions } from '../resolver/update/update.ts';

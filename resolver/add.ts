@@ -10,7 +10,6 @@ import { readWorkingProject } from './project/edit.ts';
 import type { ManifestEntry } from './project/project.ts';
 import { pinToRename } from './repin.ts';
 import { findWorktree, locationOf, type Worktree } from './repository.ts';
-import type { OfferedSkill } from './skills/choose.ts';
 import { checkName, normalizeName } from './skills/name.ts';
 import { checkNotPlacedInto } from './skills/own.ts';
 import { checkRef, checkSubpath, isLocal, type SourceSpec } from './source/grammar.ts';
@@ -18,8 +17,6 @@ import { type OpenSource, storedPath, withSource } from './source/open.ts';
 import { parseTyped } from './source/shorthand.ts';
 import type { Added, AddOptions, Offer, Request, SourceOptions } from './take.ts';
 import { versionToAdd } from './versions.ts';
-
-export type { Added, AddOptions, Offer, OfferedSkill, SourceOptions };
 
 export async function add(context: Context, options: AddOptions, worktree: Worktree): Promise<Added> {
   const request = await readRequest(context, options, worktree);

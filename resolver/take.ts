@@ -8,8 +8,9 @@ import { byName } from '../support/text.ts';
 import { checkAgent } from './agents.ts';
 import { trustPath } from './fetch/origins.ts';
 import { orderFor, pinSkills } from './pin.ts';
-import { checkPluginNames, type PluginOptions, pinPlugins, warnOfTwins } from './plugins/add.ts';
+import { checkPluginNames, type PluginOptions, warnOfTwins } from './plugins/add.ts';
 import { listPlugins } from './plugins/contents.ts';
+import { pinPlugin } from './plugins/pin.ts';
 import { addPins, checkNamesFree } from './project/change.ts';
 import { editProject } from './project/edit.ts';
 import { excludeFromPackages } from './project/packers.ts';
@@ -110,14 +111,16 @@ export async function offerOf(context: Context, opened: OpenSource, agents?: str
 }
 
 async function takePlugins(context: Context, request: Request, opened: OpenSource): Promise<Taken> {
-  const { project, plugins, worktree } = request;
+  const { project, plugins, worktree, allowInvisible, confirm } = request;
+  const location = locationOf(worktree);
   checkPluginNames(project, opened, plugins);
   const orders = plugins.map((name) => ({ name, folder: opened.path ?? '' }));
   const kept = alreadyPinned(project, opened, orders, hasRef(request)).filter(({ plugin }) => plugin);
   const fresh = plugins.filter((name) => !kept.some((pin) => pin.name === name));
-  const pins = await pinPlugins(context, locationOf(worktree), opened, fresh, request);
+  const pins: Pin[] = [];
+  for (const name of fresh) pins.push(await pinPlugin(context, location, opened, name, { allowInvisible, confirm }));
   for (const pin of pins) {
-    const held = await youngPlugin(context, locationOf(worktree), pin, request);
+    const held = await youngPlugin(context, location, pin, request);
     if (held) throw tooYoung(pin.plugin?.source ?? pin.source, held);
   }
   return { pins, kept };

@@ -22,25 +22,11 @@ export interface Question {
   skillFiles: readonly string[];
 }
 
-export interface IgnoreCheck {
-  /**
-   * A rule that covers the skill's `SKILL.md`, like the `*` of a dotfiles repository, does not tell secrets from the
-   * rest. It keeps out hidden files alone, and the other rules hold as usual.
-   */
-  isIgnored(question: Question): Promise<boolean>;
-  /** Whether a link is tracked by a repository and leads out of it. Somebody other than the user may have made it. */
-  leavesRepository(link: string, target: string): Promise<boolean>;
-}
-
-interface Repository {
-  root: string;
-  /** Gives nothing if git will not read the repository, as when another user owns it. */
-  ignores(path: string): Promise<boolean | undefined>;
-  mayTrack(link: string): Promise<boolean>;
-}
+export type IgnoreCheck = ReturnType<typeof openIgnores>;
+type Repository = ReturnType<typeof openRepository>;
 
 /** Answers are kept, so this serves one reading of the layers. */
-export function openIgnores(context: Context): IgnoreCheck {
+export function openIgnores(context: Context) {
   const limit = pLimit(8);
   const repositoryOf = memoize((folder): Repository | undefined => {
     if (existsSync(join(folder, '.git'))) return openRepository(context, folder, limit);
@@ -52,7 +38,11 @@ export function openIgnores(context: Context): IgnoreCheck {
   });
 
   return {
-    async isIgnored(question) {
+    /**
+     * A rule that covers the skill's `SKILL.md`, like the `*` of a dotfiles repository, does not tell secrets from the
+     * rest. It keeps out hidden files alone, and the other rules hold as usual.
+     */
+    async isIgnored(question: Question): Promise<boolean> {
       const { path, isFolder, isLink, isHidden, skillFiles } = question;
       const repository = repositoryOf(dirname(path));
       const byRules = () => ruleFilesOf(dirname(path)).reduce((soFar, file) => file(question) ?? soFar, false);
@@ -63,14 +53,15 @@ export function openIgnores(context: Context): IgnoreCheck {
       const isSkillIgnored = (await Promise.all(beside.map((file) => repository?.ignores(file)))).includes(true);
       return !isSkillIgnored || byRules();
     },
-    async leavesRepository(link, target) {
+    /** Whether a link is tracked by a repository and leads out of it. Somebody other than the user may have made it. */
+    async leavesRepository(link: string, target: string): Promise<boolean> {
       const repository = repositoryOf(dirname(link));
       return repository !== undefined && !isWithin(repository.root, target) && repository.mayTrack(link);
     },
   };
 }
 
-function openRepository(context: Context, root: string, limit: ReturnType<typeof pLimit>): Repository {
+function openRepository(context: Context, root: string, limit: ReturnType<typeof pLimit>) {
   const nameOf = (path: string) => slashed(relative(root, path));
   const list = async (args: string[], input?: string) => {
     const options = { cwd: root, input, accept: 'any' } as const;
@@ -92,6 +83,7 @@ function openRepository(context: Context, root: string, limit: ReturnType<typeof
   let tracked: Promise<Set<string> | undefined> | undefined;
   return {
     root,
+    // Gives nothing if git will not read the repository, as when another user owns it.
     // Questions that come while git is running are put to its next run together, so it runs about once for each depth.
     ignores: memoize(async (path) => {
       // Without the dot, git would read a leading colon as an option.
@@ -100,7 +92,7 @@ function openRepository(context: Context, root: string, limit: ReturnType<typeof
       batch.names.push(name);
       return (await batch.ignored)?.has(name);
     }),
-    async mayTrack(link) {
+    async mayTrack(link: string) {
       tracked ??= list(['ls-files', '-z']);
       return (await tracked)?.has(nameOf(link)) ?? true;
     },

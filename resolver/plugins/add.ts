@@ -5,25 +5,11 @@ import { SkillmountError } from '../../support/error.ts';
 import { byName, shellCommand } from '../../support/text.ts';
 import { DEFAULT_AGENTS } from '../agents.ts';
 import { type Pin, type Project, sameSource } from '../project/project.ts';
-import type { ProjectLocation } from '../repository.ts';
-import type { OpenSource } from '../source/open.ts';
-import { type PinPluginOptions, pinPlugin } from './pin.ts';
+import type { PinPluginOptions } from './pin.ts';
 
 export interface PluginOptions extends Pick<PinPluginOptions, 'confirm' | 'allowInvisible'> {
   /** The plugins to take whole, with their hooks and servers. */
   plugins?: string[];
-}
-
-export async function pinPlugins(
-  context: Context,
-  location: ProjectLocation,
-  opened: OpenSource,
-  names: readonly string[],
-  { confirm, allowInvisible }: PluginOptions,
-): Promise<Pin[]> {
-  const pins: Pin[] = [];
-  for (const name of names) pins.push(await pinPlugin(context, location, opened, name, { allowInvisible, confirm }));
-  return pins;
 }
 
 /** A plugin cannot take another name, since its skills call one another by it. */
