@@ -2,11 +2,12 @@
 
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { isBytecode, isLitter } from '../cache/litter.ts';
 import { setPath } from '../machine/mount/mount-point.ts';
 import type { Context } from '../support/context.ts';
 import { type Env, userHome, xdgFolder } from '../support/env.ts';
 import { ignoring, MISSING } from '../support/error.ts';
-import { listIfExists, readIfExists } from '../support/files.ts';
+import { listIfExists, readIfExists, slashed } from '../support/files.ts';
 import { decode } from '../support/text.ts';
 import type { Problem } from './checks.ts';
 import type { PlacementRecord } from './records/format.ts';
@@ -51,10 +52,11 @@ function globalFolders(agent: string, env: Env): string[] {
   return (homes[agent] ?? []).map((home) => join(home, 'skills'));
 }
 
-/** An installer may leave files of its own in a copy, and they change nothing. */
+/** An installer may leave files of its own in a copy, and Finder or Python in the original. They change nothing. */
 function holdsAllOf(copy: string, original: string): boolean {
   return readdirSync(original).every((name) => {
     const [theirs, ours] = [join(copy, name), join(original, name)];
+    if (isLitter(ours) || isBytecode(slashed(ours))) return true;
     return statSync(ours).isDirectory() ? holdsAllOf(theirs, ours) : read(theirs)?.equals(read(ours) as Buffer);
   });
 }

@@ -36,6 +36,19 @@ test("status does not fail on Python's bytecode", async (t) => {
   await world.ok(project, 'status');
 });
 
+test("Python's bytecode and Finder's litter do not make an identical global skill differ", async (t) => {
+  const { world, project, scripts, asRoot } = await placed(t);
+  write(world.user, {
+    '.claude/skills/pdf/SKILL.md': read(scripts, '../SKILL.md'),
+    '.claude/skills/pdf/scripts/tool.py': 'pass\n',
+  });
+  await world.ok(project, 'status');
+
+  asRoot(scripts, () => write(scripts, { [PYC]: 'planted', '.DS_Store': 'litter' }));
+  await world.ok(project, 'status');
+  await world.ok(project, 'place');
+});
+
 test('pinned bytecode that Python replaced is put back', async (t) => {
   const { world, project, scripts, asRoot, setAside } = await placed(t, { [`skills/pdf/scripts/${PYC}`]: 'pinned' });
   asRoot(join(scripts, '__pycache__'), () => {
