@@ -46,7 +46,7 @@ export async function listSource(
   if (worktree) spec.source = storedPath(context, worktree, spec.source);
   const location = worktree ? locationOf(worktree) : { root: context.cwd };
   return withSource(context, location, await versionToAdd(context, location, spec, [], {}), async (opened) =>
-    (await import('./take.ts')).offerOf(context, opened, options.agents),
+    (await import('./take.ts')).offerOf(context, opened, agentsOf(options)),
   );
 }
 
@@ -59,10 +59,9 @@ async function entriesHere(context: Context): Promise<ManifestEntry[]> {
 async function readRequest(context: Context, options: AddOptions, worktree: Worktree): Promise<Request> {
   const project = await readWorkingProject(context, worktree);
   const spec = await specOf(context, options, async () => project.entries);
-  const words = (list: string[] = []) => [...new Set(list.flatMap((word) => word.split(',').filter(Boolean)))];
   const skills = [...words(options.skills), ...(spec.skill ? [spec.skill] : [])];
   const plugins = words(words(options.plugins).map((name) => normalizeName(name) || name));
-  const agents = options.agents?.length ? words(options.agents).map(checkAgent) : undefined;
+  const agents = agentsOf(options);
   if (options.all && skills.length > 0)
     throw new SkillmountError('usage', '--all and named skills exclude each other', 'pass one of them');
   if (plugins.length > 0 && (options.all || skills.length > 0 || options.as !== undefined))
@@ -83,6 +82,14 @@ async function readRequest(context: Context, options: AddOptions, worktree: Work
   }
   const { minimumAge = project.minimumAge } = options;
   return { ...options, minimumAge, spec, skills, plugins, agents, worktree, project };
+}
+
+function agentsOf({ agents }: Pick<AddOptions, 'agents'>): string[] | undefined {
+  return agents?.length ? words(agents).map(checkAgent) : undefined;
+}
+
+function words(list: string[] = []): string[] {
+  return [...new Set(list.flatMap((word) => word.split(',').filter(Boolean)))];
 }
 
 async function specOf(

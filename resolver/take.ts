@@ -5,7 +5,6 @@ import type { Context, Options } from '../support/context.ts';
 import { hasCode, SkillmountError } from '../support/error.ts';
 import { pause } from '../support/pause.ts';
 import { byName } from '../support/text.ts';
-import { checkAgent } from './agents.ts';
 import { trustPath } from './fetch/origins.ts';
 import { orderFor, pinSkills } from './pin.ts';
 import { checkPluginNames, type PluginOptions, warnOfTwins } from './plugins/add.ts';
@@ -98,7 +97,7 @@ export async function take(context: Context, request: Request, opened: OpenSourc
 }
 
 export async function offerOf(context: Context, opened: OpenSource, agents?: string[]): Promise<Offer> {
-  const found = await survey(opened, { agents: agents?.map(checkAgent) });
+  const found = await survey(opened, { agents });
   const { entries } = await listPlugins(opened).catch((error) => {
     if (!hasCode(error, 'invalid-skill')) throw error;
     context.warn('skipped', `skipped the plugins: ${error.message}`);

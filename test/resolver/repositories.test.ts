@@ -307,6 +307,11 @@ test('with GH_HOST, a hint about a repository on github.com names that host', as
   assert.match(await hint(' --skill pdf'), /skillmount add github.com\/acme\/skills --skill pdf --as/);
 });
 
+test('--list takes agents with commas between them, as add does', async (t) => {
+  const { world, project } = setUp(t, skills('pdf'));
+  assert.match((await world.ok(project, 'add acme/skills --list --agent codex,pi')).stdout, /^pdf /);
+});
+
 test("the skills CLI's aliases are pinned as the repositories that they stand for", async (t) => {
   const { world, project } = setUp(t);
   world.upstream('vercel-labs/agent-skills', skills('react'));
