@@ -52,7 +52,8 @@ class BlankResource extends dav.Resource {
 
 // Without a version it would look for its own package.json, which is not in the bundle.
 const server = new dav.WebDAVServer({ version: '2', respondWithPaths: true });
-const context = server.createExternalContext() as dav.HTTPRequestContext;
+// This is all that rendering reads. The library's own context calls url.parse, which Node 24 warns of in the log.
+const context = { server, headers: { contentLength: 0 }, fullUri: String } as unknown as dav.HTTPRequestContext;
 const propfind = server.methods.propfind as Propfind.default;
 const NO_BODY = Buffer.alloc(0);
 

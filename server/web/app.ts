@@ -4,7 +4,7 @@ import { type Digest, isDigest } from '../../cache/digest.ts';
 import type { Contents } from '../contents.ts';
 import { sendSetTar } from '../get/bulk.ts';
 import type { Metrics } from '../metrics.ts';
-import { parsePath } from '../path.ts';
+import { parsePath, pathPart } from '../path.ts';
 import type { PublicUrl } from '../public-url.ts';
 import { jsonReply, NOT_FOUND, Refusal, replyOf, send, sendPieces } from '../reply.ts';
 import { locate } from '../resources.ts';
@@ -72,8 +72,11 @@ export function createApp(options: AppOptions, { registry }: Metrics) {
 
   return (response: ServerResponse, scope: Scope) =>
     new Promise<void>((resolve, reject) => {
-      // Express would fail on a malformed path in its own way.
-      parsePath(response.req.url ?? '');
+      const { url = '' } = response.req;
+      // Express would fail on a malformed path in its own way, and gives an odd one to url.parse, which Node warns of.
+      parsePath(url);
+      const plain = pathPart(url) + (/^[^#]*?(\?[^#]*)/.exec(url)?.[1] ?? '');
+      response.req.url = plain.replaceAll('\xa0', '%A0');
       const scoped = Object.assign(response.once('finish', resolve) as Response, { locals: { scope } });
       app(scoped.req, scoped, (error) => reject(error ?? NOT_FOUND));
     });

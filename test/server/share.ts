@@ -34,7 +34,8 @@ export const PDF = {
 export async function startShare(t = { after }, { skills = { pdf: PDF }, args = [], env } = {}) {
   const world = createWorld(t);
   const cached = await cacheSet(world.home, skills);
-  const server = await world.serve(args, { env });
+  // A warning would break the log, which is JSON. With this, an older Node warns of all that a later one will.
+  const server = await world.serve(args, { env: { NODE_PENDING_DEPRECATION: '1', ...env } });
   return { world, server, ...cached, ...clientOf(server.url, server.token) };
 }
 
