@@ -14,6 +14,7 @@ import { normalizeName } from '../skills/name.ts';
 import { findNamed, type Survey, selectAll, selectNamed, skillsCalled, survey } from '../skills/select.ts';
 import { checkSubpath, inFull, isLocal } from '../source/grammar.ts';
 import { localFolder, type OpenOptions, type OpenSource, withSource } from '../source/open.ts';
+import { asTyped } from '../source/shorthand.ts';
 import { type Content, hasHash, readContent } from './content.ts';
 import { type Copy, findCopies, type Search } from './copies.ts';
 import { type Entry, type Untakeable, untakeable } from './formats/lock.ts';
@@ -73,7 +74,7 @@ export async function takeEntries(
     return results;
   };
   return withSource(context, location, { ...spec, names }, takeAll).catch((cause) =>
-    entries.map((entry) => failure(entry)(unopened(spec, cause))),
+    entries.map((entry) => failure(entry)(unopened(context, spec, cause))),
   );
 }
 
@@ -86,9 +87,9 @@ function historyAt(context: Context, { worktree }: Job, spec: OpenOptions, { com
 }
 
 /** The usual hint for a missing commit speaks of a pin, and there is none yet. */
-function unopened({ source, commit }: OpenOptions, cause: unknown): unknown {
+function unopened({ env }: Context, { source, commit }: OpenOptions, cause: unknown): unknown {
   if (!commit || !hasCode(cause, 'not-found')) return cause;
-  const hint = `update it with the other tool and import again, or pin what is there now: ${shellCommand(['skillmount', 'add', source])}`;
+  const hint = `update it with the other tool and import again, or pin what is there now: ${shellCommand(['skillmount', 'add', asTyped(env, source)])}`;
   return new SkillmountError('not-found', (cause as Error).message, hint);
 }
 
