@@ -6,13 +6,13 @@ import { createWorld, read, skills, write } from '../helpers/world.ts';
 const library = await import(new URL('../../dist/lib/library/index.js', import.meta.url).href);
 
 test('a large lock is written and read in a thread, with the same bytes and errors as the command gives', async (t) => {
+  const world = createWorld(t);
+  const { project } = await world.project(skills(...Array.from({ length: 60 }, (_, at) => `s${at}`)));
+  const options = { cwd: world.repo('other'), env: world.env };
   let threads = 0;
   const count = () => threads++;
   process.on('worker', count);
   t.after(() => process.off('worker', count));
-  const world = createWorld(t);
-  const { project } = await world.project(skills(...Array.from({ length: 60 }, (_, at) => `s${at}`)));
-  const options = { cwd: world.repo('other'), env: world.env };
 
   await library.add({ ...options, source: 'acme/skills', all: true });
   for (const file of ['.skillmount.yaml', '.skillmount.lock.yaml'])

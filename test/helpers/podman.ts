@@ -58,7 +58,7 @@ export async function startPodman(world) {
   const libraries = String(execFileSync('ldd', [...programs, process.execPath])).match(/\/\S+(?= \(0x)/g);
   await engine.sh(`
     cp --parents --dereference ${[...new Set([...programs, ...libraries])].join(' ')} ${root}
-    cp '${process.execPath}' ${root}/usr/local/bin/node; mkdir -m 1777 ${root}/tmp
+    cp '${process.execPath}' ${root}/usr/local/bin/node; install -d -m 1777 ${root}/tmp
     tar -C ${root} -c . | podman import --quiet --change 'ENV PATH=/usr/local/bin:/usr/bin' - base
     podman build --quiet --layers=false --pull=never --build-arg BASE=localhost/base --tag skillmount '${ROOT}'`);
   return engine;

@@ -9,9 +9,11 @@ import { createWorld, skillText, write } from '../helpers/world.ts';
 import { LONG, measured, times } from './rig.ts';
 
 const MiB = 1024 * 1024;
+/** From Node 24 on, V8 reserves this much for code at its start, and the cap counts it. */
+const RESERVED = Number.parseInt(process.versions.node, 10) >= 24 ? 512 * MiB : 0;
 /** For the command and every program that it starts. */
 const CAP = {
-  prefix: ['timeout', '-sKILL', '20', 'prlimit', `--data=${512 * MiB}`],
+  prefix: ['timeout', '-sKILL', '20', 'prlimit', `--data=${512 * MiB + RESERVED}`],
   env: { NODE_OPTIONS: '--max-old-space-size=320' },
 };
 
