@@ -1,3 +1,4 @@
+import { parseDigest } from '../cache/digest.ts';
 import { describeDamage } from '../cache/verify.ts';
 import { type MountState, readMountState } from '../machine/mount/state.ts';
 import { blockedAmong } from '../resolver/fetch/blocks.ts';
@@ -133,7 +134,9 @@ function checkRecord({ mountPoint }: Context, { record, unrecorded }: Previous):
 }
 
 function checkBlocks(context: Context, { skills, withdrawn = [] }: PlacementRecord): Problem[] {
-  return blockedAmong(context, entriesOf([...skills, ...withdrawn])).map(({ name }) => ({
+  // Each skill keeps its `patch`, since the skill under it may be the one that is blocked.
+  const placed = [...skills, ...withdrawn].map((skill) => ({ ...skill, digest: parseDigest(skill.digest) }));
+  return blockedAmong(context, placed).map(({ name }) => ({
     check: 'content',
     message: `${name} is blocked`,
     hint: `pin another version with skillmount update ${name}, or remove it`,

@@ -127,6 +127,15 @@ test('a client patches the upstream skill that a share gives it', async (t) => {
   assert.equal(readdirSync(join(server.env.SKILLMOUNT_HOME, 'store/v1/skills')).length, 2);
 });
 
+test('status fails when the skill under a patch is blocked', async (t) => {
+  const { world, project } = await patched(t);
+  await world.ok(project, 'place');
+  write(world.user, { '.config/skillmount/config.yaml': `blocked: [${pins(project).pdf.patch.upstream}]` });
+  const { status, stdout } = await world.run(project, 'status');
+  assert.equal(status, 1);
+  assert.match(stdout, /pdf is blocked/);
+});
+
 test('update applies the patch again, and forgets it once upstream has the same change', async (t) => {
   const { world, upstream, project, pinned } = await patched(t);
   world.commit(upstream, version('one', 'theirs', 'three'));
