@@ -2,7 +2,7 @@ import { chmodSync, lstatSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Context } from '../support/context.ts';
 import { hasCode, SkillmountError } from '../support/error.ts';
-import { listPaths, lstatIfExists, removeInSteps, unlinkIfExists } from '../support/files.ts';
+import { listIfExists, listPaths, lstatIfExists, removeInSteps, unlinkIfExists } from '../support/files.ts';
 import { isAbandoned, ownedName } from '../support/owner.ts';
 import { HOME_FOLDERS, inHome } from '../support/paths.ts';
 import { mapInSteps, paced, pause, type Steps } from '../support/pause.ts';
@@ -56,7 +56,7 @@ export function* measure(paths: readonly string[]): Steps<number> {
   function* visit(path: string): Steps {
     yield;
     const stats = lstatSync(path, { bigint: true, throwIfNoEntry: false });
-    if (stats?.isDirectory()) for (const child of listPaths(path)) yield* visit(child);
+    if (stats?.isDirectory()) for (const name of listIfExists(path)) yield* visit(join(path, name));
     if (!stats?.isFile()) return;
     const left = (linksLeft.get(inodeOf(stats)) ?? Number(stats.nlink)) - 1;
     linksLeft.set(inodeOf(stats), left);
